@@ -1,0 +1,42 @@
+<?xml version="1.0"?>
+<!DOCTYPE import-control PUBLIC "-//Checkstyle//DTD ImportControl Configuration 1.4//EN"
+    "https://checkstyle.org/dtds/import_control_1_4.dtd">
+<!-- Imports point one way: value types, schema, reader, replay, then what is built on replay. -->
+<import-control pkg="io.walnotify">
+  <allow pkg="java"/>
+  <allow pkg="javax"/>
+  <allow pkg="org.jspecify"/>
+  <allow pkg="org.slf4j"/>
+  <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
+  <allow pkg="org.postgresql" local-only="true"/>
+
+  <subpackage name="schema"/>
+  <subpackage name="reader">
+    <allow pkg="io.walnotify.reader"/>
+    <allow pkg="io.walnotify.schema"/>
+    <allow pkg="org.postgresql"/>
+  </subpackage>
+  <subpackage name="replay">
+    <allow pkg="io.walnotify.replay"/>
+    <allow pkg="io.walnotify.reader"/>
+  </subpackage>
+  <subpackage name="connect">
+    <allow pkg="io.walnotify.connect"/>
+    <allow pkg="io.walnotify.replay"/>
+    <allow pkg="org.apache.kafka.common"/>
+    <allow pkg="org.apache.kafka.connect"/>
+    <allow pkg="com.fasterxml.jackson"/>
+  </subpackage>
+  <subpackage name="cli">
+    <allow pkg="io.walnotify"/>
+    <allow pkg="picocli"/>
+    <allow pkg="com.fasterxml.jackson"/>
+  </subpackage>
+  <subpackage name="sandbox">
+    <allow pkg="io.walnotify.sandbox"/>
+    <allow pkg="com.fasterxml.jackson"/>
+    <allow pkg="org.apache"/>
+    <allow pkg="org.awaitility"/>
+    <allow pkg="org.postgresql"/>
+  </subpackage>
+</import-control>
