@@ -1,0 +1,120 @@
+package io.walnotify.sandbox;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Starts servers on loopback and owns them. Each method returns when its server is ready, and any thread may call
+ * any of them, so servers can start in parallel.
+ *
+ * <p>No process, file or shared memory outlives the sandbox, whether it is closed or the JVM ends first.
+ */
+public final class Sandbox implements AutoCloseable {
+    private static final int LATEST_MAJOR = 18;
+
+    private final Workspace workspace = new Workspace();
+    private final Thread shutdownHook = new Thread(workspace::close, "sandbox-shutdown");
+    private final Map<Integer, PostgresInstallation> installations = new ConcurrentHashMap<>();
+    private final AtomicInteger standbys = new AtomicInteger();
+
+    private Sandbox() {}
+
+    public static Sandbox open() {
+        var sandbox = new Sandbox();
+        Runtime.getRuntime().addShutdownHook(sandbox.shutdownHook);
+        return sandbox;
+    }
+
+    /** The version in {@code WALNOTIFY_PG_BIN}, else the system property {@code walnotify.postgres}, else 18. */
+    public static int defaultMajor() {
+        return PostgresInstallation.fromEnvironment()
+                .map(PostgresInstallation::major)
+                .orElseGet(() -> Integer.getInteger("walnotify.postgres", LATEST_MAJOR));
+    }
+
+    /** A temporary folder that goes with the sandbox. Programs start in it. */
+    public Path directory() {
+        return workspace.root();
+    }
+
+    /** A loopback port that is never handed out again, and that no outgoing connection will take. */
+    public int freePort() {
+        return Ports.next();
+    }
+
+    public Postgres primary() {
+        return primary(Map.of());
+    }
+
+    public Postgres primary(Map<String, String> settings) {
+        return primary(defaultMajor(), settings);
+    }
+
+    /** A new cluster in UTF8 with the C locale and {@code wal_level=logical}, unless the settings say otherwise. */
+    public Postgres primary(int major, Map<String, String> settings) {
+        PostgresInstallation installation = installations.computeIfAbsent(major, this::install);
+        var data = DataDirectory.empty(workspace, "primary");
+        data.initialize(installation);
+        var primary = new Postgres(installation, data, settings);
+        primary.start();
+        return primary;
+    }
+
+    public Postgres standbyOf(Postgres primary) {
+        return standbyOf(primary, "standby_" + standbys.incrementAndGet(), Map.of());
+    }
+
+    /**
+     * A streaming hot standby, copied while the primary runs. It has the primary's settings, but sends feedback and
+     * names no synchronous standbys of its own.
+     *
+     * @param name its {@code application_name}, and its physical slot on the primary
+     */
+    public Postgres standbyOf(Postgres primary, String name, Map<String, String> settings) {
+        var data = DataDirectory.empty(workspace, name);
+        BaseBackup.makeStandby(primary, name, data);
+        var standby = new Postgres(primary.installation(), data, settings);
+        standby.start();
+        return standby;
+    }
+
+    public Kafka kafka() {
+        return kafka(Map.of());
+    }
+
+    public Kafka kafka(Map<String, String> settings) {
+        var kafka = new Kafka(workspace, settings);
+        kafka.start();
+        return kafka;
+    }
+
+    public ConnectWorker connect(Kafka kafka, ConnectWorker.Options options) {
+        var worker = new ConnectWorker(workspace, kafka, options);
+        worker.start();
+        return worker;
+    }
+
+    /** Starts any other program, in this JVM's environment less its {@code PG*} variables, plus {@code env}. */
+    public Program launch(String name, List<String> command, Map<String, String> env) {
+        return workspace.launch(name, command, env, Signal.TERM);
+    }
+
+    @Override
+    public void close() {
+        workspace.close();
+        try {
+            Runtime.getRuntime().removeShutdownHook(shutdownHook);
+        } catch (IllegalStateException shuttingDown) {
+            // The hook has run or is about to, and closing twice is harmless.
+        }
+    }
+
+    private PostgresInstallation install(int major) {
+        return PostgresInstallation.fromEnvironment()
+                .filter(installation -> installation.major() == major)
+                .orElseGet(() -> PostgresInstallation.unpack(major, workspace));
+    }
+}
