@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 
-/** Builds command lines for Kafka's own programs, with only Kafka's jars on the class path and all files in one folder. */
+/** Command lines for Kafka's own programs: only Kafka's jars on the class path, and all files in one folder. */
 final class KafkaJvm {
     private final Workspace workspace;
     private final Path folder;

@@ -6,7 +6,7 @@ import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionTimeoutException;
 
 /** How long to wait for a condition. It is polled on the calling thread, so that many threads can wait at once. */
-record Patience(Duration limit) {
+public record Patience(Duration limit) {
     /** Enough for a JVM to start on a busy machine. */
     static final Patience SERVER = new Patience(Duration.ofSeconds(90));
 
@@ -14,7 +14,7 @@ record Patience(Duration limit) {
     static final Patience SIGNAL = new Patience(Duration.ofSeconds(10));
 
     /** Returns whether the condition came true in time. */
-    boolean until(Callable<Boolean> condition) {
+    public boolean until(Callable<Boolean> condition) {
         try {
             Awaitility.await()
                     .dontCatchUncaughtExceptions()

@@ -102,6 +102,16 @@ public final class Sandbox implements AutoCloseable {
         return workspace.launch(name, command, env, Signal.TERM);
     }
 
+    /** Runs a program as {@link #launch} does, to its end. Throws with its output unless it succeeds. */
+    public void run(String name, List<String> command, Map<String, String> env) {
+        workspace.run(name, command, env);
+    }
+
+    /** False from the moment that closing begins, by {@link #close} or by the JVM's shutdown. */
+    public boolean isOpen() {
+        return workspace.isOpen();
+    }
+
     @Override
     public void close() {
         workspace.close();

@@ -15,7 +15,7 @@ public final class SandboxException extends RuntimeException {
         super(problem, cause);
     }
 
-    static SandboxException withLog(String problem, String log, @Nullable Throwable cause) {
+    public static SandboxException withLog(String problem, String log, @Nullable Throwable cause) {
         var lines = log.lines().toList();
         var tail = lines.subList(Math.max(0, lines.size() - TAIL_LINES), lines.size());
         return new SandboxException(problem + "\nThe log ends with:\n" + String.join("\n", tail), cause);

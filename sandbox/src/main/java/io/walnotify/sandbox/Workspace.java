@@ -27,7 +27,7 @@ final class Workspace {
     private final Deque<Program> programs = new ConcurrentLinkedDeque<>();
     private final AtomicInteger serial = new AtomicInteger();
     private final ReadWriteLock closing = new ReentrantReadWriteLock();
-    private boolean closed;
+    private volatile boolean closed;
 
     Workspace() {
         try {
@@ -41,6 +41,10 @@ final class Workspace {
 
     Path root() {
         return root;
+    }
+
+    boolean isOpen() {
+        return !closed;
     }
 
     /** Makes a folder whose name is unique here. */

@@ -1,0 +1,127 @@
+package io.walnotify.sandbox.demo;
+
+import io.walnotify.sandbox.Patience;
+import io.walnotify.sandbox.Sandbox;
+import io.walnotify.sandbox.SandboxException;
+import java.io.PrintWriter;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletionException;
+import java.util.function.BooleanSupplier;
+import org.apache.kafka.common.KafkaException;
+
+/** The steps of {@code walnotify demo}. */
+public final class Demo {
+    private static final Patience DELIVERY = new Patience(Duration.ofSeconds(60));
+
+    private final Servers servers;
+    private final SampleConnector connector;
+    private final Subscriber subscriber;
+    private final PrintWriter out;
+    private final List<Message> received = new ArrayList<>();
+
+    private Demo(Servers servers, SampleConnector connector, Subscriber subscriber, PrintWriter out) {
+        this.servers = servers;
+        this.connector = connector;
+        this.subscriber = subscriber;
+        this.out = out;
+    }
+
+    /**
+     * Runs the demo and returns its exit code.
+     *
+     * @param once whether to check what was received and stop, rather than print what arrives until the JVM ends
+     * @param out for what was sent and received
+     * @param progress for the steps on the way, and for failures
+     */
+    public static int run(boolean once, PrintWriter out, PrintWriter progress) {
+        try (var sandbox = Sandbox.open()) {
+            try {
+                return run(sandbox, once, out, new Progress(progress));
+            } catch (SandboxException | CompletionException | KafkaException | UncheckedIOException e) {
+                // Ctrl-C closes the sandbox under whichever step is running, and that is no failure to report.
+                if (sandbox.isOpen()) {
+                    Throwable cause = e instanceof CompletionException && e.getCause() != null ? e.getCause() : e;
+                    progress.println("The demo failed: " + cause.getMessage());
+                }
+                return 1;
+            } finally {
+                out.flush();
+                progress.flush();
+            }
+        }
+    }
+
+    private static int run(Sandbox sandbox, boolean once, PrintWriter out, Progress progress) {
+        var connector = SampleConnector.read();
+        var servers = Servers.start(sandbox, progress);
+        try (var subscriber = new Subscriber(servers.kafka(), connector)) {
+            var demo = new Demo(servers, connector, subscriber, out);
+            demo.deploy(progress);
+            Shop.Sent sent = demo.trade();
+            if (once) {
+                return demo.check(sent);
+            }
+            demo.follow(sandbox);
+            return 0;
+        }
+    }
+
+    /** The first heartbeat shows that the slot exists. A commit before that would not be read. */
+    private void deploy(Progress progress) {
+        servers.worker()
+                .deploy(connector.name(), connector.configFor(servers.primary().url(Servers.DATABASE)));
+        progress.report("Deployed config/connector.json through Connect's REST API");
+        if (!receiveUntil(subscriber::heardHeartbeat)) {
+            throw SandboxException.withLog(
+                    "The connector sent no heartbeat", servers.worker().log(), null);
+        }
+        progress.report("The connector is reading the WAL");
+    }
+
+    private Shop.Sent trade() {
+        out.println("\nA trigger on the table orders calls walnotify.notify(). Sent to PostgreSQL:");
+        Shop.Sent sent = new Shop(servers.primary(), connector, out).trade();
+        out.flush();
+        boolean complete = receiveUntil(() -> received.containsAll(sent.committed()));
+        out.println(complete ? "\nReceived from Kafka:" : "\nReceived from Kafka before time ran out:");
+        print(Audit.byTopic(received));
+        return sent;
+    }
+
+    private int check(Shop.Sent sent) {
+        List<String> problems = Audit.problems(sent, received);
+        out.println();
+        if (!problems.isEmpty()) {
+            problems.forEach(out::println);
+            return 1;
+        }
+        out.println("All " + received.size()
+                + " committed notifications arrived once and in order, and none from the rolled-back order.");
+        return 0;
+    }
+
+    private void follow(Sandbox sandbox) {
+        out.println("\n" + servers.directions());
+        out.println("Printing what arrives. Ctrl-C stops the servers and removes their files.");
+        while (sandbox.isOpen()) {
+            print(subscriber.poll());
+        }
+    }
+
+    /** Gives up at once if the connector fails. */
+    private boolean receiveUntil(BooleanSupplier done) {
+        return DELIVERY.until(() -> {
+            servers.worker().awaitRunning(connector.name());
+            received.addAll(subscriber.poll());
+            return done.getAsBoolean();
+        });
+    }
+
+    private void print(List<Message> messages) {
+        messages.forEach(message -> out.println("  " + message.line()));
+        out.flush();
+    }
+}
