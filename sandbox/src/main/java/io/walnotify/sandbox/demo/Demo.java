@@ -15,6 +15,7 @@ import org.apache.kafka.common.KafkaException;
 /** The steps of {@code walnotify demo}. */
 public final class Demo {
     private static final Patience DELIVERY = new Patience(Duration.ofSeconds(60));
+    private static final Patience SHUTDOWN = new Patience(Duration.ofMillis(500));
 
     private final Servers servers;
     private final SampleConnector connector;
@@ -41,8 +42,8 @@ public final class Demo {
             try {
                 return run(sandbox, once, out, new Progress(progress));
             } catch (SandboxException | CompletionException | KafkaException | UncheckedIOException e) {
-                // Ctrl-C closes the sandbox under whichever step is running, and that is no failure to report.
-                if (sandbox.isOpen()) {
+                // Ctrl-C is no failure. It reaches the servers too, so a step can fail just before the sandbox closes.
+                if (!SHUTDOWN.until(() -> !sandbox.isOpen())) {
                     Throwable cause = e instanceof CompletionException && e.getCause() != null ? e.getCause() : e;
                     progress.println("The demo failed: " + cause.getMessage());
                 }
