@@ -1,0 +1,78 @@
+package io.walnotify.reader;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.walnotify.Lsn;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** Decodes the CopyData messages of a replication stream that runs pgoutput's protocol version 1. */
+final class PgOutput {
+    /** Times on the wire are microseconds since this. */
+    static final Instant EPOCH = Instant.parse("2000-01-01T00:00:00Z");
+
+    /** Compared as bytes: another writer's prefix need not be text in any encoding. */
+    private static final ByteBuffer PREFIX = ByteBuffer.wrap((NotifyData.PREFIX + '\0').getBytes(US_ASCII));
+
+    private static final int XLOG_DATA_HEADER = 24;
+
+    private PgOutput() {}
+
+    /**
+     * Decodes one CopyData body, which may have been cut short after its headers.
+     *
+     * @return null for what does not concern notifications: other prefixes, origins, and changes to tables
+     */
+    static @Nullable WalMessage decode(ByteBuffer data) throws MalformedException {
+        try {
+            byte type = data.get();
+            if (type == 'k') {
+                Lsn lsn = new Lsn(data.getLong());
+                skip(data, Long.BYTES);
+                return new WalMessage.Keepalive(lsn, data.get() != 0);
+            }
+            if (type != 'w') {
+                throw new MalformedException("a replication message has the unknown type " + type);
+            }
+            skip(data, XLOG_DATA_HEADER);
+            return switch (data.get()) {
+                case 'B' -> new WalMessage.Begin(new Lsn(data.getLong()), time(data.getLong()), data.getInt());
+                case 'M' -> message(data);
+                case 'C' ->
+                    new WalMessage.Commit(new Lsn(skip(data, 1 + Long.BYTES).getLong()));
+                default -> null;
+            };
+        } catch (BufferUnderflowException e) {
+            throw new MalformedException("a replication message ends too soon", e);
+        }
+    }
+
+    private static WalMessage.@Nullable Message message(ByteBuffer data) throws MalformedException {
+        boolean transactional = (data.get() & 1) != 0;
+        Lsn lsn = new Lsn(data.getLong());
+        if (data.remaining() < PREFIX.limit()
+                || !data.slice(data.position(), PREFIX.limit()).equals(PREFIX)) {
+            return null;
+        }
+        int length = skip(data, PREFIX.limit()).getInt();
+        if (length < data.remaining()) {
+            throw new MalformedException("a logical decoding message is longer than it says");
+        }
+        byte[] content = new byte[data.remaining()];
+        data.get(content);
+        return new WalMessage.Message(transactional, lsn, content, length);
+    }
+
+    private static Instant time(long micros) {
+        return Instant.ofEpochSecond(EPOCH.getEpochSecond() + micros / 1_000_000, micros % 1_000_000 * 1000);
+    }
+
+    private static ByteBuffer skip(ByteBuffer data, int bytes) {
+        if (data.remaining() < bytes) {
+            throw new BufferUnderflowException();
+        }
+        return data.position(data.position() + bytes);
+    }
+}

@@ -1,0 +1,198 @@
+package io.walnotify.reader;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Lsn;
+import io.walnotify.SlotName;
+import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.schema.Installation;
+import io.walnotify.schema.ServerSettings;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A side connection to one server, for the questions that a replication stream cannot answer. For one thread.
+ *
+ * <p>A query that finds the connection lost opens it again, once, so that killing this backend does not end a stream.
+ */
+public final class Server implements AutoCloseable {
+    /** What a reader checks every so often. */
+    public record Pulse(boolean standby, Lsn walEnd, String synchronousStandbyNames, String applicationName) {}
+
+    /**
+     * What queries on a server can see.
+     *
+     * @param replayed the end of the last record replayed, which stands still after a promotion
+     * @param timeline the timeline it writes on; zero on a standby
+     * @param snapshot null on a standby
+     */
+    public record Horizon(
+            Lsn replayed, int timeline, @Nullable Snapshot snapshot) {}
+
+    @FunctionalInterface
+    private interface Question<T> {
+        T ask(Connection connection) throws SQLException;
+    }
+
+    private final DatabaseUrl url;
+
+    private Connection connection;
+    private boolean walsender;
+
+    private Server(DatabaseUrl url) {
+        this.url = url;
+        this.connection = Sql.connect(url);
+    }
+
+    /** Connects to one of the URL's hosts: of several, the primary, unless the URL asks for another. */
+    public static Server connect(DatabaseUrl url) {
+        String wanted = url.property("targetServerType").orElse(url.hosts().size() > 1 ? "primary" : "any");
+        List<WalNotifyException> failures = new ArrayList<>();
+        DatabaseUrl secondBest = null;
+        for (DatabaseUrl.Host host : url.hosts()) {
+            Server server = null;
+            try {
+                server = new Server(url.at(host));
+                boolean standby = server.settings().standby();
+                if (wanted.equals("any")
+                        || standby == wanted.toLowerCase(Locale.ROOT).endsWith("secondary")) {
+                    return server;
+                }
+                secondBest = secondBest == null && wanted.startsWith("prefer") ? server.url : secondBest;
+                failures.add(new WalNotifyException(
+                        Kind.UNAVAILABLE, server.url + (standby ? " is not the primary." : " is not a standby.")));
+            } catch (WalNotifyException e) {
+                failures.add(e);
+            }
+            if (server != null) {
+                server.close();
+            }
+        }
+        if (secondBest != null) {
+            return new Server(secondBest);
+        }
+        // While one host may yet come back, another's refusal is not final.
+        boolean mayHeal = failures.stream().anyMatch(failure -> failure.kind() == Kind.UNAVAILABLE);
+        throw failures.size() == 1
+                ? failures.get(0)
+                : new WalNotifyException(
+                        mayHeal ? Kind.UNAVAILABLE : failures.get(0).kind(),
+                        failures.stream().map(WalNotifyException::getMessage).collect(Collectors.joining(" ")),
+                        failures.get(0));
+    }
+
+    /** The URL of just this server. */
+    public DatabaseUrl url() {
+        return url;
+    }
+
+    public ServerSettings settings() {
+        return ask(ServerSettings::read);
+    }
+
+    public void requireLogicalDecoding() {
+        settings().requireLogicalDecoding(url);
+        ask(Installation::read).requireComplete(url);
+    }
+
+    public long systemId() {
+        return row("SELECT system_identifier FROM pg_control_system()", row -> row.getLong(1));
+    }
+
+    public Optional<Slot> slot(SlotName name) {
+        return ask(connection -> Slot.read(connection, name));
+    }
+
+    public void dropSlot(SlotName name) {
+        row("SELECT pg_drop_replication_slot('" + name + "')", row -> true);
+    }
+
+    /** Writes the record for which the making of a slot on a standby waits. */
+    public void logStandbySnapshot() {
+        row("SELECT pg_log_standby_snapshot()", row -> true);
+    }
+
+    public Pulse pulse() {
+        return row("""
+                SELECT pg_is_in_recovery(),
+                       CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
+                       current_setting('synchronous_standby_names'), current_setting('application_name')""", row -> new Pulse(row.getBoolean(1), Sql.lsn(row, 2), row.getString(3), row.getString(4)));
+    }
+
+    /** What has ended on this server, which must be a primary. */
+    public Snapshot snapshot() {
+        return row("SELECT pg_current_snapshot()::text", row -> Snapshot.parse(row.getString(1)));
+    }
+
+    public Horizon horizon() {
+        Horizon standby = row(
+                "SELECT pg_last_wal_replay_lsn(), CASE WHEN NOT pg_is_in_recovery() THEN pg_walfile_name(pg_current_wal_lsn()) END",
+                row -> new Horizon(
+                        Sql.lsn(row, 1),
+                        row.getString(2) == null ? 0 : Integer.parseInt(row.getString(2), 0, 8, 16),
+                        null));
+        return standby.timeline() == 0 ? standby : new Horizon(standby.replayed(), standby.timeline(), snapshot());
+    }
+
+    /** Whether a walsender is at work, rather than gone or waiting for its client or for WAL. */
+    public boolean isBusy(int pid) {
+        return row(
+                "SELECT count(*) > 0 FROM pg_stat_activity WHERE pid = " + pid
+                        + " AND wait_event_type IS DISTINCT FROM 'Client'",
+                row -> row.getBoolean(1));
+    }
+
+    public int timeline() {
+        becomeWalsender();
+        return row("IDENTIFY_SYSTEM", row -> (int) row.getLong(2));
+    }
+
+    public Timelines timelines() {
+        becomeWalsender();
+        return ask(Identity::read).timelines();
+    }
+
+    /** SQL has no way to ask a standby for its timeline. */
+    private void becomeWalsender() {
+        if (!walsender) {
+            walsender = true;
+            reopen();
+        }
+    }
+
+    private <T> T row(String query, Sql.Row<T> reader) {
+        return ask(connection -> Sql.row(connection, query, reader));
+    }
+
+    private <T> T ask(Question<T> question) {
+        try {
+            try {
+                return question.ask(connection);
+            } catch (SQLException e) {
+                if (!connection.isClosed()) {
+                    throw e;
+                }
+                reopen();
+                return question.ask(connection);
+            }
+        } catch (SQLException e) {
+            throw url.failure("query", e);
+        }
+    }
+
+    private void reopen() {
+        close();
+        connection = walsender ? Sql.connectForReplication(url) : Sql.connect(url);
+    }
+
+    @Override
+    public void close() {
+        Sql.close(connection);
+    }
+}

@@ -1,0 +1,48 @@
+package io.walnotify.reader;
+
+import io.walnotify.Lsn;
+import io.walnotify.SlotName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A row of {@code pg_replication_slots}.
+ *
+ * @param usable whether it is a pgoutput slot of the current database
+ * @param holder the pid of the process that has it, or zero
+ * @param invalidation why the server has given it up, if it has
+ * @param synced whether it is a standby's copy of a failover slot
+ */
+public record Slot(
+        SlotName name,
+        boolean usable,
+        int holder,
+        Lsn confirmed,
+        @Nullable String invalidation,
+        boolean synced) {
+
+    static Optional<Slot> read(Connection connection, SlotName name) throws SQLException {
+        // Through JSON, since the columns differ between versions. A slot's name is safe to inline.
+        String query = """
+                SELECT plugin = 'pgoutput' AND database = current_database(), active_pid, confirmed_flush_lsn,
+                       coalesce(j->>'invalidation_reason',
+                                CASE WHEN (j->>'conflicting')::boolean THEN 'conflict with recovery'
+                                     WHEN wal_status = 'lost' THEN 'wal_removed' END),
+                       (j->>'synced')::boolean
+                FROM pg_replication_slots AS s, to_jsonb(s) AS j WHERE slot_name = '%s'""".formatted(name);
+        return Sql.rows(
+                        connection,
+                        query,
+                        row -> new Slot(
+                                name,
+                                row.getBoolean(1),
+                                row.getInt(2),
+                                Sql.lsn(row, 3),
+                                row.getString(4),
+                                row.getBoolean(5)))
+                .stream()
+                .findFirst();
+    }
+}

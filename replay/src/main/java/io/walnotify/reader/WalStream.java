@@ -1,0 +1,131 @@
+package io.walnotify.reader;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Lsn;
+import io.walnotify.SlotName;
+import io.walnotify.WalNotifyException;
+import io.walnotify.schema.Installer;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A started logical replication stream, for one thread.
+ *
+ * <p>A flush position is sent only by {@link #confirm}. Every other status update has none, and gives what was
+ * received as its write position: a walsender at shutdown waits for the flush position to reach the end of the WAL,
+ * but settles for the write position if there is no flush position.
+ */
+public final class WalStream {
+    /** The longest that {@link #read} waits. Data ends the wait at once. */
+    public static final Duration READ_TIMEOUT = Duration.ofMillis(50);
+
+    private static final Duration START_TIMEOUT = Duration.ofSeconds(30);
+
+    private final DatabaseUrl url;
+    private final Wire wire;
+    private Lsn received = Lsn.ZERO;
+    private long lastHeard = System.nanoTime();
+
+    WalStream(DatabaseUrl url, Connection connection, SlotName slot, Lsn start) {
+        this.url = url;
+        try {
+            wire = new Wire(connection, READ_TIMEOUT);
+            // No conversion: a prefix that has no UTF-8 form would stop the stream at that message for good.
+            command("SET client_encoding = 'SQL_ASCII'", 'Z');
+            // Not streaming: with it, the messages of a rolled-back savepoint cannot be told from the rest.
+            command(
+                    "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s', messages 'true')"
+                            .formatted(slot.quoted(), start, Installer.PUBLICATION),
+                    'W');
+        } catch (IOException | SQLException | MalformedException e) {
+            throw failure(e);
+        }
+    }
+
+    /** What has arrived, after waiting up to {@link #READ_TIMEOUT} if nothing has. */
+    public List<WalMessage> read() {
+        List<WalMessage> messages = new ArrayList<>();
+        try {
+            Frames.Frame frame = wire.next();
+            if (frame == null && wire.receive()) {
+                lastHeard = System.nanoTime();
+                frame = wire.next();
+            }
+            for (; frame != null; frame = wire.next()) {
+                if (frame.type() == 'c' || frame.type() == 'C') {
+                    throw new EOFException("the server ended the stream");
+                }
+                WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body()) : null;
+                if (message instanceof WalMessage.Keepalive keepalive) {
+                    received = received.max(keepalive.lsn());
+                    if (keepalive.replyRequested()) {
+                        sendStatus(false);
+                    }
+                }
+                if (message != null) {
+                    messages.add(message);
+                }
+            }
+            return messages;
+        } catch (IOException | SQLException | MalformedException e) {
+            throw failure(e);
+        }
+    }
+
+    /** How long it is since the last byte was read. */
+    public Duration silence() {
+        return Duration.ofNanos(System.nanoTime() - lastHeard);
+    }
+
+    /** Shows the server that the reader is alive, and wakes a standby's walsender that has slept through a commit. */
+    public void sendStatus(boolean requestReply) {
+        sendStatus(Lsn.ZERO, requestReply);
+    }
+
+    /** Lets the server forget everything before {@code stored}. This cannot be undone. */
+    public void confirm(Lsn stored) {
+        sendStatus(stored, false);
+    }
+
+    private void sendStatus(Lsn flushed, boolean requestReply) {
+        ByteBuffer update = ByteBuffer.allocate(34)
+                .put((byte) 'r')
+                .putLong(received.max(flushed).value())
+                .putLong(flushed.value())
+                .putLong(Lsn.ZERO.value())
+                .putLong(ChronoUnit.MICROS.between(PgOutput.EPOCH, Instant.now()))
+                .put((byte) (requestReply ? 1 : 0));
+        try {
+            wire.send('d', update.array());
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    private void command(String command, char answer) throws IOException, SQLException, MalformedException {
+        wire.send('Q', (command + '\0').getBytes(US_ASCII));
+        for (Frames.Frame frame = wire.next(); frame == null || frame.type() != answer; frame = wire.next()) {
+            if (frame == null && !wire.receive() && silence().compareTo(START_TIMEOUT) > 0) {
+                throw new SocketTimeoutException("the server did not start the stream");
+            }
+        }
+    }
+
+    private WalNotifyException failure(Exception cause) {
+        String state = cause instanceof IOException ? "08006" : "XX000";
+        return url.failure(
+                "stream from",
+                cause instanceof SQLException sql ? sql : new SQLException(cause.getMessage(), state, cause));
+    }
+}

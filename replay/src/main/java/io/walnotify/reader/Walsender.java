@@ -1,0 +1,101 @@
+package io.walnotify.reader;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Lsn;
+import io.walnotify.Printable;
+import io.walnotify.SlotName;
+import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.schema.ServerSettings;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.postgresql.PGConnection;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A replication connection: it identifies the server, makes a slot, and then becomes a {@link WalStream}. */
+public final class Walsender implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Walsender.class);
+
+    private final DatabaseUrl url;
+    private final Connection connection;
+    private volatile boolean creatingSlot;
+
+    private Walsender(DatabaseUrl url, Connection connection) {
+        this.url = url;
+        this.connection = connection;
+    }
+
+    public static Walsender connect(DatabaseUrl url) {
+        try {
+            return new Walsender(url, Sql.connectForReplication(url));
+        } catch (WalNotifyException e) {
+            if (e.kind() != Kind.PRIVILEGE) {
+                throw e;
+            }
+            String role = Printable.quote(url.user().replace("\"", "\"\""));
+            throw new WalNotifyException(
+                    Kind.PRIVILEGE,
+                    "Role " + role + " may not read the WAL of " + url + ". As a superuser, run ALTER ROLE " + role
+                            + " REPLICATION.",
+                    e);
+        }
+    }
+
+    public int pid() {
+        return ((PGConnection) connection).getBackendPID();
+    }
+
+    public Identity identify() {
+        try {
+            return Identity.read(connection);
+        } catch (SQLException e) {
+            throw url.failure("identify", e);
+        }
+    }
+
+    /**
+     * Makes a slot. This waits for open write transactions to end, and on a standby for the primary to log which are
+     * running. A lasting slot is a failover slot where the server has those.
+     */
+    public void createSlot(SlotName name, boolean temporary, ServerSettings server) {
+        boolean failover = !temporary && !server.standby() && server.major() >= 17;
+        String command = "CREATE_REPLICATION_SLOT %s %s LOGICAL pgoutput %s"
+                .formatted(
+                        name.quoted(),
+                        temporary ? "TEMPORARY" : "",
+                        failover ? "(FAILOVER true, SNAPSHOT 'nothing')" : "NOEXPORT_SNAPSHOT");
+        creatingSlot = true;
+        try {
+            connection.setNetworkTimeout(Runnable::run, 0);
+            Sql.row(connection, command, row -> true);
+        } catch (SQLException e) {
+            throw url.failure("create slot " + name.quoted() + " on", e);
+        } finally {
+            creatingSlot = false;
+        }
+    }
+
+    /** Takes the slot and starts to stream. The server starts later than {@code from} if the slot is, and does not say so. */
+    public WalStream start(SlotName slot, Lsn from) {
+        return new WalStream(url, connection, slot, from);
+    }
+
+    @Override
+    public void close() {
+        Sql.close(connection);
+    }
+
+    /** Ends the connection and whatever waits on it, from another thread. */
+    public void abort() {
+        if (creatingSlot) {
+            try {
+                // A walsender that is making a slot does not watch its socket, and would go on holding the slot.
+                ((PGConnection) connection).cancelQuery();
+            } catch (SQLException e) {
+                LOG.debug("The making of a slot could not be cancelled", e);
+            }
+        }
+        Sql.abort(connection);
+    }
+}

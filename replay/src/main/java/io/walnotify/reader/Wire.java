@@ -1,0 +1,94 @@
+package io.walnotify.reader;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.Printable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.lang.reflect.Field;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.PGStream;
+import org.postgresql.core.QueryExecutorBase;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The socket of a connection that pgjdbc has opened, secured and authenticated, taken over for streaming.
+ *
+ * <p>pgjdbc's own copy stream cannot serve. It allocates every message whole, so that one huge foreign message would
+ * stop the slot for good; its blocking read keeps status updates out; and its other read polls every millisecond and
+ * misses the end of the stream. The driver must not be used again after this, except to close the connection.
+ */
+final class Wire {
+    private static final Logger LOG = LoggerFactory.getLogger(Wire.class);
+
+    private final Frames frames = new Frames();
+    private final InputStream in;
+    private final OutputStream out;
+
+    Wire(Connection idle, Duration readTimeout) throws SQLException, IOException {
+        PGStream stream = streamOf(idle);
+        if (stream.isGssEncrypted()) {
+            throw new SQLException("GSSAPI encryption is not supported; use TLS and gssencmode=disable", "08004");
+        }
+        Socket socket = stream.getSocket();
+        socket.setSoTimeout((int) readTimeout.toMillis());
+        in = socket.getInputStream();
+        out = socket.getOutputStream();
+    }
+
+    private static PGStream streamOf(Connection connection) throws SQLException {
+        try {
+            Field field = QueryExecutorBase.class.getDeclaredField("pgStream");
+            field.setAccessible(true);
+            return (PGStream) field.get(connection.unwrap(BaseConnection.class).getQueryExecutor());
+        } catch (ReflectiveOperationException e) {
+            throw new SQLException("this version of pgjdbc is not supported; use the one walnotify depends on", e);
+        }
+    }
+
+    void send(char type, byte[] body) throws IOException {
+        out.write(ByteBuffer.allocate(5 + body.length)
+                .put((byte) type)
+                .putInt(4 + body.length)
+                .put(body)
+                .array());
+        out.flush();
+    }
+
+    /** Waits for bytes, up to the read timeout, and says whether any came. */
+    boolean receive() throws IOException {
+        try {
+            frames.fill(in);
+            return true;
+        } catch (SocketTimeoutException e) {
+            return false;
+        }
+    }
+
+    /** The next message already received, if any. An ErrorResponse is thrown, and a NoticeResponse logged. */
+    Frames.@Nullable Frame next() throws SQLException, MalformedException {
+        Frames.Frame frame = frames.next();
+        for (; frame != null && frame.type() == 'N'; frame = frames.next()) {
+            LOG.warn("The server says: {}", Printable.escape(fields(frame).toString()));
+        }
+        if (frame != null && frame.type() == 'E') {
+            throw new PSQLException(fields(frame));
+        }
+        return frame;
+    }
+
+    private static ServerErrorMessage fields(Frames.Frame frame) {
+        return new ServerErrorMessage(UTF_8.decode(frame.body()).toString());
+    }
+}

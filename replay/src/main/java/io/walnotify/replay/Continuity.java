@@ -1,0 +1,81 @@
+package io.walnotify.replay;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import io.walnotify.SlotName;
+import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.reader.Identity;
+import io.walnotify.reader.Slot;
+import io.walnotify.reader.Timelines;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether a server can go on from a position without a gap. The server itself never objects: it moves a start
+ * that is too early forward, and accepts one that is past the end of its log.
+ */
+record Continuity(SlotName slot, DatabaseUrl server) {
+    /** The server's log must contain the log that the position was read from. */
+    void requireHistory(Position stored, Identity identity, boolean standby) {
+        Timelines timelines = identity.timelines();
+        String serverAt = "the server is at " + identity.walEnd() + " on timeline " + timelines.current();
+        if (stored.systemId() != identity.systemId()) {
+            throw gap(
+                    stored,
+                    "this is another cluster (system id %s, not %s), and %s"
+                            .formatted(
+                                    Long.toUnsignedString(identity.systemId()),
+                                    Long.toUnsignedString(stored.systemId()),
+                                    serverAt));
+        }
+        boolean sameTimeline = stored.timeline() == timelines.current();
+        Optional<Lsn> end = sameTimeline ? Optional.of(identity.walEnd()) : timelines.endOf(stored.timeline());
+        if (end.isPresent()
+                && (stored.insideTransaction()
+                        ? end.get().isAfter(stored.lsn())
+                        : !stored.lsn().isAfter(end.get()))) {
+            return;
+        }
+        if (standby && stored.timeline() >= timelines.current()) {
+            throw new WalNotifyException(
+                    Kind.UNAVAILABLE, "Standby " + server + " has not reached " + stored + ": " + serverAt + ".");
+        }
+        throw gap(
+                stored,
+                "the server lacks commits that may have been delivered: "
+                        + (sameTimeline
+                                ? ""
+                                : end.map(lsn -> "it left timeline " + stored.timeline() + " at " + lsn + ", and ")
+                                        .orElse("it was never on timeline " + stored.timeline() + ", and "))
+                        + serverAt);
+    }
+
+    /** The slot must still hold everything after the position. */
+    Slot requireSlot(@Nullable Position stored, Optional<Slot> found) {
+        Slot state = found.orElseThrow(
+                () -> gap(stored, "the slot does not exist; it was dropped, or left behind by a failover"));
+        if (state.invalidation() != null) {
+            throw gap(
+                    stored,
+                    "the server invalidated the slot at %s (%s), so drop it with 'walnotify drop-slot'"
+                            .formatted(state.confirmed(), state.invalidation()));
+        }
+        if (stored != null && state.confirmed().isAfter(stored.lsn())) {
+            throw gap(
+                    stored,
+                    "the slot is at " + state.confirmed()
+                            + "; it was advanced, made again, or read by another consumer");
+        }
+        return state;
+    }
+
+    private WalNotifyException gap(@Nullable Position stored, String cause) {
+        return new WalNotifyException(
+                Kind.GAP,
+                ("Slot %s on %s cannot go on%s without a gap: %s. If this is the wrong server or slot, correct that. "
+                                + "To accept the gap, discard the stored position (stop the connector and DELETE its offsets) and start again.")
+                        .formatted(slot.quoted(), server, stored == null ? "" : " from " + stored, cause));
+    }
+}

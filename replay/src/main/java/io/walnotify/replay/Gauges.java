@@ -1,0 +1,60 @@
+package io.walnotify.replay;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The figures behind {@link StreamStatus}: written by the reading thread, read by any. */
+final class Gauges {
+    private final AtomicLong reconnects = new AtomicLong();
+    private volatile boolean connected;
+    private volatile Lsn walEnd = Lsn.ZERO;
+    private volatile @Nullable Instant commitInHand;
+    private volatile Duration stall = Duration.ZERO;
+
+    void connected() {
+        connected = true;
+    }
+
+    /** Returns whether there had been a connection to lose. */
+    boolean disconnected() {
+        boolean lost = connected;
+        connected = false;
+        stall = Duration.ZERO;
+        return lost;
+    }
+
+    boolean isConnected() {
+        return connected;
+    }
+
+    void reconnecting() {
+        reconnects.incrementAndGet();
+    }
+
+    void walEnd(Lsn lsn) {
+        walEnd = lsn;
+    }
+
+    /** The commit time of the transaction being read, or null when the reader has caught up. */
+    void commitInHand(@Nullable Instant time) {
+        commitInHand = time;
+    }
+
+    void stall(Duration length) {
+        stall = length;
+    }
+
+    StreamStatus status(@Nullable Position handedOver, @Nullable Instant oldestQueued, Instant now) {
+        Instant oldest = oldestQueued == null ? commitInHand : oldestQueued;
+        return new StreamStatus(
+                connected,
+                reconnects.get(),
+                handedOver == null ? 0 : walEnd.bytesAfter(handedOver.lsn()),
+                oldest == null || oldest.isAfter(now) ? Duration.ZERO : Duration.between(oldest, now),
+                stall);
+    }
+}

@@ -1,0 +1,195 @@
+package io.walnotify.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.Event;
+import io.walnotify.Gap;
+import io.walnotify.Lsn;
+import io.walnotify.Notification;
+import io.walnotify.Position;
+import io.walnotify.Progress;
+import io.walnotify.Rejection;
+import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.reader.MalformedException;
+import io.walnotify.reader.NotifyData;
+import io.walnotify.reader.Timelines;
+import io.walnotify.reader.WalMessage;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.function.Consumer;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns a walsender's messages into events. It does no I/O and holds no transaction: the server sends one only after
+ * its commit, whole, in commit order, and without what savepoints rolled back (guarantees 1 and 2).
+ *
+ * <ul>
+ *   <li><b>Positions grow.</b> Each event's position is after that of the event before.
+ *   <li><b>Resume is exact.</b> Started at an event's position, it gives the events that followed that one, with the
+ *       same ids. The server sends a half-delivered transaction again from its start; the part already delivered goes
+ *       through folding again, and no further.
+ * </ul>
+ */
+final class Replayer {
+    private static final HexFormat HEX = HexFormat.of();
+    private static final int EXCERPT_BYTES = 512;
+
+    private final long systemId;
+    private final Clock clock;
+    private final Consumer<Event> out;
+    private final Folding folding = new Folding();
+    private Timelines timelines;
+
+    /** Everything that committed before this has been replayed. */
+    private Lsn reached;
+
+    private Lsn reported;
+    /** How many records of the transaction that commits at {@link #reached} were delivered before the resume. */
+    private long delivered;
+
+    private WalMessage.@Nullable Begin transaction;
+    private long ordinal;
+
+    Replayer(Position start, Timelines timelines, Clock clock, Consumer<Event> out) {
+        this.systemId = start.systemId();
+        this.timelines = timelines;
+        this.clock = clock;
+        this.out = out;
+        this.reached = start.lsn();
+        this.reported = start.lsn();
+        this.delivered = start.ordinal();
+    }
+
+    /** Gives the history by which the next positions get their timeline. */
+    void follow(Timelines history) {
+        timelines = history;
+    }
+
+    void accept(WalMessage message) {
+        if (message instanceof WalMessage.Begin begin) {
+            reach(begin.commitLsn());
+            transaction = begin;
+            ordinal = 0;
+        } else if (message instanceof WalMessage.Message record) {
+            if (record.transactional()) {
+                ordered(record, transaction());
+            } else {
+                unordered(record);
+            }
+        } else if (message instanceof WalMessage.Commit commit) {
+            commit(commit);
+        } else if (message instanceof WalMessage.Keepalive keepalive && transaction == null) {
+            reach(keepalive.lsn());
+        }
+    }
+
+    /** The transaction that is being replayed. */
+    WalMessage.Begin transaction() {
+        return requireNonNull(transaction, "the server sent a transactional message outside a transaction");
+    }
+
+    /** Whether the log has moved on since the last event, through WAL with nothing to deliver. */
+    boolean hasProgress() {
+        return transaction == null && reached.isAfter(reported);
+    }
+
+    void reportProgress() {
+        if (hasProgress()) {
+            reported = reached;
+            out.accept(new Progress(position(0)));
+        }
+    }
+
+    private void ordered(WalMessage.Message record, WalMessage.Begin begin) {
+        ordinal++;
+        Instant time = begin.commitTime();
+        // The time tells apart two commits that got the same LSN on timelines that diverged.
+        long micros = time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
+        String id = "t-" + HEX.toHexDigits(reached.value()) + '-' + ordinal + '-' + Long.toHexString(micros);
+        Event event = decode(record, id, Integer.toUnsignedLong(begin.xid()), time, position(ordinal));
+        if (event != null && ordinal > delivered) {
+            out.accept(event);
+        }
+    }
+
+    /** Its LSN is the end of its record, so a stream that starts there leaves it out and misses nothing after it. */
+    private void unordered(WalMessage.Message record) {
+        reach(record.lsn());
+        reported = reached;
+        CRC32C checksum = new CRC32C();
+        checksum.update(record.content());
+        String id = "u-" + HEX.toHexDigits(record.lsn().value()) + '-' + HEX.toHexDigits((int) checksum.getValue());
+        out.accept(requireNonNull(decode(record, id, 0, clock.instant(), position(0))));
+    }
+
+    private void commit(WalMessage.Commit commit) {
+        if (ordinal >= delivered) {
+            delivered = 0;
+        }
+        reach(commit.endLsn());
+        transaction = null;
+        folding.endTransaction();
+        if (ordinal > 0) {
+            reportProgress();
+        }
+    }
+
+    /** Null if the record is folded into an earlier one. */
+    private @Nullable Event decode(WalMessage.Message record, String id, long xid, Instant time, Position position) {
+        NotifyData data;
+        try {
+            data = NotifyData.decode(record);
+        } catch (MalformedException e) {
+            return new Rejection(id, String.valueOf(e.getMessage()), excerpt(record.content()), time, position);
+        }
+        if (data.gap()) {
+            return new Gap(id, data.channel(), data.payload(), time, position);
+        }
+        boolean ordered = record.transactional();
+        if (ordered && data.foldable() && folding.isRepeat(record.content())) {
+            return null;
+        }
+        return new Notification(
+                id,
+                data.channel(),
+                data.payload(),
+                data.key(),
+                data.headers(),
+                data.pid(),
+                xid,
+                time,
+                ordered,
+                position);
+    }
+
+    private void reach(Lsn lsn) {
+        if (lsn.isAfter(reached)) {
+            if (delivered > 0) {
+                throw new WalNotifyException(
+                        Kind.GAP,
+                        "The stored position is after record %d of a transaction that commits at %s, but the log has no such record before %s. Correct or discard the position."
+                                .formatted(delivered, reached, lsn));
+            }
+            reached = lsn;
+        }
+    }
+
+    private Position position(long records) {
+        return new Position(systemId, timelines.timelineOf(reached, records > 0), reached, records);
+    }
+
+    private static String excerpt(byte[] content) {
+        StringBuilder text = new StringBuilder();
+        for (int i = 0; i < Math.min(content.length, EXCERPT_BYTES); i++) {
+            if (content[i] >= ' ' && content[i] <= '~' && content[i] != '\\') {
+                text.append((char) content[i]);
+            } else {
+                text.append("\\x").append(HEX.toHexDigits(content[i]));
+            }
+        }
+        return text.toString();
+    }
+}

@@ -1,0 +1,58 @@
+package io.walnotify.replay;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Position;
+import io.walnotify.SlotName;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a {@link NotificationStream} reads. Immutable: each method returns a changed copy. */
+public final class StreamOptions {
+    final DatabaseUrl database;
+    final @Nullable SlotName slot;
+    final @Nullable Position resumeAfter;
+    final @Nullable DatabaseUrl primary;
+    final List<DatabaseUrl> waitFor;
+
+    private StreamOptions(
+            DatabaseUrl database,
+            @Nullable SlotName slot,
+            @Nullable Position resumeAfter,
+            @Nullable DatabaseUrl primary,
+            List<DatabaseUrl> waitFor) {
+        this.database = database;
+        this.slot = slot;
+        this.resumeAfter = resumeAfter;
+        this.primary = primary;
+        this.waitFor = waitFor;
+    }
+
+    /** From now on, through a temporary slot. The stream needs no confirming, and fails if its connection does. */
+    public static StreamOptions temporary(DatabaseUrl database) {
+        return new StreamOptions(database, null, null, null, List.of());
+    }
+
+    /**
+     * Through a slot that outlives the stream, which reconnects by itself.
+     *
+     * @param resumeAfter the last position stored. With null, the stream starts where the slot stands, and makes the
+     *     slot if there is none.
+     */
+    public static StreamOptions durable(DatabaseUrl database, SlotName slot, @Nullable Position resumeAfter) {
+        return new StreamOptions(database, slot, resumeAfter, null, List.of());
+    }
+
+    /** Names the primary of a standby, to hasten the making of the slot, and to decode on if the standby cannot. */
+    public StreamOptions withPrimary(@Nullable DatabaseUrl url) {
+        return new StreamOptions(
+                database, slot, resumeAfter, url == null ? null : url.withDefaultsFrom(database), waitFor);
+    }
+
+    /** Holds each transaction back until all of these standbys show it. */
+    public StreamOptions waitingFor(List<DatabaseUrl> standbys) {
+        List<DatabaseUrl> each = standbys.stream()
+                .flatMap(url -> url.hosts().stream().map(url.withDefaultsFrom(database)::at))
+                .toList();
+        return new StreamOptions(database, slot, resumeAfter, primary, each);
+    }
+}
