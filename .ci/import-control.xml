@@ -23,6 +23,7 @@
   <subpackage name="connect">
     <allow pkg="io.walnotify.connect"/>
     <allow pkg="io.walnotify.replay"/>
+    <allow class="org.apache.kafka.clients.producer.RecordMetadata"/>
     <allow pkg="org.apache.kafka.common"/>
     <allow pkg="org.apache.kafka.connect"/>
     <allow pkg="com.fasterxml.jackson"/>

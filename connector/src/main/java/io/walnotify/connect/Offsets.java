@@ -1,0 +1,82 @@
+package io.walnotify.connect;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import io.walnotify.Printable;
+import java.util.Map;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.jspecify.annotations.Nullable;
+
+/** A position as Connect stores it: a flat map of primitives, with a version. */
+final class Offsets {
+    /**
+     * The only source partition. It names no slot and no host, so that a changed setting finds the old offset and is
+     * checked against it, instead of looking like a first start.
+     */
+    static final Map<String, String> PARTITION = Map.of("stream", "walnotify");
+
+    private static final long VERSION = 1;
+    private static final String COMMIT = "commit";
+    private static final String BOUNDARY = "boundary";
+
+    private Offsets() {}
+
+    static Map<String, Object> encode(Position position) {
+        return Map.of(
+                "version",
+                VERSION,
+                "system_id",
+                Long.toUnsignedString(position.systemId()),
+                "timeline",
+                (long) position.timeline(),
+                "kind",
+                position.insideTransaction() ? COMMIT : BOUNDARY,
+                "lsn",
+                position.lsn().toString(),
+                "ordinal",
+                position.ordinal());
+    }
+
+    static Position decode(Map<String, ?> offset) {
+        try {
+            if (number(offset, "version") != VERSION) {
+                throw new IllegalArgumentException(
+                        "this release reads version " + VERSION + " only; use a newer walnotify");
+            }
+            Position position = new Position(
+                    Long.parseUnsignedLong(text(offset, "system_id")),
+                    Math.toIntExact(number(offset, "timeline")),
+                    Lsn.parse(text(offset, "lsn")),
+                    number(offset, "ordinal"));
+            if (!text(offset, "kind").equals(position.insideTransaction() ? COMMIT : BOUNDARY)) {
+                throw new IllegalArgumentException(
+                        "kind must be \"boundary\" with ordinal 0, and \"commit\" with any other");
+            }
+            return position;
+        } catch (IllegalArgumentException | ArithmeticException e) {
+            throw new ConnectException(
+                    "The offset " + Printable.escape(offset.toString()) + " cannot be used: " + e.getMessage(), e);
+        }
+    }
+
+    static void requirePartition(@Nullable Map<String, ?> partition) {
+        if (!PARTITION.equals(partition)) {
+            throw new ConnectException("The connector has one source partition, {\"stream\": \"walnotify\"}.");
+        }
+    }
+
+    private static long number(Map<String, ?> offset, String field) {
+        Object value = offset.get(field);
+        if (value instanceof Long || value instanceof Integer) {
+            return ((Number) value).longValue();
+        }
+        throw new IllegalArgumentException(field + " must be a whole number");
+    }
+
+    private static String text(Map<String, ?> offset, String field) {
+        if (offset.get(field) instanceof String text) {
+            return text;
+        }
+        throw new IllegalArgumentException(field + " must be a string");
+    }
+}

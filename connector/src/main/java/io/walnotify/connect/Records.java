@@ -1,0 +1,155 @@
+package io.walnotify.connect;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.walnotify.Event;
+import io.walnotify.Gap;
+import io.walnotify.Notification;
+import io.walnotify.Position;
+import io.walnotify.Rejection;
+import java.time.Instant;
+import java.util.Map;
+import org.apache.kafka.connect.data.Schema;
+import org.apache.kafka.connect.header.ConnectHeaders;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Lays events out as Kafka records. What Kafka would refuse goes to the rejected topic, so no writer can stop the task. */
+final class Records {
+    /** A record, and at least as many bytes as it will take once converted. */
+    record Sized(SourceRecord record, long bytes) {}
+
+    private static final Logger LOG = LoggerFactory.getLogger(Records.class);
+    private static final String ID = "walnotify.id";
+    private static final String CHANNEL = "walnotify.channel";
+    private static final int EXCERPT_CHARACTERS = 512;
+
+    private final Topics topics;
+    private final ValueFormat format;
+    private final RecordSize size;
+    private final int maxBytes;
+    private long rejected;
+
+    Records(Topics topics, ValueFormat format, RecordSize size, int maxBytes) {
+        this.topics = topics;
+        this.format = format;
+        this.size = size;
+        this.maxBytes = maxBytes;
+    }
+
+    Sized of(Event event) {
+        if (event instanceof Notification notification) {
+            return notification(notification);
+        }
+        if (event instanceof Gap gap) {
+            return rejected(
+                    event, gap.id(), gap.channel(), "gap", "notifications may be missing", gap.reason(), gap.time());
+        }
+        Rejection rejection = (Rejection) event;
+        return rejected(
+                event, rejection.id(), null, "malformed", rejection.reason(), rejection.excerpt(), rejection.time());
+    }
+
+    SourceRecord heartbeat(Position position) {
+        Map<String, Object> offset = Offsets.encode(position);
+        ObjectNode value = JsonNodeFactory.instance
+                .objectNode()
+                .put("timeline", position.timeline())
+                .put("lsn", position.lsn().toString());
+        return new SourceRecord(
+                Offsets.PARTITION,
+                offset,
+                topics.heartbeat(),
+                Schema.STRING_SCHEMA,
+                "heartbeat",
+                Schema.STRING_SCHEMA,
+                value.toString());
+    }
+
+    private Sized notification(Notification notification) {
+        long bytes = size.of(notification);
+        if (bytes > maxBytes) {
+            return rejected(
+                    notification,
+                    "too-large",
+                    "the record may take " + bytes + " bytes, and " + Settings.RECORD_MAX_BYTES + " is " + maxBytes);
+        }
+        String topic = topics.claim(notification.channel());
+        if (topic == null) {
+            return rejected(
+                    notification,
+                    "too-many-topics",
+                    "the channel needs a new topic, and " + Settings.TOPIC_MAX_COUNT + " has been reached");
+        }
+        ConnectHeaders headers = new ConnectHeaders();
+        headers.addString(ID, notification.id()).addString(CHANNEL, notification.channel());
+        notification.headers().forEach(headers::addString);
+        SourceRecord record = new SourceRecord(
+                Offsets.PARTITION,
+                Offsets.encode(notification.position()),
+                topic,
+                null,
+                Schema.STRING_SCHEMA,
+                requireNonNullElse(notification.key(), notification.channel()),
+                format.schema(),
+                format.value(notification),
+                notification.time().toEpochMilli(),
+                headers);
+        return new Sized(record, bytes);
+    }
+
+    private Sized rejected(Notification notification, String reason, String detail) {
+        return rejected(
+                notification,
+                notification.id(),
+                notification.channel(),
+                reason,
+                detail,
+                notification.payload(),
+                notification.time());
+    }
+
+    private Sized rejected(
+            Event event, String id, @Nullable String channel, String reason, String detail, String body, Instant time) {
+        // The topic has them all. The log has the 1st, 2nd, 4th and so on, so that a writer cannot flood it.
+        if (Long.bitCount(++rejected) == 1) {
+            LOG.warn(
+                    "Rejection {} since the start: {} goes to {} ({}: {})",
+                    rejected,
+                    id,
+                    topics.rejected(),
+                    reason,
+                    detail);
+        }
+        int kept = body.offsetByCodePoints(0, Math.min(EXCERPT_CHARACTERS, body.codePointCount(0, body.length())));
+        String value = JsonNodeFactory.instance
+                .objectNode()
+                .put("id", id)
+                .put("channel", channel)
+                .put("reason", reason)
+                .put("detail", detail)
+                .put("body", body.substring(0, kept))
+                .toString();
+        ConnectHeaders headers = new ConnectHeaders();
+        headers.addString(ID, id).addString("walnotify.reason", reason);
+        if (channel != null) {
+            headers.addString(CHANNEL, channel);
+        }
+        SourceRecord record = new SourceRecord(
+                Offsets.PARTITION,
+                Offsets.encode(event.position()),
+                topics.rejected(),
+                null,
+                Schema.STRING_SCHEMA,
+                requireNonNullElse(channel, reason),
+                Schema.STRING_SCHEMA,
+                value,
+                time.toEpochMilli(),
+                headers);
+        return new Sized(record, 6L * value.length());
+    }
+}

@@ -1,0 +1,236 @@
+package io.walnotify.connect;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Position;
+import io.walnotify.SlotName;
+import io.walnotify.WalNotifyException;
+import io.walnotify.replay.StreamOptions;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.config.ConfigDef.Importance;
+import org.apache.kafka.common.config.ConfigDef.Range;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.config.types.Password;
+import org.jspecify.annotations.Nullable;
+
+/** Defines the connector's settings, and builds from them the parts that a task needs. docs/settings.md is made from this. */
+final class Settings {
+    static final String URL = "database.url";
+    static final String USER = "database.user";
+    static final String PASSWORD = "database.password";
+    static final String PRIMARY_URL = "database.primary.url";
+    static final String SLOT = "slot.name";
+    static final String WAIT_FOR = "replay.wait.for";
+    static final String INCLUDE = "channel.include";
+    static final String EXCLUDE = "channel.exclude";
+    static final String TOPIC_PREFIX = "topic.prefix";
+    static final String TOPIC_ROUTES = "topic.routes";
+    static final String TOPIC_MAX_COUNT = "topic.max.count";
+    static final String VALUE_FORMAT = "value.format";
+    static final String RECORD_MAX_BYTES = "record.max.bytes";
+
+    private static final String STRING_CONVERTER = "org.apache.kafka.connect.storage.StringConverter";
+
+    private final Map<String, Object> values;
+    private final boolean rawPayload;
+
+    Settings(Map<String, String> config) {
+        values = definition().parse(config);
+        rawPayload = STRING_CONVERTER.equals(config.get("value.converter"));
+    }
+
+    static ConfigDef definition() {
+        return withTopicSettings(databaseSettings());
+    }
+
+    /** URLs have the type PASSWORD because they can hold one. */
+    private static ConfigDef databaseSettings() {
+        return new ConfigDef()
+                .define(
+                        URL,
+                        ConfigDef.Type.PASSWORD,
+                        ConfigDef.NO_DEFAULT_VALUE,
+                        required(DatabaseUrl::parse),
+                        Importance.HIGH,
+                        "The database, as `postgresql://…` or `jdbc:postgresql://…`: a primary, a standby of version 16 or "
+                                + "later, or several hosts, of which the primary is used.")
+                .define(
+                        USER,
+                        ConfigDef.Type.STRING,
+                        null,
+                        Importance.HIGH,
+                        "Overrides the URL's user. The role needs REPLICATION.")
+                .define(PASSWORD, ConfigDef.Type.PASSWORD, null, Importance.HIGH, "Overrides the URL's password.")
+                .define(
+                        PRIMARY_URL,
+                        ConfigDef.Type.PASSWORD,
+                        null,
+                        optional(DatabaseUrl::parse),
+                        Importance.MEDIUM,
+                        "The primary, if `database.url` is a standby. It hastens the making of the slot, and is decoded "
+                                + "instead if the standby cannot be. The login and database default to those of `database.url`.")
+                .define(
+                        SLOT,
+                        ConfigDef.Type.STRING,
+                        "walnotify",
+                        required(SlotName::new),
+                        Importance.MEDIUM,
+                        "The replication slot, made at the first start. Each connector needs its own.")
+                .define(
+                        WAIT_FOR,
+                        ConfigDef.Type.PASSWORD,
+                        null,
+                        optional(Settings::urls),
+                        Importance.MEDIUM,
+                        "URLs of standbys, separated by commas, that must have replayed a commit before it is published. "
+                                + "The login and database default to those of `database.url`.");
+    }
+
+    private static ConfigDef withTopicSettings(ConfigDef definition) {
+        return definition
+                .define(
+                        INCLUDE,
+                        ConfigDef.Type.STRING,
+                        null,
+                        optional(Settings::pattern),
+                        Importance.MEDIUM,
+                        "A regular expression. Only channels whose whole name matches are published.")
+                .define(
+                        EXCLUDE,
+                        ConfigDef.Type.STRING,
+                        null,
+                        optional(Settings::pattern),
+                        Importance.MEDIUM,
+                        "A regular expression. Channels whose whole name matches are not published, even if included.")
+                .define(
+                        TOPIC_PREFIX,
+                        ConfigDef.Type.STRING,
+                        "walnotify",
+                        required(Settings::prefix),
+                        Importance.MEDIUM,
+                        "What every topic's name starts with.")
+                .define(
+                        TOPIC_ROUTES,
+                        ConfigDef.Type.STRING,
+                        null,
+                        optional(Route::parse),
+                        Importance.MEDIUM,
+                        "Routes of the form `pattern=name`, separated by commas. A channel whose whole name matches a "
+                                + "pattern goes to `<prefix>.<name>`; the first match wins. Example: `user_[0-9]+=users`.")
+                .define(
+                        TOPIC_MAX_COUNT,
+                        ConfigDef.Type.INT,
+                        1000,
+                        Range.atLeast(1),
+                        Importance.LOW,
+                        "How many topics a task writes to, counted from its start and with the routes' topics first. A "
+                                + "notification that needs one more is rejected.")
+                .define(
+                        VALUE_FORMAT,
+                        ConfigDef.Type.STRING,
+                        "payload",
+                        ConfigDef.ValidString.in("payload", "envelope"),
+                        Importance.MEDIUM,
+                        "`payload` for the payload as a string, or `envelope` for a Struct with every field.")
+                .define(
+                        RECORD_MAX_BYTES,
+                        ConfigDef.Type.INT,
+                        1_040_000,
+                        Range.atLeast(1024),
+                        Importance.LOW,
+                        "A record that may be larger once converted is rejected. Keep it below the producer's "
+                                + "`max.request.size` and the topics' `max.message.bytes`. Text counts as escaped for JSON, "
+                                + "except a payload when this connector's `value.converter` is the StringConverter.");
+    }
+
+    DatabaseUrl database() {
+        DatabaseUrl url = DatabaseUrl.parse(text(URL));
+        url = isSet(USER) ? url.with("user", text(USER)) : url;
+        return isSet(PASSWORD) ? url.with("password", text(PASSWORD)) : url;
+    }
+
+    @Nullable
+    DatabaseUrl primary() {
+        return isSet(PRIMARY_URL) ? DatabaseUrl.parse(text(PRIMARY_URL)).withDefaultsFrom(database()) : null;
+    }
+
+    StreamOptions stream(@Nullable Position resumeAfter) {
+        return StreamOptions.durable(database(), new SlotName(text(SLOT)), resumeAfter)
+                .withPrimary(primary())
+                .waitingFor(isSet(WAIT_FOR) ? urls(text(WAIT_FOR)) : List.of());
+    }
+
+    Predicate<String> channels() {
+        Predicate<String> included = isSet(INCLUDE) ? pattern(text(INCLUDE)).asMatchPredicate() : channel -> true;
+        return isSet(EXCLUDE)
+                ? included.and(pattern(text(EXCLUDE)).asMatchPredicate().negate())
+                : included;
+    }
+
+    Records records() {
+        ValueFormat format = ValueFormat.valueOf(text(VALUE_FORMAT).toUpperCase(Locale.ROOT));
+        Topics topics = new Topics(text(TOPIC_PREFIX), Route.parse(text(TOPIC_ROUTES)), number(TOPIC_MAX_COUNT));
+        return new Records(topics, format, new RecordSize(format, rawPayload), number(RECORD_MAX_BYTES));
+    }
+
+    boolean isSet(String name) {
+        return !text(name).isEmpty();
+    }
+
+    private String text(String name) {
+        return textOf(values.get(name));
+    }
+
+    private int number(String name) {
+        return (Integer) requireNonNull(values.get(name));
+    }
+
+    private static String textOf(@Nullable Object value) {
+        return value instanceof Password secret ? secret.value() : Objects.toString(value, "");
+    }
+
+    /** A comma separates URLs only before a scheme, since one URL may list several hosts. */
+    private static List<DatabaseUrl> urls(String text) {
+        return Pattern.compile("[,\\s]+(?=(jdbc:)?postgres(ql)?://)")
+                .splitAsStream(text)
+                .map(DatabaseUrl::parse)
+                .toList();
+    }
+
+    private static Pattern pattern(String text) {
+        return Pattern.compile(text, Pattern.DOTALL);
+    }
+
+    private static void prefix(String text) {
+        if (!text.matches("[A-Za-z0-9._-]{1,180}")) {
+            throw new IllegalArgumentException("Use 1 to 180 letters, digits, dots, underscores and hyphens.");
+        }
+    }
+
+    private static ConfigDef.Validator optional(Consumer<String> parser) {
+        return (name, value) -> {
+            if (!textOf(value).isEmpty()) {
+                required(parser).ensureValid(name, value);
+            }
+        };
+    }
+
+    private static ConfigDef.Validator required(Consumer<String> parser) {
+        return (name, value) -> {
+            try {
+                parser.accept(textOf(value));
+            } catch (IllegalArgumentException | WalNotifyException e) {
+                // A Password prints as [hidden].
+                throw new ConfigException(name, value, e.getMessage());
+            }
+        };
+    }
+}

@@ -1,0 +1,73 @@
+package io.walnotify.connect;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.WalNotifyException;
+import io.walnotify.replay.NotificationStream;
+import io.walnotify.replay.StreamOptions;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import org.apache.kafka.common.config.Config;
+import org.apache.kafka.common.config.ConfigValue;
+
+/** Tries a configuration against its servers, and reports each fault against the setting to change. */
+final class Validation {
+    private Validation() {}
+
+    static Config validate(Map<String, String> config) {
+        Map<String, ConfigValue> results = Settings.definition().validateAll(config);
+        if (results.values().stream().allMatch(result -> result.errorMessages().isEmpty())) {
+            tryServers(
+                    new Settings(config),
+                    (name, fault) -> requireNonNull(results.get(name)).addErrorMessage(fault.getMessage()));
+        }
+        return new Config(new ArrayList<>(results.values()));
+    }
+
+    /** Each step adds one setting to those that have passed, so a failure is that setting's. */
+    private static void tryServers(Settings settings, BiConsumer<String, WalNotifyException> report) {
+        StreamOptions options = settings.stream(null);
+        DatabaseUrl primary = settings.primary();
+        String step = Settings.URL;
+        try {
+            reach(settings.database());
+            if (primary != null) {
+                step = Settings.PRIMARY_URL;
+                reach(primary);
+            }
+            step = Settings.URL;
+            NotificationStream.check(options.waitingFor(List.of()));
+            if (settings.isSet(Settings.WAIT_FOR)) {
+                step = Settings.WAIT_FOR;
+                NotificationStream.check(options);
+            }
+        } catch (WalNotifyException e) {
+            report.accept(step.equals(Settings.URL) ? settingAtFault(e, settings) : step, e);
+        }
+    }
+
+    private static String settingAtFault(WalNotifyException fault, Settings settings) {
+        return switch (fault.kind()) {
+            case PASSWORD ->
+                settings.isSet(Settings.PASSWORD)
+                                || settings.database().property("password").isEmpty()
+                        ? Settings.PASSWORD
+                        : Settings.URL;
+            case LOGIN, PRIVILEGE -> settings.isSet(Settings.USER) ? Settings.USER : Settings.URL;
+            case SLOT -> Settings.SLOT;
+            default -> Settings.URL;
+        };
+    }
+
+    private static void reach(DatabaseUrl url) {
+        try {
+            url.connect().close();
+        } catch (SQLException e) {
+            throw url.failure("connect to", e);
+        }
+    }
+}

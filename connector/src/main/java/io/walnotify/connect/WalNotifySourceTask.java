@@ -1,0 +1,94 @@
+package io.walnotify.connect;
+
+import io.walnotify.Position;
+import io.walnotify.WalNotifyException;
+import io.walnotify.replay.NotificationStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.apache.kafka.connect.source.SourceTask;
+import org.apache.kafka.connect.source.TransactionContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hands a notification stream to Connect.
+ *
+ * <p>Each batch ends where a PostgreSQL transaction ends, and is one Kafka transaction. No Kafka transaction stays
+ * open between polls, so neither a pause nor a lost database can make one time out.
+ */
+public final class WalNotifySourceTask extends SourceTask {
+    /** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
+    private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
+
+    private record Running(NotificationStream stream, Batcher batcher, Confirmer confirmer) {}
+
+    private final InFlight inFlight = new InFlight();
+    private volatile @Nullable Running running;
+
+    @Override
+    public String version() {
+        return WalNotifySourceConnector.VERSION;
+    }
+
+    @Override
+    public void start(Map<String, String> config) {
+        Settings settings = new Settings(config);
+        Batcher batcher = new Batcher(settings.records(), settings.channels(), System::nanoTime);
+        NotificationStream stream = NotificationStream.open(settings.stream(storedPosition()));
+        running = new Running(stream, batcher, new Confirmer(this::storedPosition, stream));
+    }
+
+    @Override
+    public @Nullable List<SourceRecord> poll() throws InterruptedException {
+        Running task = running;
+        if (task == null || !inFlight.awaitRoom(POLL_TIMEOUT)) {
+            return null;
+        }
+        List<SourceRecord> batch;
+        try {
+            batch = task.batcher().add(task.stream().poll(POLL_TIMEOUT));
+        } catch (WalNotifyException e) {
+            throw new ConnectException(e.getMessage(), e);
+        }
+        if (batch.isEmpty()) {
+            return null;
+        }
+        inFlight.add(batch.size());
+        TransactionContext transaction = context.transactionContext();
+        if (transaction != null) {
+            transaction.commitTransaction();
+        }
+        return batch;
+    }
+
+    @Override
+    public void commitRecord(SourceRecord record, @Nullable RecordMetadata metadata) {
+        inFlight.remove();
+    }
+
+    @Override
+    public void commit() {
+        Running task = running;
+        if (task != null) {
+            task.confirmer().offsetsMayHaveMoved();
+        }
+    }
+
+    @Override
+    public void stop() {
+        Running task = running;
+        running = null;
+        if (task != null) {
+            task.confirmer().close();
+            task.stream().close();
+        }
+    }
+
+    private @Nullable Position storedPosition() {
+        Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
+        return offset == null ? null : Offsets.decode(offset);
+    }
+}
