@@ -1,0 +1,91 @@
+package io.walnotify.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.SlotName;
+import io.walnotify.WalNotifyException;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import java.util.function.Supplier;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Runs a command. Results go to standard output and logs to standard error, both in UTF-8. */
+@Command(
+        name = "walnotify",
+        description = "PostgreSQL notifications on the WAL, for Kafka and for hot standbys.",
+        mixinStandardHelpOptions = true,
+        versionProvider = Main.Version.class,
+        scope = ScopeType.INHERIT,
+        footer = "%nExit codes: 0 success, 1 failure, 2 wrong call.",
+        subcommands = {
+            DemoCommand.class,
+            InstallCommand.class,
+            UninstallCommand.class,
+            TailCommand.class,
+            DropSlotCommand.class
+        })
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
+        DatabaseOptions.findPasswordFile();
+        CommandLine commands = new CommandLine(new Main())
+                .setOut(new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8))
+                .setErr(new PrintWriter(System.err, true, UTF_8))
+                .setExpandAtFiles(false)
+                .registerConverter(DatabaseUrl.class, text -> convert(() -> DatabaseUrl.parse(text, System.getenv())))
+                .registerConverter(SlotName.class, text -> convert(() -> new SlotName(text)))
+                .setParameterExceptionHandler(Main::wrongCall)
+                .setExecutionExceptionHandler(Main::failure);
+        System.exit(commands.execute(args));
+    }
+
+    /** Picocli would quote the value, password and all, with any other exception. */
+    private static <T> T convert(Supplier<T> parser) {
+        try {
+            return parser.get();
+        } catch (WalNotifyException | IllegalArgumentException e) {
+            throw new CommandLine.TypeConversionException(e.getMessage());
+        }
+    }
+
+    private static int wrongCall(ParameterException error, String[] args) {
+        PrintWriter err = error.getCommandLine().getErr();
+        String message = String.valueOf(error.getMessage());
+        // The message quotes misplaced arguments, and any that is more than a word may hold a password.
+        for (String arg : args) {
+            String value = arg.replaceFirst("^--[\\w-]+=", "");
+            if (value.matches("(?is).*(://|@|password).*") && !value.matches("--[\\w-]+")) {
+                message = message.replace(value, "…");
+            }
+        }
+        err.println("walnotify: " + message);
+        UnmatchedArgumentException.printSuggestions(error, err);
+        err.println("Try '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
+        return ExitCode.USAGE;
+    }
+
+    private static int failure(Exception error, CommandLine command, CommandLine.ParseResult parsed) throws Exception {
+        if (!(error instanceof WalNotifyException)) {
+            throw error;
+        }
+        command.getErr().println("walnotify: " + error.getMessage());
+        return ExitCode.SOFTWARE;
+    }
+
+    static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {"walnotify " + Main.class.getPackage().getImplementationVersion()};
+        }
+    }
+}

@@ -1,0 +1,16 @@
+package io.walnotify.cli;
+
+import io.walnotify.DatabaseUrl;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The {@code --primary} option. */
+final class PrimaryOption {
+    @Option(
+            names = "--primary",
+            paramLabel = "URL",
+            description = "The primary, if --db is a standby. It hastens the start, and is decoded instead if the "
+                    + "standby cannot be. The login and database default to those of --db.")
+    @Nullable
+    DatabaseUrl url;
+}

@@ -1,0 +1,80 @@
+package io.walnotify.cli;
+
+import io.walnotify.Event;
+import io.walnotify.Gap;
+import io.walnotify.Notification;
+import io.walnotify.Printable;
+import io.walnotify.Rejection;
+import io.walnotify.replay.NotificationStream;
+import io.walnotify.replay.StreamOptions;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "tail", description = "Print notifications as they commit, from a temporary slot.")
+final class TailCommand implements Callable<Integer> {
+    private static final Logger LOG = LoggerFactory.getLogger(TailCommand.class);
+
+    @Spec
+    CommandSpec spec;
+
+    @Mixin
+    DatabaseOptions database;
+
+    @Mixin
+    PrimaryOption primary;
+
+    @Option(names = "--channel", paramLabel = "C", description = "Print only this channel. It may be repeated.")
+    Set<String> channels = new HashSet<>();
+
+    @Option(names = "--json", description = "Print JSON Lines with every field.")
+    boolean json;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        PrintWriter out = spec.commandLine().getOut();
+        try (NotificationStream stream =
+                NotificationStream.open(StreamOptions.temporary(database.url).withPrimary(primary.url))) {
+            Runtime.getRuntime().addShutdownHook(new Thread(stream::close));
+            // checkError() flushes, and is true once the reader of a pipe has gone.
+            while (!out.checkError()) {
+                for (Event event : stream.poll(Duration.ofSeconds(1))) {
+                    print(event, out);
+                }
+            }
+        }
+        return ExitCode.OK;
+    }
+
+    private void print(Event event, PrintWriter out) {
+        if (event instanceof Notification notification && isWanted(notification.channel())) {
+            out.append(json ? Lines.json(notification) : Lines.text(notification))
+                    .append('\n');
+        } else if (event instanceof Gap gap && isWanted(gap.channel())) {
+            LOG.warn(
+                    "Notifications on {} may be missing: {}",
+                    Printable.quote(gap.channel()),
+                    Printable.escape(gap.reason()));
+        } else if (event instanceof Rejection rejection) {
+            LOG.warn(
+                    "Record {} is malformed: {}. It starts: {}",
+                    rejection.id(),
+                    rejection.reason(),
+                    rejection.excerpt());
+        }
+    }
+
+    private boolean isWanted(String channel) {
+        return channels.isEmpty() || channels.contains(channel);
+    }
+}
