@@ -10,4 +10,56 @@
 
   <artifactId>walnotify-integration-tests</artifactId>
   <description>Scenarios and faults on real servers and the packaged artifacts</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-sandbox</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-replay</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-connector</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-cli</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <skipIfEmpty>true</skipIfEmpty>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <argLine>-Xmx1g -XX:+UseSerialGC</argLine>
+          <redirectTestOutputToFile>true</redirectTestOutputToFile>
+          <systemPropertyVariables>
+            <walnotify.checkout>${checkout}</walnotify.checkout>
+          </systemPropertyVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

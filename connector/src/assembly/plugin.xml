@@ -12,6 +12,12 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <scope>runtime</scope>
+      <excludes>
+        <!-- The worker has its own, and annotations are not needed to run. -->
+        <exclude>org.slf4j:*</exclude>
+        <exclude>org.checkerframework:*</exclude>
+        <exclude>org.jspecify:*</exclude>
+      </excludes>
     </dependencySet>
   </dependencySets>
 </assembly>
