@@ -1,0 +1,135 @@
+package io.walnotify;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.walnotify.WalNotifyException.Kind;
+import java.sql.SQLException;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DatabaseUrlTest {
+    private static final Map<String, String> ENVIRONMENT = Map.of(
+            "PGHOST",
+            "envhost",
+            "PGPORT",
+            "6000",
+            "PGDATABASE",
+            "envdb",
+            "PGUSER",
+            "envuser",
+            "PGPASSWORD",
+            "envpass",
+            "PGSSLMODE",
+            "require");
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            postgresql://db/app                  | postgresql://db:5432/app
+            postgres://db:6432/app               | postgresql://db:6432/app
+            jdbc:postgresql://db:6432/app?ssl    | postgresql://db:6432/app
+            postgresql://ann@db                  | postgresql://db:5432/ann
+            postgresql:///app                    | postgresql://localhost:5432/app
+            postgresql://a,b:5433/app            | postgresql://a:5432,b:5433/app
+            postgresql:///app?host=a,b&port=1,2  | postgresql://a:1,b:2/app
+            postgresql://[::1]:5433,[fe80::2]/x  | postgresql://[::1]:5433,[fe80::2]:5432/x
+            postgresql:///app?host=::1           | postgresql://[::1]:5432/app
+            postgresql://db/my%20app%2F1         | postgresql://db:5432/my%20app%2F1
+            """)
+    void findsHostsAndDatabase(String url, String shown) {
+        assertThat(DatabaseUrl.parse(url)).hasToString(shown);
+    }
+
+    @Test
+    void aPlusIsASpaceOnlyInTheJdbcForm() {
+        assertThat(DatabaseUrl.parse("postgresql://ann:a+b%40:c@db/app").property("password"))
+                .hasValue("a+b@:c");
+        assertThat(DatabaseUrl.parse("jdbc:postgresql://db/app?password=a+b%2B").property("password"))
+                .hasValue("a b+");
+    }
+
+    @Test
+    void libpqParametersGetTheDriversNames() {
+        DatabaseUrl url = DatabaseUrl.parse("postgresql://db/app?application_name=x&target_session_attrs=standby");
+
+        assertThat(url.property("ApplicationName")).hasValue("x");
+        assertThat(url.property("targetServerType")).hasValue("secondary");
+    }
+
+    @Test
+    void theEnvironmentFillsWhatTheUrlLeavesOut() {
+        DatabaseUrl url = DatabaseUrl.parse("postgresql://", ENVIRONMENT);
+
+        assertThat(url).hasToString("postgresql://envhost:6000/envdb");
+        assertThat(url.user()).isEqualTo("envuser");
+        assertThat(url.property("password")).hasValue("envpass");
+        assertThat(url.property("sslmode")).hasValue("require");
+    }
+
+    @Test
+    void theUrlWinsOverTheEnvironment() {
+        DatabaseUrl url = DatabaseUrl.parse("postgresql://ann:pw@db:1/app?sslmode=disable", ENVIRONMENT);
+
+        assertThat(url).hasToString("postgresql://db:1/app");
+        assertThat(url.user()).isEqualTo("ann");
+        assertThat(url.property("password")).hasValue("pw");
+        assertThat(url.property("sslmode")).hasValue("disable");
+    }
+
+    @Test
+    void aPasswordIsLentOnlyToTheSameRole() {
+        DatabaseUrl main = DatabaseUrl.parse("postgresql://ann:pw@db/app");
+        DatabaseUrl sameRole = DatabaseUrl.parse("postgresql://standby").withDefaultsFrom(main);
+        DatabaseUrl otherRole = DatabaseUrl.parse("postgresql://bob@standby").withDefaultsFrom(main);
+
+        assertThat(sameRole).hasToString("postgresql://standby:5432/app");
+        assertThat(sameRole.property("password")).hasValue("pw");
+        assertThat(otherRole.property("password")).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "postgresql://ann:hunter2@db/app",
+                "postgresql://ann:x@hunter2@db/app",
+                "postgresql://db/app?password=hunter2&sslpassword=hunter2",
+                "jdbc:postgresql://db/app?user=ann&password=hunter2"
+            })
+    void neitherItsTextNorItsFailuresHoldThePassword(String text) {
+        DatabaseUrl url = DatabaseUrl.parse(text);
+        WalNotifyException failure = url.failure("connect to", new SQLException("refused", "28P01"));
+
+        assertThat(url).hasToString("postgresql://db:5432/app");
+        assertThat(failure.kind()).isEqualTo(Kind.PASSWORD);
+        assertThat(failure.getMessage()).contains("Check the password").doesNotContain("hunter2");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "mysql://ann:hunter2@db/app",
+                "host=db password=hunter2",
+                "postgresql://ann:hunter2",
+                "postgresql://ann:12/hunter2@db/app",
+                "postgresql://ann:12?hunter2@db/app",
+                "postgresql://ann:12?hunter2=x@db/app",
+                "postgresql://ann:hunter2%@db/app",
+                "postgresql://ann:hunter2@db:65536/app",
+                "postgresql://ann:hunter2@%2Ftmp/app",
+                "postgresql://db/app?target_session_attrs=hunter2"
+            })
+    void aMalformedUrlIsRefusedWithoutBeingRepeated(String text) {
+        assertRefusedDiscreetly(text);
+    }
+
+    private static void assertRefusedDiscreetly(String text) {
+        assertThatThrownBy(() -> DatabaseUrl.parse(text))
+                .isInstanceOfSatisfying(
+                        WalNotifyException.class, e -> assertThat(e.kind()).isEqualTo(Kind.URL))
+                .hasMessageNotContaining("hunter2")
+                .hasNoCause();
+    }
+}
