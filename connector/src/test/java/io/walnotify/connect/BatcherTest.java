@@ -1,0 +1,120 @@
+package io.walnotify.connect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.walnotify.Event;
+import io.walnotify.Gap;
+import io.walnotify.Position;
+import io.walnotify.Progress;
+import io.walnotify.Rejection;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class BatcherTest {
+    private long now = Long.MAX_VALUE - 1;
+    private final Batcher batcher =
+            new Batcher(Samples.settings().records(), channel -> !channel.equals("excluded"), () -> now);
+
+    @Test
+    void theFirstPositionIsStoredAtOnce() {
+        assertThat(add(progress(10, 0))).containsExactly("walnotify-heartbeat 10:0");
+    }
+
+    @Test
+    void aTransactionIsHeldUntilItEnds() {
+        assertThat(add(sent("a", 10, 1), progress(20, 0), sent("b", 20, 1))).containsExactly("walnotify.a 10:1");
+        assertThat(add(sent("a", 20, 2))).isEmpty();
+        assertThat(add(progress(30, 0))).containsExactly("walnotify.b 20:1", "walnotify.a 20:2");
+    }
+
+    @Test
+    void smallTransactionsAndUnorderedNotificationsShareABatch() {
+        assertThat(add(sent("a", 10, 1), progress(20, 0), sent("a", 20, 1), progress(30, 0), sent("b", 40, 0)))
+                .containsExactly("walnotify.a 10:1", "walnotify.a 20:1", "walnotify.b 40:0");
+    }
+
+    @Test
+    void aTransactionIsSplitAtTheRecordLimit() {
+        Event[] most = IntStream.range(1, Batcher.ATOMIC_RECORDS)
+                .mapToObj(i -> sent("a", 10, i))
+                .toArray(Event[]::new);
+
+        assertThat(add(most)).isEmpty();
+        assertThat(add(sent("a", 10, Batcher.ATOMIC_RECORDS), sent("a", 10, Batcher.ATOMIC_RECORDS + 1)))
+                .hasSize(Batcher.ATOMIC_RECORDS);
+        assertThat(add(progress(20, 0))).hasSize(1);
+    }
+
+    @Test
+    void aTransactionIsSplitPastTheByteLimit() {
+        String payload = "x".repeat(1_000_000);
+
+        assertThat(IntStream.rangeClosed(1, 17)
+                        .filter(i -> !add(Samples.notification("a", payload, Samples.at(10, i)))
+                                .isEmpty()))
+                .containsExactly(16);
+    }
+
+    @Test
+    void heartbeatsArePacedAndCarryTheLatestPosition() {
+        add(progress(10, 0));
+        assertThat(add(progress(20, 0), progress(30, 0))).isEmpty();
+
+        passHeartbeatInterval();
+        assertThat(add()).containsExactly("walnotify-heartbeat 30:0");
+
+        passHeartbeatInterval();
+        assertThat(add()).isEmpty();
+    }
+
+    @Test
+    void aHeartbeatNeverTakesTheOffsetBack() {
+        add(progress(10, 0), sent("a", 20, 0));
+        passHeartbeatInterval();
+
+        assertThat(add()).isEmpty();
+    }
+
+    @Test
+    void noHeartbeatPassesRecordsThatAreStillHeld() {
+        add(sent("a", 10, 1), sent("excluded", 10, 2));
+        passHeartbeatInterval();
+
+        assertThat(add(progress(10, 2))).as("after a reconnect").isEmpty();
+        assertThat(add(progress(20, 0))).containsExactly("walnotify.a 10:1");
+    }
+
+    @Test
+    void theFilterDropsNotificationsAndGapsButNoMalformedRecord() {
+        assertThat(add(
+                        sent("excluded", 10, 1),
+                        new Gap("id", "excluded", "", Samples.TIME, Samples.at(10, 2)),
+                        new Gap("id", "a", "", Samples.TIME, Samples.at(10, 3)),
+                        new Rejection("id", "", "", Samples.TIME, Samples.at(10, 4)),
+                        progress(20, 0)))
+                .containsExactly("walnotify-rejected 10:3", "walnotify-rejected 10:4");
+    }
+
+    private void passHeartbeatInterval() {
+        now += Batcher.HEARTBEAT_INTERVAL.toNanos();
+    }
+
+    /** The batch, as "topic lsn:ordinal" for each record. */
+    private List<String> add(Event... events) {
+        return batcher.add(List.of(events)).stream()
+                .map(record -> {
+                    Position offset = Offsets.decode(record.sourceOffset());
+                    return record.topic() + " " + offset.lsn().value() + ":" + offset.ordinal();
+                })
+                .toList();
+    }
+
+    private static Event sent(String channel, long lsn, long ordinal) {
+        return Samples.notification(channel, "p", Samples.at(lsn, ordinal));
+    }
+
+    private static Event progress(long lsn, long ordinal) {
+        return new Progress(Samples.at(lsn, ordinal));
+    }
+}

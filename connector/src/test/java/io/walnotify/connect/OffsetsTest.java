@@ -1,0 +1,89 @@
+package io.walnotify.connect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.connect.errors.ConnectException;
+import org.apache.kafka.connect.json.JsonConverter;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class OffsetsTest {
+    @ParameterizedTest
+    @CsvSource({"boundary, 0", "commit, 3"})
+    void version1(String kind, long ordinal) throws IOException {
+        Position position = new Position(-2, 2, Lsn.parse("16/B374D848"), ordinal);
+        Map<String, Object> golden = golden(kind);
+
+        assertThat(Offsets.decode(golden)).isEqualTo(position);
+        assertThat(Offsets.encode(position)).isEqualTo(golden);
+    }
+
+    @Test
+    void numbersMayBeIntegersAsConnectsRestApiGivesThem() throws IOException {
+        Map<String, Object> offset = golden("commit");
+        offset.putAll(Map.of("version", 1, "timeline", 2, "ordinal", 4));
+
+        assertThat(Offsets.decode(offset).ordinal()).isEqualTo(4);
+    }
+
+    static Stream<Arguments> aFaultyOffsetIsRefused() {
+        return Stream.of(
+                arguments("version", 2L, "use a newer walnotify"),
+                arguments("version", null, "version must be a whole number"),
+                arguments("system_id", 9L, "system_id must be a string"),
+                arguments("timeline", 0L, "a timeline is 1 or more"),
+                arguments("timeline", (1L << 32) + 1, "overflow"),
+                arguments("lsn", "16", "is not an LSN"),
+                arguments("ordinal", -1L, "an ordinal is 0 or more"),
+                arguments("ordinal", 1.5, "ordinal must be a whole number"),
+                arguments("kind", "boundary", "kind must be"));
+    }
+
+    @ParameterizedTest
+    @MethodSource
+    void aFaultyOffsetIsRefused(String field, Object value, String complaint) throws IOException {
+        Map<String, Object> offset = golden("commit");
+        offset.put(field, value);
+
+        assertThatThrownBy(() -> Offsets.decode(offset))
+                .isInstanceOf(ConnectException.class)
+                .hasMessageContaining(complaint);
+    }
+
+    @Test
+    void anOperatorMayResetAnyPartitionButWriteOnlyTheConnectorsOwn() throws IOException {
+        WalNotifySourceConnector connector = new WalNotifySourceConnector();
+        Map<String, Object> offset = golden("commit");
+        Map<String, String> other = Map.of("stream", "other");
+
+        assertThat(connector.alterOffsets(Map.of(), Map.of(Map.of("stream", "walnotify"), offset)))
+                .isTrue();
+        assertThat(connector.alterOffsets(Map.of(), Collections.singletonMap(other, null)))
+                .isTrue();
+        assertThatThrownBy(() -> connector.alterOffsets(Map.of(), Map.of(other, offset)))
+                .hasMessageContaining("one source partition");
+    }
+
+    /** Reads the file as a worker reads its offsets topic. */
+    @SuppressWarnings("unchecked")
+    private static Map<String, Object> golden(String kind) throws IOException {
+        try (JsonConverter json = new JsonConverter()) {
+            json.configure(Map.of("schemas.enable", "false"), false);
+            byte[] stored = Files.readAllBytes(Path.of("src/test/resources/golden/offset-1-" + kind + ".json"));
+            return (Map<String, Object>) json.toConnectData("offsets", stored).value();
+        }
+    }
+}
