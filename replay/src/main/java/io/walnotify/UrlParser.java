@@ -25,6 +25,7 @@ final class UrlParser {
                     + "(?:/(?<database>[^?@]*))?(?:\\?(?<query>.*))?");
     private static final Pattern HOST =
             Pattern.compile("(?:\\[(?<six>[\\p{XDigit}:.]+)]|(?<name>[\\w.-]*))(?::(?<port>\\d{1,5}))?");
+    private static final Pattern STRAY_PASSWORD = Pattern.compile("(?i)[&;?,\\s](?:ssl)?password=");
 
     /** A libpq parameter, its environment variable, and pgjdbc's name for it. */
     private record Parameter(String libpq, String variable, String property) {}
@@ -78,6 +79,7 @@ final class UrlParser {
                 throw malformed("a parameter has no value");
             }
         }
+        properties.forEach(UrlParser::requireNoStrayPassword);
         properties.computeIfPresent("targetServerType", (name, value) -> serverType(value));
         List<Host> hosts = hosts(
                 requireNonNullElse(properties.remove("host"), ""),
@@ -125,6 +127,13 @@ final class UrlParser {
                 "The database URL has a parameter that walnotify does not know. Use one of "
                         + PARAMETERS.stream().map(Parameter::libpq).collect(Collectors.joining(", "))
                         + ", or the jdbc:postgresql:// form for pgjdbc's own.");
+    }
+
+    /** After a mistyped separator a password is part of another value, such as the database, which messages show. */
+    private static void requireNoStrayPassword(String name, String value) {
+        if (!name.endsWith("password") && STRAY_PASSWORD.matcher(value).find()) {
+            throw malformed("the parameters do not start with ? or are not joined by &");
+        }
     }
 
     private static String serverType(String value) {

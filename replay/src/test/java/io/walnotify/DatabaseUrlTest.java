@@ -125,6 +125,19 @@ class DatabaseUrlTest {
         assertRefusedDiscreetly(text);
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "postgresql://db/app&password=hunter2",
+                "postgresql://db/app password=hunter2",
+                "postgresql://db/app?user=ann?password=hunter2",
+                "jdbc:postgresql://db/app;user=ann;Password=hunter2",
+                "jdbc:postgresql://db/app?sslmode=require;sslpassword=hunter2"
+            })
+    void aPasswordAfterTheWrongSeparatorDoesNotBecomePartOfAnotherValue(String text) {
+        assertRefusedDiscreetly(text);
+    }
+
     private static void assertRefusedDiscreetly(String text) {
         assertThatThrownBy(() -> DatabaseUrl.parse(text))
                 .isInstanceOfSatisfying(
