@@ -66,7 +66,11 @@ final class UrlParser {
             putIfGiven(properties, "user", decode(login[0], false));
             putIfGiven(properties, "password", login.length == 2 ? decode(login[1], false) : null);
         }
-        putIfGiven(properties, "host", url.group("hosts"));
+        if (url.group("hosts").matches(":\\d+")) {
+            properties.put("port", url.group("hosts").substring(1));
+        } else {
+            putIfGiven(properties, "host", url.group("hosts"));
+        }
         putIfGiven(properties, "dbname", decode(requireNonNullElse(url.group("database"), ""), jdbc));
         for (String pair : requireNonNullElse(url.group("query"), "").split("&", -1)) {
             int equals = pair.indexOf('=');

@@ -70,6 +70,13 @@ class DatabaseUrlTest {
     }
 
     @Test
+    void aPortAloneLeavesTheHostToTheEnvironmentOrAParameter() {
+        assertThat(DatabaseUrl.parse("postgresql://:5433/app", ENVIRONMENT))
+                .hasToString("postgresql://envhost:5433/app");
+        assertThat(DatabaseUrl.parse("postgresql://:5433/app?host=db")).hasToString("postgresql://db:5433/app");
+    }
+
+    @Test
     void theUrlWinsOverTheEnvironment() {
         DatabaseUrl url = DatabaseUrl.parse("postgresql://ann:pw@db:1/app?sslmode=disable", ENVIRONMENT);
 
