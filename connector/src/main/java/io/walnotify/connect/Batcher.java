@@ -47,9 +47,9 @@ final class Batcher {
     List<SourceRecord> add(List<Event> events) {
         List<SourceRecord> batch = new ArrayList<>();
         for (Event event : events) {
-            if (event instanceof Progress) {
+            if (event instanceof Progress || !isWanted(event)) {
                 unstored = event.position();
-            } else if (isWanted(event)) {
+            } else {
                 Records.Sized record = records.of(event);
                 open.add(record.record());
                 openBytes += record.bytes();

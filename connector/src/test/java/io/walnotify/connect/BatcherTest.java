@@ -96,6 +96,14 @@ class BatcherTest {
                 .containsExactly("walnotify-rejected 10:3", "walnotify-rejected 10:4");
     }
 
+    @Test
+    void anExcludedUnorderedNotificationMovesTheOffset() {
+        add(progress(10, 0));
+        passHeartbeatInterval();
+
+        assertThat(add(sent("excluded", 20, 0))).containsExactly("walnotify-heartbeat 20:0");
+    }
+
     private void passHeartbeatInterval() {
         now += Batcher.HEARTBEAT_INTERVAL.toNanos();
     }
