@@ -80,12 +80,18 @@ public final class DatabaseUrl {
         return new DatabaseUrl(List.of(host), database, properties).with("targetServerType", "any");
     }
 
-    /** A copy that takes from {@code other} the database and the login, where it has none of its own. */
+    /** A copy that takes from {@code other} the database, the login and the TLS settings, where it has none of its own. */
     public DatabaseUrl withDefaultsFrom(DatabaseUrl other) {
         Map<String, String> changed = new HashMap<>(properties);
         if (changed.computeIfAbsent("user", unset -> other.user()).equals(other.user())) {
             other.property("password").ifPresent(password -> changed.putIfAbsent("password", password));
         }
+        // A password that is lent must be as well protected here as there.
+        other.properties.forEach((name, value) -> {
+            if (name.startsWith("ssl") || name.equals("channelBinding")) {
+                changed.putIfAbsent(name, value);
+            }
+        });
         return new DatabaseUrl(hosts, database == null ? other.database() : database, changed);
     }
 

@@ -87,6 +87,18 @@ class DatabaseUrlTest {
     }
 
     @Test
+    void theTlsSettingsGoWithALentPassword() {
+        DatabaseUrl main = DatabaseUrl.parse("postgresql://ann:pw@db/app?sslmode=verify-full&sslrootcert=ca.pem");
+        DatabaseUrl plain = DatabaseUrl.parse("postgresql://standby").withDefaultsFrom(main);
+        DatabaseUrl own =
+                DatabaseUrl.parse("postgresql://standby?sslmode=require").withDefaultsFrom(main);
+
+        assertThat(plain.property("sslmode")).hasValue("verify-full");
+        assertThat(plain.property("sslrootcert")).hasValue("ca.pem");
+        assertThat(own.property("sslmode")).hasValue("require");
+    }
+
+    @Test
     void aPasswordIsLentOnlyToTheSameRole() {
         DatabaseUrl main = DatabaseUrl.parse("postgresql://ann:pw@db/app");
         DatabaseUrl sameRole = DatabaseUrl.parse("postgresql://standby").withDefaultsFrom(main);

@@ -144,7 +144,7 @@ final class Settings {
                         RECORD_MAX_BYTES,
                         ConfigDef.Type.INT,
                         1_040_000,
-                        Range.atLeast(1024),
+                        Range.atLeast(16_384),
                         Importance.LOW,
                         "A record that may be larger once converted is rejected. Keep it below the producer's "
                                 + "`max.request.size` and the topics' `max.message.bytes`. Text counts as escaped for JSON, "

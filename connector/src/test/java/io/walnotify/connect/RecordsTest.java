@@ -88,11 +88,11 @@ class RecordsTest {
     @Test
     void aRecordThatIsTooLargeIsRejectedWithWholeCharactersOfItsStart() {
         SourceRecord record =
-                record(Samples.notification("c", "x" + "🐘".repeat(600), POSITION), "record.max.bytes", "2000");
+                record(Samples.notification("c", "x" + "🐘".repeat(6000), POSITION), "record.max.bytes", "20000");
 
         assertThat(headers(record)).contains("walnotify.reason=too-large");
         assertThat((String) record.value())
-                .contains("record.max.bytes is 2000")
+                .contains("record.max.bytes is 20000")
                 .endsWith("\"x" + "🐘".repeat(511) + "\"}");
     }
 

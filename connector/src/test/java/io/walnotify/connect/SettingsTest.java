@@ -69,7 +69,7 @@ class SettingsTest {
         "topic.routes, users",
         "topic.max.count, 0",
         "value.format, avro",
-        "record.max.bytes, 1023"
+        "record.max.bytes, 16383"
     })
     void aBadValueIsReportedAgainstItsSettingWithoutAPassword(String name, String value) {
         assertThatThrownBy(() -> Samples.settings(name, value))

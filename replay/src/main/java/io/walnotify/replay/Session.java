@@ -58,6 +58,7 @@ final class Session {
     void run() throws InterruptedException {
         gauges.connected();
         try (visibility) {
+            visibility.awaitStart(ready.get(0).position(), this::attend);
             while (true) {
                 handOver();
                 attend();
@@ -119,7 +120,7 @@ final class Session {
             Server.Pulse server = source.server().pulse();
             source.requireNotSynchronous(server);
             gauges.walEnd(server.walEnd());
-            visibility.watchForPromotion();
+            visibility.expire();
             confirm();
         }
         wal.sendStatus(pulse);

@@ -31,6 +31,10 @@ final class Standby implements AutoCloseable {
         return served;
     }
 
+    boolean hasReplayed(Lsn lsn) {
+        return !lsn.isAfter(horizon.replayed());
+    }
+
     /** Replay stands at the end of a record, so once it is past the start of the commit record it is past all of it. */
     boolean shows(WalMessage.Begin transaction, int timeline) {
         Snapshot snapshot = horizon.snapshot();

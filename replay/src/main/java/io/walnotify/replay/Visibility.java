@@ -1,5 +1,6 @@
 package io.walnotify.replay;
 
+import io.walnotify.Position;
 import io.walnotify.reader.Server;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.Timelines;
@@ -125,8 +126,27 @@ final class Visibility implements AutoCloseable {
         return null;
     }
 
-    /** Notices, even while nothing commits, that the standby for which the primary is decoded has been promoted. */
-    void watchForPromotion() {
+    /** A new listener may read the standby next, and would never hear of a commit between its replay and the slot. */
+    void awaitStart(Position start, Runnable meanwhile) {
+        for (Standby standby : standbys) {
+            Every warningDue = new Every(Duration.ofSeconds(30));
+            for (int attempts = 0; standby.isServed() && !standby.hasReplayed(start.lsn()); attempts++) {
+                if (attempts > 100 && warningDue.now()) {
+                    LOG.warn("The stream starts at {}, and {}", start.lsn(), standby.state());
+                }
+                meanwhile.run();
+                LockSupport.parkNanos(LONGEST_PAUSE_NANOS);
+                standby.refresh();
+            }
+        }
+    }
+
+    /**
+     * Forgets the snapshot, which would take a 32-bit id for an old one once two billion transactions had passed. Also
+     * notices, even while nothing commits, that the standby for which the primary is decoded has been promoted.
+     */
+    void expire() {
+        snapshot = null;
         standbys.stream().filter(Standby::isServed).forEach(Standby::refresh);
     }
 
