@@ -20,6 +20,7 @@
   <modules>
     <module>replay</module>
     <module>connector</module>
+    <module>gateway</module>
     <module>sandbox</module>
     <module>cli</module>
     <module>integration-tests</module>
@@ -29,6 +30,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
+    <errorprone.options>-XepDisableWarningsInGeneratedCode</errorprone.options>
     <checkout>${maven.multiModuleProjectDirectory}</checkout>
 
     <jackson.version>2.23.0</jackson.version>
@@ -46,6 +48,11 @@
       <dependency>
         <groupId>io.walnotify</groupId>
         <artifactId>walnotify-connector</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.walnotify</groupId>
+        <artifactId>walnotify-gateway</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -242,7 +249,7 @@
                     <arg>-Xlint:all,-classfile,-path</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.walnotify -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Option,picocli.CommandLine.Parameters,picocli.CommandLine.Mixin,picocli.CommandLine.Spec</arg>
+                    <arg>-Xplugin:ErrorProne ${errorprone.options} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.walnotify -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Option,picocli.CommandLine.Parameters,picocli.CommandLine.Mixin,picocli.CommandLine.Spec</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

@@ -28,9 +28,28 @@
     <allow pkg="org.apache.kafka.connect"/>
     <allow pkg="com.fasterxml.jackson"/>
   </subpackage>
+  <subpackage name="gateway">
+    <allow pkg="io.netty"/>
+    <allow pkg="io.walnotify.gateway.wire"/>
+    <allow pkg="io.walnotify.gateway" local-only="true"/>
+    <allow pkg="io.walnotify.replay" local-only="true"/>
+    <subpackage name="sql">
+      <allow pkg="io.walnotify.gateway.sql"/>
+    </subpackage>
+    <subpackage name="feed">
+      <allow pkg="io.walnotify.replay"/>
+    </subpackage>
+    <subpackage name="session">
+      <allow pkg="io.walnotify.gateway.feed"/>
+      <allow pkg="io.walnotify.gateway.session"/>
+      <allow pkg="io.walnotify.gateway.sql"/>
+      <allow pkg="com.ongres.scram"/>
+    </subpackage>
+  </subpackage>
   <subpackage name="cli">
     <allow pkg="io.walnotify"/>
     <allow pkg="picocli"/>
+    <allow pkg="io.netty"/>
     <allow pkg="com.fasterxml.jackson"/>
   </subpackage>
   <subpackage name="sandbox">

@@ -33,6 +33,10 @@
       <artifactId>walnotify-sandbox</artifactId>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-gateway</artifactId>
+    </dependency>
   </dependencies>
 
   <build>

@@ -30,6 +30,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             InstallCommand.class,
             UninstallCommand.class,
             TailCommand.class,
+            GatewayCommand.class,
             DropSlotCommand.class
         })
 public final class Main {

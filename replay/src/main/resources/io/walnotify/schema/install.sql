@@ -116,4 +116,18 @@ $$;
 COMMENT ON FUNCTION walnotify.notify(text, text, text, jsonb, boolean) IS 'Sends a notification through the WAL';
 GRANT EXECUTE ON FUNCTION walnotify.notify(text, text, text, jsonb, boolean) TO PUBLIC;
 
+-- The gateway puts this in place of the built-in function, and passes the session's channels as hex with commas
+-- between. It has the same name so that the result's column does.
+CREATE OR REPLACE FUNCTION walnotify.pg_listening_channels(channels text) RETURNS SETOF text
+LANGUAGE sql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+    WITH served AS (SELECT convert_from(decode(hex, 'hex'), 'UTF8') AS name FROM string_to_table(channels, ',') AS hex)
+    SELECT name FROM served
+    UNION ALL
+    SELECT name FROM pg_catalog.pg_listening_channels() AS name WHERE name NOT IN (TABLE served)
+$$;
+
+GRANT EXECUTE ON FUNCTION walnotify.pg_listening_channels(text) TO PUBLIC;
+
 COMMIT;

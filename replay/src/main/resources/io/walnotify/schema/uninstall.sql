@@ -7,6 +7,8 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 DROP PUBLICATION IF EXISTS walnotify;
 DROP FUNCTION IF EXISTS walnotify.notify(text, text, text, jsonb, boolean);
 
+DROP FUNCTION IF EXISTS walnotify.pg_listening_channels(text);
+
 DO $$
 BEGIN
     DROP SCHEMA walnotify;

@@ -1,0 +1,76 @@
+package io.walnotify.cli;
+
+import io.netty.handler.ipfilter.IpFilterRuleType;
+import io.netty.handler.ipfilter.IpSubnetFilterRule;
+import io.netty.util.NetUtil;
+import io.walnotify.Printable;
+import java.net.InetAddress;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.TypeConversionException;
+
+/** Reads options' values, and says what is expected of one that is wrong. */
+final class Converters {
+    private Converters() {}
+
+    static final class Port implements ITypeConverter<Integer> {
+        @Override
+        public Integer convert(String text) {
+            return number(text, 0, 65_535);
+        }
+    }
+
+    static final class Count implements ITypeConverter<Integer> {
+        @Override
+        public Integer convert(String text) {
+            return number(text, 1, 10_000_000);
+        }
+    }
+
+    /** With PostgreSQL's units, in which a kilobyte is 1024 bytes. */
+    static final class Size implements ITypeConverter<Integer> {
+        private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,10})\\s*(?:([kmg])i?)?b?");
+
+        @Override
+        public Integer convert(String text) {
+            Matcher size = SIZE.matcher(text);
+            double bytes = !size.matches()
+                    ? 0
+                    : Long.parseLong(size.group(1))
+                            * Math.pow(
+                                    1024,
+                                    size.group(2) == null
+                                            ? 0
+                                            : 1 + "kmg".indexOf(size.group(2).toLowerCase(Locale.ROOT)));
+            if (bytes < 1024 || bytes > 1 << 30) {
+                throw new TypeConversionException(
+                        Printable.quote(text) + " is not a size from 1kB to 1GB, such as 64MB");
+            }
+            return (int) bytes;
+        }
+    }
+
+    static final class Subnet implements ITypeConverter<IpSubnetFilterRule> {
+        @Override
+        public IpSubnetFilterRule convert(String text) {
+            String[] parts = text.strip().split("/", 2);
+            InetAddress address = NetUtil.createInetAddressFromIpAddressString(parts[0]);
+            if (address == null) {
+                throw new TypeConversionException(
+                        Printable.quote(text) + " is not an address or a range such as 192.0.2.0/24");
+            }
+            int bits = 8 * address.getAddress().length;
+            return new IpSubnetFilterRule(
+                    address, parts.length == 1 ? bits : number(parts[1], 0, bits), IpFilterRuleType.ACCEPT);
+        }
+    }
+
+    private static int number(String text, int least, int most) {
+        if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < least || Integer.parseInt(text) > most) {
+            throw new TypeConversionException(Printable.quote(text) + " is not a number from " + least + " to " + most);
+        }
+        return Integer.parseInt(text);
+    }
+}

@@ -1,0 +1,92 @@
+package io.walnotify.cli;
+
+import io.walnotify.gateway.Gateway;
+import io.walnotify.gateway.session.Behaviour;
+import io.walnotify.gateway.session.Limits;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "gateway",
+        sortOptions = false,
+        description = "Serve LISTEN in front of the server at --db, which may be a hot standby.")
+final class GatewayCommand implements Callable<Integer> {
+    @Mixin
+    DatabaseOptions database;
+
+    @Mixin
+    PrimaryOption primary;
+
+    @Option(
+            names = "--port",
+            required = true,
+            paramLabel = "N",
+            converter = Converters.Port.class,
+            description = "The port that clients connect to.")
+    int port;
+
+    @Option(
+            names = "--bind",
+            paramLabel = "ADDRESS",
+            defaultValue = "127.0.0.1",
+            description = "The address to listen on. Default: ${DEFAULT-VALUE}.")
+    InetAddress bind;
+
+    @Option(
+            names = "--report-read-write",
+            description =
+                    "Report a standby as read-write at start-up, for clients that insist, such as PostgREST's listener.")
+    boolean reportReadWrite;
+
+    @Mixin
+    AccessOptions access;
+
+    @Option(
+            names = "--max-connections",
+            paramLabel = "N",
+            defaultValue = "1000",
+            converter = Converters.Count.class,
+            description = "Default: ${DEFAULT-VALUE}.")
+    int maxConnections;
+
+    @Option(
+            names = "--login-timeout",
+            paramLabel = "SECONDS",
+            defaultValue = "60",
+            converter = Converters.Count.class,
+            description = "Default: ${DEFAULT-VALUE}.")
+    int loginTimeout;
+
+    @Option(
+            names = "--max-message",
+            paramLabel = "SIZE",
+            defaultValue = "16MB",
+            converter = Converters.Size.class,
+            description = "The longest query text. Default: ${DEFAULT-VALUE}.")
+    int maxMessage;
+
+    @Option(
+            names = "--max-lag",
+            paramLabel = "SIZE",
+            defaultValue = "64MB",
+            converter = Converters.Size.class,
+            description = "How far a listener may fall behind before it is disconnected. Default: ${DEFAULT-VALUE}.")
+    int maxLag;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Limits limits = new Limits(maxConnections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
+        Behaviour behaviour = new Behaviour(database.url.database(), reportReadWrite);
+        try (Termination termination = new Termination();
+                Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, behaviour)) {
+            gateway.start(new InetSocketAddress(bind, port));
+            termination.await();
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,45 @@
+package io.walnotify.cli;
+
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Turns SIGTERM and Ctrl-C into an orderly end. Open it first in a try-with-resources: on a signal, {@link #await}
+ * returns, the other resources close, and then the process exits with 0 instead of the signal's code.
+ */
+final class Termination implements AutoCloseable {
+    private static final Duration LONGEST_CLEAN_UP = Duration.ofSeconds(30);
+
+    private final CountDownLatch requested = new CountDownLatch(1);
+    private final CountDownLatch cleanedUp = new CountDownLatch(1);
+    private final Thread hook = new Thread(this::onSignal, "walnotify-termination");
+    private volatile boolean waiting;
+
+    Termination() {
+        Runtime.getRuntime().addShutdownHook(hook);
+    }
+
+    void await() throws InterruptedException {
+        waiting = true;
+        requested.await();
+    }
+
+    /** A signal during start-up ends the process at once, since there is nothing to drain. */
+    private void onSignal() {
+        requested.countDown();
+        try {
+            if (waiting) {
+                Runtime.getRuntime().halt(cleanedUp.await(LONGEST_CLEAN_UP.toSeconds(), TimeUnit.SECONDS) ? 0 : 1);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    @Override
+    public void close() {
+        cleanedUp.countDown();
+        waiting = requested.getCount() == 0;
+    }
+}

@@ -1,0 +1,46 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.walnotify</groupId>
+    <artifactId>walnotify-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>walnotify-gateway</artifactId>
+  <description>PostgreSQL wire proxy that serves LISTEN on a hot standby</description>
+
+  <properties>
+    <!-- Netty returns a future from every write and close; a failed one reaches exceptionCaught anyway. -->
+    <errorprone.options>-Xep:FutureReturnValueIgnored:OFF</errorprone.options>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-replay</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler</artifactId>
+      <version>4.2.21.Final</version>
+    </dependency>
+    <dependency>
+      <groupId>com.ongres.scram</groupId>
+      <artifactId>scram-client</artifactId>
+      <version>3.4</version>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <argLine>-Dio.netty.leakDetection.level=paranoid</argLine>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>

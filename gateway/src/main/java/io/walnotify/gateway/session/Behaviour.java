@@ -1,0 +1,9 @@
+package io.walnotify.gateway.session;
+
+/**
+ * What the gateway does for the clients that it has let in.
+ *
+ * @param database the one whose notifications the feed carries
+ * @param reportReadWrite whether a standby is reported as a server that can be written to
+ */
+public record Behaviour(String database, boolean reportReadWrite) {}

@@ -1,0 +1,136 @@
+package io.walnotify.gateway.session;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslHandler;
+import io.walnotify.gateway.wire.Cause;
+import io.walnotify.gateway.wire.Encoding;
+import io.walnotify.gateway.wire.Refusal;
+import io.walnotify.gateway.wire.Startup;
+import java.net.InetSocketAddress;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A client's first packets: it settles encryption, passes on a cancel request, or lets a start-up message through. */
+final class Greeting extends ByteToMessageDecoder {
+    private static final Logger LOG = LoggerFactory.getLogger(Greeting.class);
+    private static final int TLS_HANDSHAKE = 0x16;
+
+    private final Access access;
+    private final Census census;
+    private final Upstream upstream;
+    private final Consumer<Startup> session;
+    private final Set<Startup.Kind> asked = EnumSet.noneOf(Startup.Kind.class);
+    private boolean refused;
+
+    Greeting(Access access, Census census, Upstream upstream, Consumer<Startup> session) {
+        this.access = access;
+        this.census = census;
+        this.upstream = upstream;
+        this.session = session;
+    }
+
+    @Override
+    protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
+        try {
+            if (refused) {
+                in.skipBytes(in.readableBytes());
+            } else if (asked.isEmpty() && access.tls() != null && in.getByte(in.readerIndex()) == TLS_HANDSHAKE) {
+                // sslnegotiation=direct: the handshake has begun without a request.
+                asked.add(Startup.Kind.TLS);
+                ByteBuf hello = in.readBytes(in.readableBytes());
+                startTls(context, access.tls());
+                context.executor()
+                        .execute(() -> context.pipeline().fireChannelRead(hello).fireChannelReadComplete());
+            } else {
+                Startup startup = Startup.read(in);
+                if (startup != null) {
+                    answer(context, startup, in);
+                }
+            }
+        } catch (Refusal refusal) {
+            in.skipBytes(in.readableBytes());
+            userEventTriggered(context, refusal);
+        }
+    }
+
+    private void answer(ChannelHandlerContext context, Startup startup, ByteBuf rest) {
+        if (!asked.add(startup.kind())) {
+            throw new Refusal(Cause.PROTOCOL_VIOLATION, "the same request was made twice at start-up");
+        }
+        switch (startup.kind()) {
+            case GSS -> reply(context, 'N');
+            case TLS -> {
+                if (rest.isReadable()) {
+                    // These bytes would be taken as if they had come through TLS.
+                    throw new Refusal(Cause.PROTOCOL_VIOLATION, "received unencrypted data after the request for TLS");
+                }
+                reply(context, access.tls() == null ? 'N' : 'S');
+                if (access.tls() != null) {
+                    startTls(context, access.tls());
+                }
+            }
+            // The key in it is the server's own. Clients before libpq 17 send it in plain text, whatever their sslmode.
+            case CANCEL -> {
+                requireAllowed(context);
+                upstream.cancel(context.channel(), startup);
+            }
+            case SESSION -> {
+                requireAllowed(context);
+                if (Access.isRemote(address(context))
+                        && !access.allowPlaintext()
+                        && context.pipeline().get(SslHandler.class) == null) {
+                    throw new Refusal(
+                            Cause.TLS_REQUIRED,
+                            "a remote client must use TLS. Connect with sslmode=require to a gateway that has --tls-cert, "
+                                    + "or start it with --allow-plaintext.");
+                }
+                session.accept(startup);
+            }
+        }
+    }
+
+    private void requireAllowed(ChannelHandlerContext context) {
+        if (!access.admits(address(context))) {
+            throw new Refusal(
+                    Cause.ADDRESS_NOT_ALLOWED,
+                    "address " + address(context).getAddress().getHostAddress() + " is not allowed (--allow)");
+        }
+    }
+
+    private static InetSocketAddress address(ChannelHandlerContext context) {
+        return (InetSocketAddress) context.channel().remoteAddress();
+    }
+
+    private static void reply(ChannelHandlerContext context, char answer) {
+        context.writeAndFlush(Unpooled.wrappedBuffer(new byte[] {(byte) answer}));
+    }
+
+    private static void startTls(ChannelHandlerContext context, SslContext tls) {
+        SslHandler handler = tls.newHandler(context.alloc());
+        // The login's own deadline covers the handshake.
+        handler.setHandshakeTimeoutMillis(0);
+        context.pipeline().addFirst(handler);
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (event instanceof Refusal refusal && !refused) {
+            refused = true;
+            Farewell.refuse(context.channel(), refusal, Encoding.UTF8, Farewell.BRIEF, census);
+        }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+        LOG.debug("The connection of {} failed at start-up", context.channel().remoteAddress(), error);
+        context.close();
+    }
+}

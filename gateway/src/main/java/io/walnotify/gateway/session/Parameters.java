@@ -1,0 +1,46 @@
+package io.walnotify.gateway.session;
+
+import io.walnotify.gateway.sql.Dialect;
+import io.walnotify.gateway.wire.Backend;
+import io.walnotify.gateway.wire.Encoding;
+import io.walnotify.gateway.wire.Message;
+
+/** The settings that the server has reported for a session. */
+final class Parameters {
+    private final boolean reportReadWrite;
+    private Encoding client = Encoding.UTF8;
+    private Encoding server = Encoding.UTF8;
+    private boolean standardConformingStrings = true;
+    private boolean standby;
+
+    Parameters(boolean reportReadWrite) {
+        this.reportReadWrite = reportReadWrite;
+    }
+
+    /** Notes a ParameterStatus, and returns what the client is to be told. */
+    Message observe(Message status) {
+        Message.Reader fields = status.read();
+        String name = fields.raw();
+        String value = fields.raw();
+        switch (name) {
+            case "client_encoding" -> client = Encoding.named(value);
+            case "server_encoding" -> server = Encoding.named(value);
+            case "standard_conforming_strings" -> standardConformingStrings = value.equals("on");
+            case "in_hot_standby" -> standby = value.equals("on");
+            default -> {}
+        }
+        // These two are what libpq's target_session_attrs goes by.
+        boolean hidden =
+                reportReadWrite && (name.equals("in_hot_standby") || name.equals("default_transaction_read_only"));
+        return hidden ? Backend.parameterStatus(name, "off") : status;
+    }
+
+    /** A client that says SQL_ASCII gets no conversion, and so speaks the server's encoding. */
+    Dialect dialect() {
+        return new Dialect(client.name().equals("SQL_ASCII") ? server : client, server, standardConformingStrings);
+    }
+
+    boolean onStandby() {
+        return standby;
+    }
+}

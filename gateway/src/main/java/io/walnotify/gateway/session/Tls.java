@@ -1,0 +1,59 @@
+package io.walnotify.gateway.session;
+
+import io.netty.handler.ssl.ApplicationProtocolConfig;
+import io.netty.handler.ssl.ApplicationProtocolConfig.Protocol;
+import io.netty.handler.ssl.ApplicationProtocolConfig.SelectedListenerFailureBehavior;
+import io.netty.handler.ssl.ApplicationProtocolConfig.SelectorFailureBehavior;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
+import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.Optional;
+import javax.net.ssl.SSLException;
+
+/** Builds the TLS contexts of the two legs. */
+public final class Tls {
+    private Tls() {}
+
+    /** For clients, from a PEM certificate chain and an unencrypted PKCS#8 key. */
+    public static SslContext forClients(Path certificate, Path key) {
+        try {
+            return SslContextBuilder.forServer(certificate.toFile(), key.toFile())
+                    .applicationProtocolConfig(new ApplicationProtocolConfig(
+                            Protocol.ALPN,
+                            SelectorFailureBehavior.FATAL_ALERT,
+                            SelectedListenerFailureBehavior.ACCEPT,
+                            "postgresql"))
+                    .build();
+        } catch (SSLException | IllegalArgumentException e) {
+            throw new WalNotifyException(
+                    Kind.OTHER,
+                    "Cannot use the TLS certificate and key: " + e.getMessage()
+                            + ". Both must be readable PEM files, and the "
+                            + "key unencrypted PKCS#8 (openssl pkcs8 -topk8 -nocrypt).",
+                    e);
+        }
+    }
+
+    /** For the server, verifying what libpq would. It has no client certificate: the feed's is not a client's to use. */
+    static SslContext forServer(String sslMode, Optional<String> rootCertificate) {
+        SslContextBuilder builder = SslContextBuilder.forClient()
+                .endpointIdentificationAlgorithm(sslMode.equals("verify-full") ? "HTTPS" : null);
+        File roots = rootCertificate
+                .map(File::new)
+                .orElse(new File(System.getProperty("user.home"), ".postgresql/root.crt"));
+        boolean verify = sslMode.startsWith("verify-") || (sslMode.equals("require") && roots.exists());
+        try {
+            return (verify ? builder.trustManager(roots) : builder.trustManager(InsecureTrustManagerFactory.INSTANCE))
+                    .build();
+        } catch (SSLException | IllegalArgumentException e) {
+            throw new WalNotifyException(
+                    Kind.URL,
+                    "Cannot read the root certificate " + roots + ". Name a PEM file with sslrootcert in the URL.",
+                    e);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package io.walnotify.gateway.sql;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a statement means for the channels that a session listens to. */
+public sealed interface Command {
+    Command OTHER = new Other();
+
+    /** One LISTEN or UNLISTEN. The channel is null for {@code UNLISTEN *}. */
+    record Change(boolean listen, @Nullable String channel) {
+        public static final Change UNLISTEN_ALL = new Change(false, null);
+    }
+
+    /**
+     * LISTEN, UNLISTEN, or a DO block of nothing else.
+     *
+     * @param tag the command tag that the client expects
+     * @param keywords where each LISTEN keyword starts
+     */
+    record Subscribe(String tag, List<Change> changes, List<Integer> keywords) implements Command {
+        public boolean listens() {
+            return !keywords.isEmpty();
+        }
+    }
+
+    /** COMMIT or END. */
+    record Commit() implements Command {}
+
+    /** ROLLBACK or ABORT. */
+    record Rollback() implements Command {}
+
+    /** SAVEPOINT. */
+    record Savepoint(String name) implements Command {}
+
+    /** RELEASE. */
+    record Release(String name) implements Command {}
+
+    /** ROLLBACK TO. */
+    record RollbackTo(String name) implements Command {}
+
+    /** A query that calls {@code pg_listening_channels()}, at these places. */
+    record ReadChannels(List<Span> calls) implements Command {}
+
+    /** Any other statement. */
+    record Other() implements Command {}
+
+    /** A range of the client's bytes. */
+    record Span(int start, int end) {}
+}

@@ -1,0 +1,78 @@
+package io.walnotify.gateway.sql;
+
+import io.walnotify.gateway.sql.Command.Span;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The text of a Query or a Parse, split into statements. The server answers each statement that is not empty with one
+ * command tag, so a statement's index says which tag is its own.
+ *
+ * @param steps the statements that are not {@link Command#OTHER}
+ * @param count the number of all statements
+ */
+public record Script(List<Step> steps, int count) {
+    /** A statement, without its semicolon. */
+    public record Step(int index, Span span, Command command) {}
+
+    /** No statement that matters here has more tokens. */
+    private static final int HEAD = 8;
+
+    public static Script parse(byte[] text, int start, int end, Dialect dialect) {
+        Lexer lexer = new Lexer(text, start, end, dialect);
+        List<Step> steps = new ArrayList<>();
+        int count = 0;
+        for (Token first = lexer.next(); first != null; first = lexer.next()) {
+            if (!first.is(text, ";")) {
+                Step step = statement(count++, first, lexer, text, dialect);
+                if (!(step.command() instanceof Command.Other)) {
+                    steps.add(step);
+                }
+            }
+        }
+        return new Script(steps, count);
+    }
+
+    /** A semicolon ends a statement except in parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body. */
+    private static Step statement(int index, Token first, Lexer lexer, byte[] text, Dialect dialect) {
+        List<Token> head = new ArrayList<>(HEAD);
+        ChannelCalls calls = new ChannelCalls(text);
+        int depth = 0;
+        boolean inBody = false;
+        boolean betweenBodyStatements = false;
+        Token last = first;
+        for (Token token = first; token != null; last = token, token = lexer.next()) {
+            boolean semicolon = depth == 0 && token.is(text, ";");
+            if (semicolon && !inBody) {
+                break;
+            }
+            depth += token.is(text, "(") ? 1 : token.is(text, ")") ? -1 : 0;
+            boolean opensBody = !inBody
+                    && depth == 0
+                    && token.is(text, "atomic")
+                    && last.is(text, "begin")
+                    && isRoutine(head, text);
+            // Any other END closes a CASE, or is a column's label.
+            inBody = opensBody || (inBody && !(betweenBodyStatements && token.is(text, "end")));
+            betweenBodyStatements = opensBody || semicolon;
+            if (head.size() < HEAD) {
+                head.add(token);
+            }
+            calls.see(token);
+        }
+        Command command = new Classifier(text, dialect).classify(head, calls.found());
+        return new Step(index, new Span(first.start(), last.end()), command);
+    }
+
+    private static boolean isRoutine(List<Token> head, byte[] text) {
+        if (head.size() < 4 || !head.get(0).is(text, "create")) {
+            return false;
+        }
+        Token kind = head.get(head.get(1).is(text, "or") ? 3 : 1);
+        return kind.is(text, "function") || kind.is(text, "procedure");
+    }
+
+    public boolean has(Class<? extends Command> kind) {
+        return steps.stream().anyMatch(step -> kind.isInstance(step.command()));
+    }
+}
