@@ -116,6 +116,8 @@ final class StockListens {
             ranSomethingElse();
             return;
         }
+        // The server answered before the errand's own LISTENs had committed.
+        reported.addAll(repaired);
         disguised.removeAll(repaired);
         if (!repaired.isEmpty()) {
             warn("the server was promoted; stock NOTIFY is heard from now on, and any sent just before was not");

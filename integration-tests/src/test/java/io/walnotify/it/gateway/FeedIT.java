@@ -1,0 +1,183 @@
+package io.walnotify.it.gateway;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Postgres;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGNotification;
+
+/** Guarantees 4 and 5 for listeners: never ahead of the standby, and never a silent gap. */
+@Tag("postgres")
+class FeedIT {
+    @AutoClose
+    private final Postgres server = Shared.SANDBOX.primary();
+
+    private final Database primary = Database.installed(server);
+
+    @ParameterizedTest
+    @ValueSource(strings = {"on", "off"})
+    void nothingArrivesWhileReplayIsPausedAndTheRowIsThereOnArrival(String feedback) {
+        primary.execute("CREATE TABLE t (i int)");
+        try (Postgres standby = Shared.SANDBOX.standbyOf(server, "standby", Map.of("hot_standby_feedback", feedback));
+                GatewayProcess gateway = GatewayProcess.onStandby(primary, standby);
+                Client listener = gateway.connect().execute("LISTEN c")) {
+            standby.execute("postgres", "SELECT pg_wal_replay_pause()");
+            Wait.patiently()
+                    .until(() -> standby.query("postgres", "SELECT pg_get_wal_replay_pause_state()")
+                            .equals("paused"));
+            primary.execute("INSERT INTO t VALUES (7); SELECT walnotify.notify('c', '7')");
+            Wait.throughout(Duration.ofSeconds(1)).until(() -> {
+                assertThat(listener.heard()).isEmpty();
+                return true;
+            });
+
+            standby.execute("postgres", "SELECT pg_wal_replay_resume()");
+            assertThat(listener.awaitHeard(1).get(0).getParameter()).isEqualTo(listener.query("SELECT i FROM t"));
+        }
+    }
+
+    @Test
+    void aBrokenFeedEndsListenersRefusesListenAndComesBack() throws SQLException {
+        String role = primary.newRole("SUPERUSER");
+        try (Postgres standby = Shared.SANDBOX.standbyOf(server);
+                GatewayProcess gateway =
+                        GatewayProcess.start(primary.on(standby).uri(role), "--primary", primary.uri(role));
+                Client listener = gateway.connect().execute("LISTEN c");
+                Client simple = gateway.connect("preferQueryMode=simple");
+                Client extended = gateway.connect("prepareThreshold=1");
+                PreparedStatement prepared = extended.connection().prepareStatement("LISTEN c")) {
+            prepared.execute();
+            extended.execute("UNLISTEN c");
+
+            primary.execute("ALTER ROLE " + role + " NOLOGIN");
+            primary.on(standby);
+            (standby.major() >= 16 ? standby : server)
+                    .execute(
+                            "postgres",
+                            "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE temporary");
+
+            assertThatThrownBy(() -> listener.awaitHeard(1))
+                    .hasMessageContaining("FATAL")
+                    .hasMessageContaining("notifications may be missed");
+            assertThatThrownBy(prepared::execute).hasMessageContaining("LISTEN is refused while the feed is down");
+            assertThat(simple.execute("BEGIN").refusalOf("LISTEN c").state()).isEqualTo("55000");
+            assertThat(simple.refusalOf("SELECT 1").state()).isEqualTo("25P02");
+            assertThat(simple.execute("ROLLBACK").query("SELECT 1")).isEqualTo("1");
+
+            primary.execute("ALTER ROLE " + role + " LOGIN");
+            Cli.awaitLog(gateway.program(), "The feed is back");
+            prepared.execute();
+            primary.send("c", "again");
+            assertThat(extended.awaitHeard(1))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactly("again");
+        }
+    }
+
+    @Test
+    void aListenerCarriesOnThroughAPromotionAndThenHearsBothPaths() {
+        assumeTrue(server.major() >= 16, "the standby decodes for itself");
+        try (Postgres standby = Shared.SANDBOX.standbyOf(server);
+                GatewayProcess gateway = GatewayProcess.onStandby(primary, standby);
+                Client listener = gateway.connect().execute("LISTEN c")) {
+            primary.send("c", "before");
+            server.stop();
+            standby.promote();
+            Database promoted = new Database(standby, primary.name());
+            promoted.send("c", "after");
+            assertThat(listener.awaitHeard(2))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactly("before", "after");
+
+            awaitWarning(listener, "the server was promoted");
+            promoted.execute("NOTIFY c, 'stock'", "SELECT walnotify.notify('c', 'wal')");
+            assertThat(listener.awaitHeard(2))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactlyInAnyOrder("stock", "wal");
+        }
+    }
+
+    @Test
+    void aFeedOnThePrimaryMovesToThePromotedStandbyAndSaysSo() {
+        try (Postgres standby = Shared.SANDBOX.standbyOf(server, "standby", Map.of("hot_standby_feedback", "off"));
+                GatewayProcess gateway = GatewayProcess.onStandby(primary, standby);
+                Client listener = gateway.connect().execute("LISTEN c")) {
+            standby.promote();
+            assertThatThrownBy(() -> listener.awaitHeard(1)).hasMessageContaining("was promoted");
+
+            Cli.awaitLog(gateway.program(), "The feed is back");
+            try (Client again = gateway.connect().execute("LISTEN c")) {
+                primary.send("c", "from the old primary");
+                new Database(standby, primary.name()).send("c", "from the new one");
+                assertThat(again.awaitHeard(1))
+                        .extracting(PGNotification::getParameter)
+                        .containsExactly("from the new one");
+            }
+        }
+    }
+
+    @Test
+    void theStandbyNeedsNoPrimaryUrl() {
+        assumeTrue(server.major() >= 16, "the standby decodes for itself");
+        try (Postgres standby = Shared.SANDBOX.standbyOf(server)) {
+            String url = primary.on(standby).uri();
+            var starting = CompletableFuture.supplyAsync(() -> GatewayProcess.start(url));
+            Wait.patiently()
+                    .pollInterval(Duration.ofMillis(200))
+                    .until(() -> primary.query("SELECT pg_log_standby_snapshot()") != null && starting.isDone());
+            try (GatewayProcess gateway = starting.join();
+                    Client listener = gateway.connect().execute("LISTEN c")) {
+                primary.send("c", "p");
+                assertThat(listener.awaitHeard(1)).hasSize(1);
+            }
+        }
+    }
+
+    @Test
+    void onAPrimaryAClientHearsBothPathsOrIsWarned() throws SQLException {
+        primary.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN hidden; END'");
+        try (GatewayProcess gateway = GatewayProcess.start(primary.uri());
+                Client listener = gateway.connect().execute("LISTEN c");
+                Client elsewhere = new GatewayProcess(gateway.program(), gateway.port(), "postgres").connect();
+                Statement statement = elsewhere.connection().createStatement()) {
+            primary.execute("NOTIFY c, 'stock'", "SELECT walnotify.notify('c', 'wal')");
+            assertThat(listener.awaitHeard(2))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactlyInAnyOrder("stock", "wal");
+
+            awaitWarning(listener.execute("SELECT subscribe()"), "LISTEN \"hidden\" ran inside a function");
+            primary.send("hidden", "adopted");
+            assertThat(listener.awaitHeard(1))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactly("adopted");
+
+            statement.execute("LISTEN c");
+            assertThat(statement.getWarnings().getMessage()).contains("only stock NOTIFY is heard here");
+        }
+    }
+
+    private static void awaitWarning(Client client, String phrase) {
+        Wait.patiently().untilAsserted(() -> {
+            assertThat(client.heard()).isEmpty();
+            assertThat(String.valueOf(client.connection().getWarnings())).contains(phrase);
+        });
+    }
+}
