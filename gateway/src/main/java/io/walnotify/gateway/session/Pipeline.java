@@ -68,7 +68,7 @@ final class Pipeline {
         if (request == null) {
             return Plan.PLAIN;
         }
-        return request.type == Frontend.EXECUTE && request.plan == Plan.PLAIN
+        return request.type == Frontend.EXECUTE && request.plan.equals(Plan.PLAIN)
                 ? portals.getOrDefault(request.portal, Plan.PLAIN)
                 : request.plan;
     }
@@ -170,7 +170,7 @@ final class Pipeline {
     }
 
     private static void remember(Map<String, Plan> plans, String name, Plan plan) {
-        if (plan == Plan.PLAIN) {
+        if (plan.equals(Plan.PLAIN)) {
             plans.remove(name);
         } else {
             plans.put(name, plan);
