@@ -29,11 +29,11 @@ public final class Server implements AutoCloseable {
      * What queries on a server can see.
      *
      * @param replayed the end of the last record replayed, which stands still after a promotion
-     * @param timeline the timeline it writes on; zero on a standby
+     *
      * @param snapshot null on a standby
      */
     public record Horizon(
-            Lsn replayed, int timeline, @Nullable Snapshot snapshot) {}
+            Lsn replayed, Timelines timelines, @Nullable Snapshot snapshot) {}
 
     @FunctionalInterface
     private interface Question<T> {
@@ -44,6 +44,7 @@ public final class Server implements AutoCloseable {
 
     private Connection connection;
     private boolean walsender;
+    private @Nullable Timelines timelines;
 
     private Server(DatabaseUrl url) {
         this.url = url;
@@ -130,14 +131,15 @@ public final class Server implements AutoCloseable {
         return row("SELECT pg_current_snapshot()::text", row -> Snapshot.parse(row.getString(1)));
     }
 
+    /** The history is read last, so that it covers the rest. */
     public Horizon horizon() {
-        Horizon standby = row(
-                "SELECT pg_last_wal_replay_lsn(), CASE WHEN NOT pg_is_in_recovery() THEN pg_walfile_name(pg_current_wal_lsn()) END",
+        Horizon seen = row(
+                "SELECT pg_last_wal_replay_lsn(), CASE WHEN NOT pg_is_in_recovery() THEN pg_current_snapshot()::text END",
                 row -> new Horizon(
                         Sql.lsn(row, 1),
-                        row.getString(2) == null ? 0 : Integer.parseInt(row.getString(2), 0, 8, 16),
-                        null));
-        return standby.timeline() == 0 ? standby : new Horizon(standby.replayed(), standby.timeline(), snapshot());
+                        Timelines.FIRST,
+                        row.getString(2) == null ? null : Snapshot.parse(row.getString(2))));
+        return new Horizon(seen.replayed(), timelines(), seen.snapshot());
     }
 
     /** Whether a walsender is at work, rather than gone or waiting for its client or for WAL. */
@@ -148,22 +150,16 @@ public final class Server implements AutoCloseable {
                 row -> row.getBoolean(1));
     }
 
-    public int timeline() {
-        becomeWalsender();
-        return row("IDENTIFY_SYSTEM", row -> (int) row.getLong(2));
-    }
-
+    /** The server's history as of now. SQL has no way to ask a standby for it, so the connection becomes a walsender. */
     public Timelines timelines() {
-        becomeWalsender();
-        return ask(Identity::read).timelines();
-    }
-
-    /** SQL has no way to ask a standby for its timeline. */
-    private void becomeWalsender() {
         if (!walsender) {
             walsender = true;
             reopen();
         }
+        if (timelines == null || timelines.current() != row("IDENTIFY_SYSTEM", row -> (int) row.getLong(2))) {
+            timelines = ask(Identity::read).timelines();
+        }
+        return timelines;
     }
 
     private <T> T row(String query, Sql.Row<T> reader) {

@@ -10,6 +10,9 @@ public record Timelines(int current, List<Ancestor> ancestors) {
     /** An earlier timeline, of which the server has the WAL before {@code end}. */
     public record Ancestor(int timeline, Lsn end) {}
 
+    /** The history of a cluster that has never been promoted. */
+    public static final Timelines FIRST = new Timelines(1, List.of());
+
     private static final Pattern ENTRY =
             Pattern.compile("^\\s*(\\d+)\\s+(\\p{XDigit}+/\\p{XDigit}+)", Pattern.MULTILINE);
 

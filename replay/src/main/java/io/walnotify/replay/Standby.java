@@ -6,18 +6,21 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.Server;
 import io.walnotify.reader.Snapshot;
+import io.walnotify.reader.Timelines;
 import io.walnotify.reader.WalMessage;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** A server that must show a transaction before it is delivered. While it cannot be reached, nothing new is shown. */
 final class Standby implements AutoCloseable {
+    private static final Server.Horizon NOTHING = new Server.Horizon(Lsn.ZERO, Timelines.FIRST, null);
+
     private final DatabaseUrl url;
     private final long systemId;
     private final boolean served;
     private final Every reconnectDue = new Every(Duration.ofMillis(500));
     private @Nullable Server server;
-    private Server.Horizon horizon = new Server.Horizon(Lsn.ZERO, 0, null);
+    private Server.Horizon horizon = NOTHING;
     private String trouble = "";
 
     /** {@code served} marks the standby that the stream was asked to read, and that cannot decode for itself. */
@@ -35,11 +38,24 @@ final class Standby implements AutoCloseable {
         return !lsn.isAfter(horizon.replayed());
     }
 
-    /** Replay stands at the end of a record, so once it is past the start of the commit record it is past all of it. */
-    boolean shows(WalMessage.Begin transaction, int timeline) {
+    /**
+     * Replay stands at the end of a record, so once it is past the start of the commit record it is past all of it. That
+     * counts only if the server has the same WAL there: after a failover it may be further along another timeline.
+     */
+    boolean shows(WalMessage.Begin transaction, Timelines decoded) {
+        Lsn commit = transaction.commitLsn();
         Snapshot snapshot = horizon.snapshot();
-        return horizon.replayed().isAfter(transaction.commitLsn())
-                || (snapshot != null && horizon.timeline() == timeline && snapshot.shows(transaction.xid()));
+        return horizon.timelines().timelineOf(commit, true) == decoded.timelineOf(commit, true)
+                && (snapshot == null ? horizon.replayed().isAfter(commit) : snapshot.shows(transaction.xid()));
+    }
+
+    /** See {@link Visibility#expire}. */
+    void expire() {
+        if (served) {
+            refresh();
+        } else if (horizon.snapshot() != null) {
+            horizon = NOTHING;
+        }
     }
 
     /** Asks how far the server is, and throws only what waiting cannot cure. */
@@ -79,9 +95,10 @@ final class Standby implements AutoCloseable {
         if (server == null) {
             return trouble;
         }
+        String timeline = " on timeline " + horizon.timelines().current();
         return horizon.snapshot() == null
-                ? "standby " + url + " has replayed only up to " + horizon.replayed() + "."
-                : url + " is a primary on timeline " + horizon.timeline() + " and does not show it.";
+                ? "standby " + url + " has replayed only up to " + horizon.replayed() + timeline + "."
+                : url + " is a primary" + timeline + " and does not show it.";
     }
 
     @Override

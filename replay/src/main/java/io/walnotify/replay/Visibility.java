@@ -48,7 +48,7 @@ final class Visibility implements AutoCloseable {
      * upstream, so a standby is asked each time.
      */
     Timelines timelines() {
-        if (inRecovery && server.timeline() != timelines.current()) {
+        if (inRecovery && server.timelines().current() != timelines.current()) {
             learnRole();
             LOG.info(
                     "{} is now {} on timeline {}",
@@ -71,7 +71,7 @@ final class Visibility implements AutoCloseable {
     /** Whether the transaction is visible everywhere, going by earlier answers alone. */
     boolean isKnown(WalMessage.Begin transaction) {
         for (Standby standby : standbys) {
-            if (!standby.shows(transaction, timelines.current())) {
+            if (!standby.shows(transaction, timelines)) {
                 return false;
             }
         }
@@ -116,9 +116,9 @@ final class Visibility implements AutoCloseable {
             }
         }
         for (Standby standby : standbys) {
-            if (!standby.shows(transaction, timelines.current())) {
+            if (!standby.shows(transaction, timelines)) {
                 standby.refresh();
-                if (!standby.shows(transaction, timelines.current())) {
+                if (!standby.shows(transaction, timelines)) {
                     return standby.state();
                 }
             }
@@ -147,7 +147,7 @@ final class Visibility implements AutoCloseable {
      */
     void expire() {
         snapshot = null;
-        standbys.stream().filter(Standby::isServed).forEach(Standby::refresh);
+        standbys.forEach(Standby::expire);
     }
 
     @Override
