@@ -12,11 +12,13 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 /** A KRaft broker that is its own controller. It creates no topics by itself, and keeps its port across restarts. */
 public final class Kafka {
     private final String address = Ports.HOST + ":" + Ports.next();
+    private final Path data;
     private final Server server;
 
-    Kafka(Workspace workspace, Map<String, String> overrides) {
+    Kafka(Workspace workspace, Map<String, String> overrides, List<String> jvmOptions) {
         var jvm = new KafkaJvm(workspace, "kafka");
-        var settings = settings(address, jvm.folder().resolve("data"));
+        data = jvm.folder().resolve("data");
+        var settings = settings(address, data);
         settings.putAll(overrides);
         String file = jvm.settingsFile(settings);
         var format = jvm.command(
@@ -26,7 +28,7 @@ public final class Kafka {
                 "--cluster-id=" + Uuid.randomUuid(),
                 "--config=" + file);
         workspace.run("kafka-storage", format, Map.of());
-        var broker = jvm.command(List.of(), "kafka.Kafka", file);
+        var broker = jvm.command(jvmOptions, "kafka.Kafka", file);
         server = new Server("Kafka on " + address, () -> workspace.launch("kafka", broker, Map.of(), Signal.KILL));
     }
 
@@ -36,6 +38,11 @@ public final class Kafka {
 
     public long pid() {
         return server.program().pid();
+    }
+
+    /** It has a folder of log segments for each partition. */
+    public Path dataDirectory() {
+        return data;
     }
 
     /** A consumer of committed records from the earliest on, for the caller to assign partitions to and to close. */

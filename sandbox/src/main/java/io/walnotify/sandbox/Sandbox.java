@@ -85,8 +85,8 @@ public final class Sandbox implements AutoCloseable {
         return kafka(Map.of());
     }
 
-    public Kafka kafka(Map<String, String> settings) {
-        var kafka = new Kafka(workspace, settings);
+    public Kafka kafka(Map<String, String> settings, String... jvmOptions) {
+        var kafka = new Kafka(workspace, settings, List.of(jvmOptions));
         kafka.start();
         return kafka;
     }

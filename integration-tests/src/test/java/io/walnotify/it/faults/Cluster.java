@@ -1,0 +1,108 @@
+package io.walnotify.it.faults;
+
+import io.walnotify.it.fixture.Cable;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.sandbox.Postgres;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * A primary and an asynchronous standby, set up for failover as the manual says. Clients know two addresses, each a
+ * cable. After a failover a new standby takes the address of the lost primary.
+ */
+final class Cluster implements AutoCloseable {
+    private final List<Cable> cables;
+    private final List<Postgres> servers = new ArrayList<>();
+    private final Set<Integer> deposedPorts = new HashSet<>();
+    private volatile Database database;
+    private Postgres standby;
+
+    Cluster() {
+        Postgres primary = Shared.SANDBOX.primary(Map.of("max_wal_size", "128MB"));
+        servers.add(primary);
+        database = Database.installed(primary);
+        Ledger.create(database, Writers.COUNT);
+        addStandby();
+        cables = List.of(new Cable(primary), new Cable(standby));
+    }
+
+    /** The database on the current primary. */
+    Database database() {
+        return database;
+    }
+
+    Postgres primary() {
+        return database.server();
+    }
+
+    Postgres standby() {
+        return standby;
+    }
+
+    List<Cable> cables() {
+        return cables;
+    }
+
+    /** A URL with both addresses. */
+    String uri() {
+        return uri(cables.toArray(Cable[]::new));
+    }
+
+    String uri(Cable... hosts) {
+        return Cable.uri(database.name(), hosts);
+    }
+
+    Set<Integer> deposedPorts() {
+        return deposedPorts;
+    }
+
+    /** The manual's test. A new standby's copy of the slot counts once the slot has moved past the standby's start. */
+    boolean isReadyForFailover() {
+        database.execute("SELECT pg_log_standby_snapshot()");
+        return "t"
+                .equals(new Database(standby, database.name())
+                        .slotState("synced AND NOT temporary AND invalidation_reason IS NULL"));
+    }
+
+    /** Promotes the standby in place of a primary that is dead, and makes a new standby. */
+    void replacePrimary() {
+        Postgres lost = primary();
+        standby.promote();
+        database = new Database(standby, database.name());
+        lost.close();
+        addStandby();
+        cables.get(deposedPorts.size() % 2).plugInto(standby);
+        deposedPorts.add(lost.port());
+    }
+
+    private void addStandby() {
+        String name = "standby_" + servers.size();
+        standby = Shared.SANDBOX.standbyOf(primary(), name, Map.of("sync_replication_slots", "on"));
+        servers.add(standby);
+        primary().set("synchronized_standby_slots", name);
+        // What was published before that setting must reach the standby too.
+        standby.awaitReplayOf(primary());
+    }
+
+    /** Of every server that there has been. */
+    String log() {
+        return servers.stream()
+                .map(server -> "Port " + server.port() + "\n" + server.log())
+                .collect(Collectors.joining());
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (Cable cable : cables) {
+            cable.close();
+        }
+        standby.close();
+        primary().close();
+    }
+}

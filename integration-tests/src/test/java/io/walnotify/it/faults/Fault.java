@@ -1,0 +1,40 @@
+package io.walnotify.it.faults;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+
+/** What the run does to the system. */
+enum Fault {
+    KILL_WORKER(3),
+    KILL_BROKER(2),
+    KILL_PRIMARY(4),
+    KILL_STANDBY(4),
+    CUT_CONNECTIONS(4),
+    HALF_OPEN_CONNECTIONS(1),
+    FAIL_OVER(1),
+    /** The primary commits on while the standby is down, and those commits are lost with it. */
+    FAIL_OVER_TO_STALE_STANDBY(1);
+
+    private final int weight;
+
+    Fault(int weight) {
+        this.weight = weight;
+    }
+
+    /** Each kind once, and then each by its weight, in random order. */
+    static List<Fault> plan(int count, Random random) {
+        List<Fault> plan = new ArrayList<>(List.of(values()));
+        Collections.shuffle(plan, random);
+        while (plan.size() < count) {
+            List<Fault> deck = new ArrayList<>();
+            for (Fault fault : values()) {
+                deck.addAll(Collections.nCopies(fault.weight, fault));
+            }
+            Collections.shuffle(deck, random);
+            plan.addAll(deck);
+        }
+        return plan.subList(0, count);
+    }
+}

@@ -1,0 +1,60 @@
+package io.walnotify.it.faults;
+
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.Database;
+import java.sql.Array;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The tables in which writers record what they send. The records commit and roll back with the notifications. */
+final class Ledger {
+    static final String FRONTIER = "ARRAY(SELECT latest FROM writers ORDER BY id)";
+
+    private Ledger() {}
+
+    static void create(Database database, int writers) {
+        database.execute("""
+                CREATE TABLE writers AS SELECT id, 0 AS latest FROM generate_series(0, %d) AS id;
+                CREATE TABLE commits (id int, writer int, saw int[]);
+                CREATE TABLE sent (id int, first int, channels text[]);
+
+                CREATE PROCEDURE send(id int, first int, channels text[]) LANGUAGE plpgsql AS $$
+                BEGIN
+                    INSERT INTO sent VALUES (id, first, channels);
+                    FOR i IN 1 .. cardinality(channels) LOOP
+                        PERFORM walnotify.notify(channels[i], id || ':' || first + i - 1);
+                    END LOOP;
+                END $$;
+
+                CREATE PROCEDURE sign(id int, writer int) LANGUAGE sql AS $$
+                    INSERT INTO commits VALUES (id, writer, %s);
+                    UPDATE writers SET latest = sign.id WHERE writers.id = writer;
+                $$""".formatted(writers - 1, FRONTIER));
+    }
+
+    static List<Commit> read(Database database) throws SQLException {
+        Map<Integer, Commit> commits = new LinkedHashMap<>();
+        try (Client client = database.connect();
+                Statement statement = client.connection().createStatement();
+                ResultSet rows = statement.executeQuery(
+                        "SELECT id, writer, saw, first, channels FROM commits JOIN sent USING (id) ORDER BY id, first")) {
+            while (rows.next()) {
+                int id = rows.getInt("id");
+                commits.putIfAbsent(
+                        id,
+                        new Commit(id, rows.getInt("writer"), Frontier.of(rows.getArray("saw")), new ArrayList<>()));
+                int number = rows.getInt("first");
+                Array channels = rows.getArray("channels");
+                for (String channel : (String[]) channels.getArray()) {
+                    commits.get(id).notes().add(new Note(id, number++, channel.intern()));
+                }
+            }
+        }
+        return List.copyOf(commits.values());
+    }
+}

@@ -1,0 +1,53 @@
+package io.walnotify.it.faults;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+
+/**
+ * The evidence that a run leaves.
+ *
+ * @param acknowledged the transactions with notifications whose COMMIT returned
+ * @param interventions what an operator had to do, beyond starting what was killed and carrying out failovers
+ */
+record Outcome(
+        List<Commit> ledger,
+        Set<Integer> acknowledged,
+        List<Published> published,
+        List<Hearing> hearings,
+        List<String> interventions) {
+
+    long notifications() {
+        return ledger.stream().mapToLong(commit -> commit.notes().size()).sum();
+    }
+
+    /** The commits that PostgreSQL itself lost, by failing over to a standby that lacked them. */
+    long lostInFailovers() {
+        return acknowledged.size()
+                - ledger.stream()
+                        .filter(commit -> acknowledged.contains(commit.id()))
+                        .count();
+    }
+
+    String summary() {
+        return String.format(
+                Locale.ROOT,
+                """
+                Committed: %,d notifications in %,d transactions
+                Acknowledged, and then lost by PostgreSQL in a failover: %,d transactions
+                Topics: %,d records in %,d Kafka transactions
+                Listeners: %,d notifications on %,d connections
+                Operator actions: %d""",
+                notifications(),
+                ledger.size(),
+                lostInFailovers(),
+                published.size(),
+                published.stream()
+                        .mapToLong(Published::kafkaTransaction)
+                        .distinct()
+                        .count(),
+                hearings.stream().mapToLong(hearing -> hearing.notes().size()).sum(),
+                hearings.size(),
+                interventions.size());
+    }
+}

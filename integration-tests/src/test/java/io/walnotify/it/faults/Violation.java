@@ -1,0 +1,12 @@
+package io.walnotify.it.faults;
+
+/** A difference between what committed and what was received. */
+record Violation(Kind kind, String where, String detail) {
+    enum Kind {
+        LOST,
+        REPEATED,
+        OUT_OF_ORDER,
+        TORN,
+        NEVER_COMMITTED
+    }
+}
