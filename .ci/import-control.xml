@@ -49,6 +49,8 @@
   <subpackage name="cli">
     <allow pkg="io.walnotify"/>
     <allow pkg="picocli"/>
+    <allow pkg="com.sun.net.httpserver"/>
+    <allow pkg="io.prometheus"/>
     <allow pkg="io.netty"/>
     <allow pkg="com.fasterxml.jackson"/>
   </subpackage>

@@ -1,5 +1,6 @@
 package io.walnotify.cli;
 
+import io.walnotify.cli.metrics.Endpoint;
 import io.walnotify.gateway.Gateway;
 import io.walnotify.gateway.session.Behaviour;
 import io.walnotify.gateway.session.Limits;
@@ -78,12 +79,17 @@ final class GatewayCommand implements Callable<Integer> {
             description = "How far a listener may fall behind before it is disconnected. Default: ${DEFAULT-VALUE}.")
     int maxLag;
 
+    @Mixin
+    MetricsOptions metrics;
+
     @Override
+    @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
         Limits limits = new Limits(maxConnections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
         Behaviour behaviour = new Behaviour(database.url.database(), reportReadWrite);
         try (Termination termination = new Termination();
-                Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, behaviour)) {
+                Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, behaviour);
+                Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway))) {
             gateway.start(new InetSocketAddress(bind, port));
             termination.await();
         }

@@ -3,6 +3,7 @@ package io.walnotify.connect;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.replay.NotificationStream;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +24,7 @@ public final class WalNotifySourceTask extends SourceTask {
     /** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
 
-    private record Running(NotificationStream stream, Batcher batcher, Confirmer confirmer) {}
+    private record Running(NotificationStream stream, Batcher batcher, Confirmer confirmer, TaskMetrics metrics) {}
 
     private final InFlight inFlight = new InFlight();
     private volatile @Nullable Running running;
@@ -38,7 +39,10 @@ public final class WalNotifySourceTask extends SourceTask {
         Settings settings = new Settings(config);
         Batcher batcher = new Batcher(settings.records(), settings.channels(), System::nanoTime);
         NotificationStream stream = NotificationStream.open(settings.stream(storedPosition()));
-        running = new Running(stream, batcher, new Confirmer(this::storedPosition, stream));
+        TaskMetrics metrics =
+                new TaskMetrics(config.getOrDefault("name", "walnotify"), stream::status, Clock.systemUTC());
+        metrics.register();
+        running = new Running(stream, batcher, new Confirmer(this::storedPosition, stream), metrics);
     }
 
     @Override
@@ -57,6 +61,7 @@ public final class WalNotifySourceTask extends SourceTask {
             return null;
         }
         inFlight.add(batch.size());
+        task.metrics().sent(batch);
         TransactionContext transaction = context.transactionContext();
         if (transaction != null) {
             transaction.commitTransaction();
@@ -67,6 +72,10 @@ public final class WalNotifySourceTask extends SourceTask {
     @Override
     public void commitRecord(SourceRecord record, @Nullable RecordMetadata metadata) {
         inFlight.remove();
+        Running task = running;
+        if (task != null) {
+            task.metrics().acknowledged(record);
+        }
     }
 
     @Override
@@ -82,6 +91,7 @@ public final class WalNotifySourceTask extends SourceTask {
         Running task = running;
         running = null;
         if (task != null) {
+            task.metrics().unregister();
             task.confirmer().close();
             task.stream().close();
         }

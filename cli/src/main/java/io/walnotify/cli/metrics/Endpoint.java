@@ -1,0 +1,83 @@
+package io.walnotify.cli.metrics;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.HttpExchange;
+import io.netty.util.NetUtil;
+import io.prometheus.metrics.exporter.httpserver.HTTPServer;
+import io.walnotify.WalNotifyException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Serves /metrics and /health. Neither holds a channel's name, a payload or an address. */
+public final class Endpoint implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Endpoint.class);
+
+    private final @Nullable HTTPServer server;
+
+    private Endpoint(@Nullable HTTPServer server) {
+        this.server = server;
+    }
+
+    public static Endpoint none() {
+        return new Endpoint(null);
+    }
+
+    public static Endpoint open(InetSocketAddress address, Metrics metrics) {
+        try {
+            HTTPServer server = HTTPServer.builder()
+                    .inetAddress(address.getAddress())
+                    .port(address.getPort())
+                    .registry(metrics.registry())
+                    // The library's own says "healthy" for as long as the process lives.
+                    .registerHealthHandler(false)
+                    .defaultHandler(exchange -> health(exchange, metrics))
+                    .buildAndStart();
+            LOG.info(
+                    "Serving /metrics and /health on {}",
+                    NetUtil.toSocketAddressString(address.getAddress().getHostAddress(), server.getPort()));
+            return new Endpoint(server);
+        } catch (IOException e) {
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.OTHER,
+                    "Cannot serve metrics on "
+                            + NetUtil.toSocketAddressString(address.getAddress().getHostAddress(), address.getPort())
+                            + ": " + e.getMessage() + ". Choose another --metrics-port or --metrics-bind.",
+                    e);
+        }
+    }
+
+    private static void health(HttpExchange exchange, Metrics metrics) throws IOException {
+        List<String> complaints = metrics.complaints();
+        if (!exchange.getRequestURI().getPath().equals("/health")) {
+            reply(exchange, 404, "try /metrics or /health");
+        } else if (complaints.isEmpty()) {
+            reply(exchange, 200, "ok");
+        } else {
+            reply(exchange, 503, String.join("\n", complaints));
+        }
+    }
+
+    private static void reply(HttpExchange exchange, int status, String text) throws IOException {
+        try (exchange) {
+            byte[] body = (text + "\n").getBytes(UTF_8);
+            boolean head = exchange.getRequestMethod().equals("HEAD");
+            exchange.getResponseHeaders().set("Content-Type", "text/plain; charset=utf-8");
+            exchange.sendResponseHeaders(status, head ? -1 : body.length);
+            if (!head) {
+                exchange.getResponseBody().write(body);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        if (server != null) {
+            server.close();
+        }
+    }
+}

@@ -1,0 +1,79 @@
+# Prometheus alert rules. docs/metrics.md explains the metrics.
+groups:
+  - name: walnotify
+    rules:
+      # This expects the scrape jobs' names to start with "walnotify".
+      - alert: WalnotifyDown
+        expr: up{job=~"walnotify.*"} == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. A connector's slot retains WAL until it is back."
+
+      # This expects the connectors' names to start with "walnotify".
+      - alert: WalnotifyTaskFailed
+        expr: kafka_connect_task_status{connector=~"walnotify.*", status="failed"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "The task of {{ $labels.connector }} has failed, and its slot retains WAL. Its status has the cause."
+
+      - alert: WalnotifyDisconnected
+        expr: walnotify_connected == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} is not connected to PostgreSQL. Its log has the cause."
+
+      - alert: WalnotifyReconnecting
+        expr: increase(walnotify_reconnects_total[15m]) > 3
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} keeps losing its connection to PostgreSQL."
+
+      - alert: WalnotifyLate
+        expr: walnotify_lag_seconds > 60
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} delivers {{ $value | humanizeDuration }} after the commit."
+
+      - alert: WalnotifyBacklog
+        expr: walnotify_lag_bytes > 1024 * 1024 * 1024
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanize1024 }}B of WAL to read, which the server must keep."
+
+      - alert: WalnotifyStalled
+        expr: walnotify_stall_seconds > 60
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} waits for a commit to be visible on some server. Its log says which."
+
+      - alert: WalnotifyRejections
+        expr: increase(walnotify_rejections_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has rejected records. See the rejected topic, or the gateway's log."
+
+      - alert: WalnotifyListenersDropped
+        expr: increase(walnotify_gateway_disconnects_total{cause=~"slow_listener|feed_broken|relay_gap"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has disconnected listeners that would have missed notifications: {{ $labels.cause }}."
+
+      - alert: WalnotifyGatewayFull
+        expr: increase(walnotify_gateway_disconnects_total{cause="too_many_connections"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} turns clients away. Raise --max-connections, or add a gateway."

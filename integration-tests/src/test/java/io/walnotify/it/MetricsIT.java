@@ -1,0 +1,143 @@
+package io.walnotify.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.walnotify.gateway.wire.Cause;
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Deployment;
+import io.walnotify.it.fixture.Exporter;
+import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.Postgres;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+class MetricsIT {
+    private static final String MALFORMED = "SELECT pg_logical_emit_message(true, 'walnotify', 'junk')";
+
+    @AutoClose
+    private final Database database = Database.installed();
+
+    @Test
+    void theGatewayCountsItsWorkAndIsUnhealthyWithoutItsFeed() throws IOException {
+        Exporter exporter = new Exporter();
+        String reader = database.newRole("REPLICATION");
+        try (GatewayProcess gateway = GatewayProcess.start(database.uri(reader), exporter.option());
+                Client one = gateway.connect().execute("LISTEN a");
+                Client two = gateway.connect().execute("LISTEN a");
+                Client bystander = gateway.connect()) {
+            assertThat(gateway.program().stderr()).contains("/health on 127.0.0.1:" + exporter.port());
+            assertThat(exporter.get("/health")).isEqualTo("200 ok");
+            assertThat(exporter.get("/other")).startsWith("404 ");
+            assertThat(exporter.names()).isEqualTo(Exporter.documentedFor("gateway"));
+
+            database.execute(MALFORMED);
+            bystander.send("b", "unheard").send("a", "1").send("a", "2");
+            one.awaitHeard(2);
+            two.awaitHeard(2);
+            exporter.await("walnotify_gateway_deliveries_total", 4);
+            assertThat(exporter.scrape())
+                    .containsEntry("walnotify_notifications_total", 3.0)
+                    .containsEntry("walnotify_rejections_total", 1.0)
+                    .containsEntry("walnotify_gateway_listeners", 2.0)
+                    .containsEntry("walnotify_gateway_connections", 3.0);
+
+            database.execute(
+                    "ALTER ROLE " + reader + " NOLOGIN",
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '" + reader + "'");
+            exporter.awaitHealth("503 not connected to PostgreSQL");
+            exporter.await("walnotify_gateway_disconnects_total{cause=\"feed_broken\"}", 2);
+            assertThat(exporter.scrape()).containsEntry("walnotify_connected", 0.0);
+            database.execute("ALTER ROLE " + reader + " LOGIN");
+            exporter.awaitHealth("200 ok");
+            exporter.await("walnotify_reconnects_total", 1);
+        }
+    }
+
+    @Test
+    void aTaskCountsItsWorkAndShowsAStall() throws Exception {
+        Exporter exporter = Exporter.of(Shared.exactlyOnceWorker());
+        String task = "{connector=\"" + database.name() + "\"}";
+        try (Postgres standby = Shared.SANDBOX.standbyOf(database.server());
+                Deployment connector = Deployment.exactlyOnce(
+                        database, Map.of("replay.wait.for", database.on(standby).uri()))) {
+            assertThat(exporter.names())
+                    .containsAll(Exporter.documentedFor("run"))
+                    .contains("kafka_connect_task_status");
+            database.execute(MALFORMED);
+            database.send("a", "1", "2");
+            exporter.await("walnotify_notifications_total" + task, 2);
+            exporter.await("walnotify_rejections_total" + task, 1);
+
+            standby.execute("postgres", "SELECT pg_wal_replay_pause()");
+            Wait.patiently()
+                    .until(() -> "paused".equals(standby.query("postgres", "SELECT pg_get_wal_replay_pause_state()")));
+            database.send("a", "x".repeat(50_000));
+            exporter.awaitAbove("walnotify_stall_seconds" + task, 0.5);
+            exporter.awaitAbove("walnotify_lag_seconds" + task, 0.5);
+            exporter.awaitAbove("walnotify_lag_bytes" + task, 50_000);
+            standby.execute("postgres", "SELECT pg_wal_replay_resume()");
+            exporter.await("walnotify_notifications_total" + task, 3);
+            exporter.await("walnotify_stall_seconds" + task, 0);
+            exporter.await("walnotify_lag_seconds" + task, 0);
+
+            database.slotState("pg_terminate_backend(active_pid)");
+            exporter.await("walnotify_reconnects_total" + task, 1);
+            exporter.await("walnotify_connected" + task, 1);
+
+            connector.stop();
+            Wait.patiently().until(() -> !exporter.scrape().containsKey("walnotify_connected" + task));
+        }
+    }
+
+    /** Other tests show that what is documented is exported. */
+    @Test
+    void theAlertsNameOnlyMetricsAndCausesThatExist() throws IOException {
+        String rules = Files.readString(Checkout.root().resolve("config/alerts.yml"));
+        Set<String> exported = new HashSet<>(Exporter.documentedFor("(run|gateway|relay)"));
+        exported.addAll(List.of("up", "kafka_connect_task_status"));
+
+        assertThat(matches("expr: (?:increase\\()?(\\w+)", rules))
+                .hasSameSizeAs(matches("(- alert):", rules))
+                .isSubsetOf(exported);
+        assertThat(matches("\\b(walnotify_\\w+)", rules)).isSubsetOf(exported);
+        assertThat(matches("cause=~?\"(.+?)\"", rules).stream().flatMap(causes -> Stream.of(causes.split("\\|"))))
+                .isNotEmpty()
+                .isSubsetOf(Stream.of(Cause.values())
+                        .map(cause -> cause.name().toLowerCase(Locale.ROOT))
+                        .toList());
+    }
+
+    @Test
+    void aPortThatIsTakenIsNamed() {
+        Cli.run(
+                        "gateway",
+                        "--db",
+                        database.uri(),
+                        "--port=0",
+                        "--metrics-port=" + database.server().port())
+                .assertFailed(
+                        1, "Cannot serve metrics on", ":" + database.server().port(), "--metrics-port");
+    }
+
+    private static List<String> matches(String pattern, String text) {
+        return Pattern.compile(pattern)
+                .matcher(text)
+                .results()
+                .map(match -> match.group(1))
+                .toList();
+    }
+}
