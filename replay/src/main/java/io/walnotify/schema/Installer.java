@@ -102,7 +102,7 @@ public final class Installer {
         }
     }
 
-    private static String resource(String name) {
+    static String resource(String name) {
         try (InputStream in = requireNonNull(Installer.class.getResourceAsStream(name), name)) {
             return new String(in.readAllBytes(), UTF_8);
         } catch (IOException e) {

@@ -130,4 +130,15 @@ $$;
 
 GRANT EXECUTE ON FUNCTION walnotify.pg_listening_channels(text) TO PUBLIC;
 
+-- The gateway calls this in place of the NOTIFY statement, with the channel as hex. Like NOTIFY, CALL returns no rows.
+CREATE OR REPLACE PROCEDURE walnotify.notify_statement(channel text, payload text DEFAULT '')
+LANGUAGE plpgsql
+AS $$
+BEGIN
+    PERFORM walnotify.notify(pg_catalog.convert_from(pg_catalog.decode(channel, 'hex'), 'UTF8'), payload);
+END
+$$;
+
+GRANT EXECUTE ON PROCEDURE walnotify.notify_statement(text, text) TO PUBLIC;
+
 COMMIT;

@@ -4,10 +4,37 @@ BEGIN;
 SET LOCAL client_min_messages = warning;
 SET LOCAL search_path = pg_catalog, pg_temp;
 
+-- Undoes shadow.sql. A search_path that has been changed since then loses only the shadow's schema.
+DO $$
+DECLARE
+    noted CONSTANT json := obj_description(to_regnamespace('walnotify_shadow'), 'pg_namespace');
+    command CONSTANT text := format('ALTER DATABASE %I SET search_path FROM CURRENT', current_database());
+    path text;
+BEGIN
+    IF noted IS NULL THEN
+        RETURN;
+    END IF;
+    SELECT substr(setting, length('search_path=') + 1) INTO path
+    FROM pg_db_role_setting AS s JOIN pg_database AS d ON d.oid = s.setdatabase, unnest(s.setconfig) AS setting
+    WHERE d.datname = current_database() AND s.setrole = 0 AND starts_with(setting, 'search_path=');
+    path := CASE WHEN path = noted ->> 'after' THEN noted ->> 'before'
+                 ELSE regexp_replace(path, '(^|(?<=,)\s*)walnotify_shadow\s*,|,\s*walnotify_shadow\s*$', '') END;
+    IF path IS NULL THEN
+        EXECUTE format('ALTER DATABASE %I RESET search_path', current_database());
+    ELSE
+        PERFORM set_config('search_path', ltrim(path), true);
+        EXECUTE command;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+    END IF;
+    DROP FUNCTION IF EXISTS walnotify_shadow.pg_notify(text, text);
+    DROP SCHEMA walnotify_shadow;
+END
+$$;
+
 DROP PUBLICATION IF EXISTS walnotify;
 DROP FUNCTION IF EXISTS walnotify.notify(text, text, text, jsonb, boolean);
-
 DROP FUNCTION IF EXISTS walnotify.pg_listening_channels(text);
+DROP PROCEDURE IF EXISTS walnotify.notify_statement(text, text);
 
 DO $$
 BEGIN
