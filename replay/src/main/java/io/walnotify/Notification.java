@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param pid the process id of the writer's backend
  * @param xid the writer's 32-bit transaction id; zero if unordered
  * @param time the commit time; if unordered, the time when it was read
+ * @param relayed whether it is a relay's copy of a stock NOTIFY, and so has the relay's xid and time
  */
 public record Notification(
         String id,
@@ -23,6 +24,7 @@ public record Notification(
         long xid,
         Instant time,
         boolean ordered,
+        boolean relayed,
         Position position)
         implements Event {
 

@@ -52,6 +52,17 @@ final class Converters {
         }
     }
 
+    /** Exactly as {@code pg_notify} takes it, with no folding of case. */
+    static final class ChannelName implements ITypeConverter<String> {
+        @Override
+        public String convert(String text) {
+            if (text.isEmpty() || text.codePointCount(0, text.length()) > 63) {
+                throw new TypeConversionException(Printable.quote(text) + " is not a channel, which has 1 to 63 bytes");
+            }
+            return text;
+        }
+    }
+
     static final class Subnet implements ITypeConverter<IpSubnetFilterRule> {
         @Override
         public IpSubnetFilterRule convert(String text) {

@@ -44,6 +44,12 @@ final class GatewayCommand implements Callable<Integer> {
                     "Report a standby as read-write at start-up, for clients that insist, such as PostgREST's listener.")
     boolean reportReadWrite;
 
+    @Option(
+            names = "--notify-via-wal",
+            description =
+                    "Send the NOTIFY statement through the WAL. Listeners that connect straight to the server stop hearing it.")
+    boolean notifyViaWal;
+
     @Mixin
     AccessOptions access;
 
@@ -86,7 +92,7 @@ final class GatewayCommand implements Callable<Integer> {
     @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
         Limits limits = new Limits(maxConnections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
-        Behaviour behaviour = new Behaviour(database.url.database(), reportReadWrite);
+        Behaviour behaviour = new Behaviour(database.url.database(), reportReadWrite, notifyViaWal);
         try (Termination termination = new Termination();
                 Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, behaviour);
                 Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway))) {

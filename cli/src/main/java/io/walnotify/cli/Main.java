@@ -31,6 +31,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             UninstallCommand.class,
             TailCommand.class,
             GatewayCommand.class,
+            RelayCommand.class,
             DropSlotCommand.class
         })
 public final class Main {

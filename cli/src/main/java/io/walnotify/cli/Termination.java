@@ -25,6 +25,12 @@ final class Termination implements AutoCloseable {
         requested.await();
     }
 
+    /** For work that runs on the caller's thread and looks up now and then. From the first call, a signal waits for it. */
+    boolean isRequested() {
+        waiting = true;
+        return requested.getCount() == 0;
+    }
+
     /** A signal during start-up ends the process at once, since there is nothing to drain. */
     private void onSignal() {
         requested.countDown();

@@ -74,6 +74,7 @@ class RecordSizeTest {
                 0xFFFF_FFFFL,
                 Samples.TIME.plusNanos(1),
                 false,
+                false,
                 Samples.at(-1, 0));
     }
 

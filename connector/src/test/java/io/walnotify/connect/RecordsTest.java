@@ -20,7 +20,17 @@ import org.junit.jupiter.api.Test;
 class RecordsTest {
     private static final Position POSITION = Samples.at(0x100, 2);
     private static final Notification FULL = new Notification(
-            "id", "orders", "p", "k", Collections.singletonMap("trace", null), 7, 800, Samples.TIME, true, POSITION);
+            "id",
+            "orders",
+            "p",
+            "k",
+            Collections.singletonMap("trace", null),
+            7,
+            800,
+            Samples.TIME,
+            true,
+            false,
+            POSITION);
 
     @Test
     void aRecordHasThePayloadTheCommitTimeAndTheOffset() {

@@ -20,7 +20,7 @@ final class Samples {
 
     static Notification notification(String channel, String payload, Position position) {
         return new Notification(
-                "id", channel, payload, null, Map.of(), 7, 800, TIME, position.insideTransaction(), position);
+                "id", channel, payload, null, Map.of(), 7, 800, TIME, position.insideTransaction(), false, position);
     }
 
     static Map<String, String> config(String... namesAndValues) {

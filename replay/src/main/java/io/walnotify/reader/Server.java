@@ -29,7 +29,6 @@ public final class Server implements AutoCloseable {
      * What queries on a server can see.
      *
      * @param replayed the end of the last record replayed, which stands still after a promotion
-     *
      * @param snapshot null on a standby
      */
     public record Horizon(

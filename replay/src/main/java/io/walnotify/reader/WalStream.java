@@ -123,9 +123,6 @@ public final class WalStream {
     }
 
     private WalNotifyException failure(Exception cause) {
-        String state = cause instanceof IOException ? "08006" : "XX000";
-        return url.failure(
-                "stream from",
-                cause instanceof SQLException sql ? sql : new SQLException(cause.getMessage(), state, cause));
+        return url.failure("stream from", Wire.asSqlException(cause));
     }
 }

@@ -88,6 +88,12 @@ final class Wire {
         return frame;
     }
 
+    /** Gives a failure on the socket the SQLSTATE that the driver would have. */
+    static SQLException asSqlException(Exception cause) {
+        String state = cause instanceof IOException ? "08006" : "XX000";
+        return cause instanceof SQLException sql ? sql : new SQLException(cause.getMessage(), state, cause);
+    }
+
     private static ServerErrorMessage fields(Frames.Frame frame) {
         return new ServerErrorMessage(UTF_8.decode(frame.body()).toString());
     }

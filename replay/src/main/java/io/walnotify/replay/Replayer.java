@@ -162,6 +162,7 @@ final class Replayer {
                 xid,
                 time,
                 ordered,
+                !data.foldable(),
                 position);
     }
 

@@ -93,6 +93,7 @@ class ReplayerTest {
                                 0,
                                 READ,
                                 false,
+                                false,
                                 at(0x100, 0)),
                         new Notification(
                                 "t-0000000000000100-1-6475ef6574f35",
@@ -104,6 +105,7 @@ class ReplayerTest {
                                 4294967294L,
                                 COMMITTED,
                                 true,
+                                false,
                                 at(0x100, 1)),
                         new Progress(at(0x130, 0)));
     }

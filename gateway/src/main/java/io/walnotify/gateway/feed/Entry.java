@@ -19,6 +19,7 @@ final class Entry {
 
     final long sequence;
     final String channel;
+    final boolean relayed;
 
     /** The NotificationResponse, in UTF-8. */
     private final byte[] message;
@@ -31,6 +32,7 @@ final class Entry {
     Entry(long sequence, Notification notification) {
         this.sequence = sequence;
         this.channel = notification.channel();
+        this.relayed = notification.relayed();
         byte[] name = channel.getBytes(UTF_8);
         byte[] payload = notification.payload().getBytes(UTF_8);
         this.message = Backend.notification(notification.pid(), name, payload).encode();

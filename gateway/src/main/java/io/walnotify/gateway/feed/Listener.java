@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,7 @@ public final class Listener {
     private final Consumer<Refusal> disconnect;
     private final Set<String> channels = new LinkedHashSet<>();
     private Deque<Entry> queue = new ArrayDeque<>();
+    private Predicate<String> heardDirectly = channel -> false;
     private boolean grown;
     private long lag;
     private long lastProgress;
@@ -54,6 +56,15 @@ public final class Listener {
     /** The timeline that the feed is on. It changes when the server is promoted. */
     public int timeline() {
         return board.timeline();
+    }
+
+    /** Says on which channels the connection hears stock NOTIFY from its server, and so must not get a relay's copy. */
+    public void hearsDirectly(Predicate<String> channels) {
+        heardDirectly = channels;
+    }
+
+    boolean needs(Entry entry) {
+        return !entry.relayed || !heardDirectly.test(entry.channel);
     }
 
     /** Notes that a transaction may start now. */
@@ -94,7 +105,7 @@ public final class Listener {
 
     /** Rebuilds the queue in order, with these entries and without those of channels that were given up. */
     private void requeue(List<Entry> additions) {
-        List<Entry> entries = Stream.concat(queue.stream(), additions.stream())
+        List<Entry> entries = Stream.concat(queue.stream(), additions.stream().filter(this::needs))
                 .filter(entry -> channels.contains(entry.channel))
                 .distinct()
                 .sorted(Comparator.comparingLong(entry -> entry.sequence))

@@ -65,10 +65,17 @@ public final class Switchboard {
             remember(entry);
             Set<Listener> audience = byChannel.get(entry.channel);
             if (audience != null) {
-                budget.hold(entry, audience.size());
+                int takers = 0;
+                // Held by this loop meanwhile, so that the count is right however the other loops' listeners drain.
+                budget.hold(entry, 1);
                 for (Listener listener : audience) {
-                    listener.add(entry);
+                    if (listener.needs(entry)) {
+                        listener.add(entry);
+                        takers++;
+                    }
                 }
+                budget.hold(entry, takers);
+                budget.free(Budget.release(entry));
                 if (seen.add(entry.channel)) {
                     touched.addAll(audience);
                 }

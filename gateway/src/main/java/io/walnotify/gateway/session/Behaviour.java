@@ -5,5 +5,6 @@ package io.walnotify.gateway.session;
  *
  * @param database the one whose notifications the feed carries
  * @param reportReadWrite whether a standby is reported as a server that can be written to
+ * @param notifyViaWal whether the NOTIFY statement is sent as {@code walnotify.notify()} is
  */
-public record Behaviour(String database, boolean reportReadWrite) {}
+public record Behaviour(String database, boolean reportReadWrite, boolean notifyViaWal) {}

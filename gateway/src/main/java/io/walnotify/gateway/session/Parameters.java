@@ -7,14 +7,14 @@ import io.walnotify.gateway.wire.Message;
 
 /** The settings that the server has reported for a session. */
 final class Parameters {
-    private final boolean reportReadWrite;
+    private final Behaviour behaviour;
     private Encoding client = Encoding.UTF8;
     private Encoding server = Encoding.UTF8;
     private boolean standardConformingStrings = true;
     private boolean standby;
 
-    Parameters(boolean reportReadWrite) {
-        this.reportReadWrite = reportReadWrite;
+    Parameters(Behaviour behaviour) {
+        this.behaviour = behaviour;
     }
 
     /** Notes a ParameterStatus, and returns what the client is to be told. */
@@ -30,14 +30,18 @@ final class Parameters {
             default -> {}
         }
         // These two are what libpq's target_session_attrs goes by.
-        boolean hidden =
-                reportReadWrite && (name.equals("in_hot_standby") || name.equals("default_transaction_read_only"));
+        boolean hidden = behaviour.reportReadWrite()
+                && (name.equals("in_hot_standby") || name.equals("default_transaction_read_only"));
         return hidden ? Backend.parameterStatus(name, "off") : status;
     }
 
     /** A client that says SQL_ASCII gets no conversion, and so speaks the server's encoding. */
     Dialect dialect() {
         return new Dialect(client.name().equals("SQL_ASCII") ? server : client, server, standardConformingStrings);
+    }
+
+    boolean notifiesViaWal() {
+        return behaviour.notifyViaWal();
     }
 
     boolean onStandby() {

@@ -91,6 +91,10 @@ final class Planner {
                             .keywords()
                             .forEach(at -> rewrite.replace(new Span(at, at + "LISTEN".length()), "UNLISTEN"));
                 }
+            } else if (step.command() instanceof Command.Notify notify && parameters.notifiesViaWal()) {
+                // The payload stays as it was written, for the server to read.
+                rewrite.replace(notify.head(), "CALL walnotify.notify_statement(" + literal(Set.of(notify.channel())));
+                rewrite.replace(new Span(notify.end(), notify.end()), ")");
             } else if (step.command() instanceof Command.ReadChannels read) {
                 for (Span call : read.calls()) {
                     rewrite.replace(call, "walnotify.pg_listening_channels(" + channels + ")");

@@ -68,7 +68,7 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
         if (!census.admit(client, limits.maxConnections())) {
             throw tooMany();
         }
-        Link link = new Link(client, new Parameters(behaviour.reportReadWrite()), census);
+        Link link = new Link(client, new Parameters(behaviour), census);
         link.enter(new Login(link, access, () -> {
             loggedIn.run();
             boolean served = startup.database().equals(behaviour.database()) && !startup.isReplication();

@@ -113,6 +113,9 @@ final class Replies {
             stock.subscribed(subscribe, step.form());
             return Backend.commandComplete(subscribe.tag());
         }
+        if (step.command() instanceof Command.Notify) {
+            return Backend.commandComplete("NOTIFY");
+        }
         switch (tag) {
             case "UNLISTEN" ->
                 throw new Refusal(

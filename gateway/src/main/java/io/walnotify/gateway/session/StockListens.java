@@ -52,6 +52,7 @@ final class StockListens {
         this.listener = listener;
         this.requests = requests;
         this.timeline = listener.timeline();
+        listener.hearsDirectly(channel -> !link.parameters.onStandby() && !disguised.contains(channel));
     }
 
     void subscribed(Command.Subscribe subscribe, Plan.Form form) {

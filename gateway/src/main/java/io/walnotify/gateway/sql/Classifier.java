@@ -33,6 +33,9 @@ final class Classifier {
                             List.of(change),
                             change.listen() ? List.of(head.get(0).start()) : List.of());
         }
+        if (at(head, 0, "notify")) {
+            return notification(head);
+        }
         if (at(head, 0, "do")) {
             return doBlock(head);
         }
@@ -60,6 +63,28 @@ final class Classifier {
         }
         String channel = Names.of(statement.subList(1, statement.size()), text, dialect);
         return channel == null ? null : new Change(at(statement, 0, "listen"), channel);
+    }
+
+    private Command notification(List<Token> head) {
+        int comma = 1;
+        while (comma < head.size() && !at(head, comma, ",")) {
+            comma++;
+        }
+        String channel = Names.of(head.subList(1, comma), text, dialect);
+        int payloadTokens = head.size() - comma - 1;
+        boolean escaped = payloadTokens == 3 && at(head, comma + 2, "uescape") && isString(head.get(comma + 3));
+        if (channel == null
+                || (comma < head.size() && !((payloadTokens == 1 || escaped) && isString(head.get(comma + 1))))) {
+            return Command.OTHER;
+        }
+        return new Command.Notify(
+                channel,
+                new Span(head.get(0).start(), head.get(comma - 1).end()),
+                head.get(head.size() - 1).end());
+    }
+
+    private static boolean isString(Token token) {
+        return token.kind() == Kind.STRING || token.kind() == Kind.DOLLAR_STRING;
     }
 
     /** The word SAVEPOINT is optional before the name, and may also be the name. */

@@ -24,6 +24,14 @@ public sealed interface Command {
         }
     }
 
+    /**
+     * NOTIFY.
+     *
+     * @param head the keyword and the channel
+     * @param end where the payload ends, or the channel if there is none
+     */
+    record Notify(String channel, Span head, int end) implements Command {}
+
     /** COMMIT or END. */
     record Commit() implements Command {}
 

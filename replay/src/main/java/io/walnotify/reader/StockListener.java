@@ -1,0 +1,95 @@
+package io.walnotify.reader;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.WalNotifyException;
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A connection that hears stock NOTIFY, for one thread. It reads only as much as it is asked for, and the rest waits in
+ * the server's queue, where pgjdbc would collect all that a transaction sent.
+ */
+public final class StockListener implements AutoCloseable {
+    private static final Duration READ_TIMEOUT = Duration.ofMillis(100);
+    private static final Duration SILENCE_LIMIT = Duration.ofSeconds(10);
+
+    private final DatabaseUrl url;
+    private final Connection connection;
+    private final Wire wire;
+    private int unanswered;
+    private long waitedNanos;
+
+    public StockListener(DatabaseUrl url) {
+        this.url = url;
+        connection = Sql.connect(url);
+        try {
+            wire = new Wire(connection, READ_TIMEOUT);
+        } catch (IOException | SQLException e) {
+            Sql.abort(connection);
+            throw failure(e);
+        }
+    }
+
+    /** Asks for a channel, which is heard from the moment that {@link #isAnswered} is true. */
+    public void listen(String channel) {
+        send("LISTEN \"" + channel.replace("\"", "\"\"") + '"');
+    }
+
+    /** Asks for a sign of life. What had been signalled to the server's backend comes before the answer. */
+    public void ping() {
+        send("");
+    }
+
+    public boolean isAnswered() {
+        return unanswered == 0;
+    }
+
+    /** What has arrived, after a short wait if nothing has. Equal ones may be from separate transactions, so none folds. */
+    public List<NotifyData> read() {
+        List<NotifyData> heard = new ArrayList<>();
+        try {
+            waitedNanos = wire.receive() || isAnswered() ? 0 : waitedNanos + READ_TIMEOUT.toNanos();
+            if (waitedNanos > SILENCE_LIMIT.toNanos()) {
+                throw new SocketTimeoutException("the server has not answered for " + SILENCE_LIMIT.toSeconds() + " s");
+            }
+            for (Frames.Frame frame = wire.next(); frame != null; frame = wire.next()) {
+                if (frame.type() == 'Z') {
+                    unanswered--;
+                } else if (frame.type() == 'A') {
+                    int pid = frame.body().getInt();
+                    String[] fields = UTF_8.decode(frame.body()).toString().split("\0", -1);
+                    heard.add(new NotifyData(pid, fields[0], fields[1], null, Map.of(), false, false));
+                }
+            }
+            return heard;
+        } catch (IOException | SQLException | MalformedException e) {
+            throw failure(e);
+        }
+    }
+
+    private void send(String sql) {
+        try {
+            wire.send('Q', (sql + '\0').getBytes(UTF_8));
+            unanswered++;
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    private WalNotifyException failure(Exception cause) {
+        return url.failure("listen on", Wire.asSqlException(cause));
+    }
+
+    @Override
+    public void close() {
+        Sql.close(connection);
+    }
+}
