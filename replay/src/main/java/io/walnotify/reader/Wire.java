@@ -32,9 +32,13 @@ import org.slf4j.LoggerFactory;
 final class Wire {
     private static final Logger LOG = LoggerFactory.getLogger(Wire.class);
 
+    private static final Duration REPEAT_INTERVAL = Duration.ofSeconds(30);
+
     private final Frames frames = new Frames();
     private final InputStream in;
     private final OutputStream out;
+    private String lastNotice = "";
+    private long lastNoticeTime;
 
     Wire(Connection idle, Duration readTimeout) throws SQLException, IOException {
         PGStream stream = streamOf(idle);
@@ -80,7 +84,7 @@ final class Wire {
     Frames.@Nullable Frame next() throws SQLException, MalformedException {
         Frames.Frame frame = frames.next();
         for (; frame != null && frame.type() == 'N'; frame = frames.next()) {
-            LOG.warn("The server says: {}", Printable.escape(fields(frame).toString()));
+            log(fields(frame).toString());
         }
         if (frame != null && frame.type() == 'E') {
             throw new PSQLException(fields(frame));
@@ -92,6 +96,16 @@ final class Wire {
     static SQLException asSqlException(Exception cause) {
         String state = cause instanceof IOException ? "08006" : "XX000";
         return cause instanceof SQLException sql ? sql : new SQLException(cause.getMessage(), state, cause);
+    }
+
+    /** A walsender that waits for an absent standby repeats its warning at every status update. */
+    private void log(String notice) {
+        long now = System.nanoTime();
+        if (!notice.equals(lastNotice) || now - lastNoticeTime > REPEAT_INTERVAL.toNanos()) {
+            LOG.warn("The server says: {}", Printable.escape(notice));
+            lastNotice = notice;
+            lastNoticeTime = now;
+        }
     }
 
     private static ServerErrorMessage fields(Frames.Frame frame) {

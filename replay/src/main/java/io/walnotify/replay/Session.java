@@ -30,6 +30,7 @@ final class Session {
     private final Mailbox mailbox;
     private final Gauges gauges;
     private final WalStream wal;
+    private final boolean startedOnStandby;
     private final Replayer replayer;
     private final Visibility visibility;
     private final List<Event> ready = new ArrayList<>();
@@ -48,6 +49,7 @@ final class Session {
 
         Source.Started started = source.start(mailbox.offered());
         wal = started.wal();
+        startedOnStandby = started.onStandby();
         replayer = new Replayer(started.position(), started.timelines(), Clock.systemUTC(), ready::add);
         visibility = new Visibility(
                 source.server(), started, source.standbys(started.position().systemId()), gauges);
@@ -123,7 +125,10 @@ final class Session {
             visibility.expire();
             confirm();
         }
-        wal.sendStatus(pulse);
+        // Only a standby's walsender needs waking. One that waits for synchronized_standby_slots logs each time.
+        if (pulse || startedOnStandby) {
+            wal.sendStatus(pulse);
+        }
     }
 
     private void confirm() {
