@@ -149,6 +149,14 @@ public final class Server implements AutoCloseable {
                 row -> row.getBoolean(1));
     }
 
+    /** Whether a backend is inside a command, rather than gone or waiting for the next. */
+    public boolean isExecuting(int pid) {
+        return row(
+                "SELECT count(*) > 0 FROM pg_stat_activity WHERE pid = " + pid
+                        + " AND wait_event IS DISTINCT FROM 'ClientRead'",
+                row -> row.getBoolean(1));
+    }
+
     /** The server's history as of now. SQL has no way to ask a standby for it, so the connection becomes a walsender. */
     public Timelines timelines() {
         if (!walsender) {

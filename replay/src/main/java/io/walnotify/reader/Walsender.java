@@ -67,8 +67,12 @@ public final class Walsender implements AutoCloseable {
                         failover ? "(FAILOVER true, SNAPSHOT 'nothing')" : "NOEXPORT_SNAPSHOT");
         creatingSlot = true;
         try {
+            int timeout = connection.getNetworkTimeout();
+            // wal_sender_timeout counts only while streaming. If the answer is lost, this frees a temporary slot.
+            Sql.row(connection, "SELECT set_config('idle_session_timeout', '30s', false)", row -> true);
             connection.setNetworkTimeout(Runnable::run, 0);
             Sql.row(connection, command, row -> true);
+            connection.setNetworkTimeout(Runnable::run, timeout);
         } catch (SQLException e) {
             throw url.failure("create slot " + name.quoted() + " on", e);
         } finally {

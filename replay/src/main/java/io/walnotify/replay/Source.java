@@ -126,8 +126,7 @@ final class Source implements AutoCloseable {
         Optional<Slot> found = server.slot(name);
         found.ifPresent(this::requireUsable);
         if (resumeAfter == null && found.isEmpty()) {
-            SlotCreation.run(
-                    () -> walsender.createSlot(name, temporary(), settings), name, settings.standby(), options.primary);
+            new SlotCreation(walsender, server, name).run(temporary(), options.primary);
         } else {
             continuity.requireSlot(resumeAfter, found);
         }
