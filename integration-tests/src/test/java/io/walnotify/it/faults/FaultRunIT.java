@@ -57,8 +57,8 @@ class FaultRunIT {
         rig.awaitRecovery();
         for (int i = 1; i <= plan.size(); i++) {
             rig.awaitTransactions(random.nextInt(20));
-            // One in four is followed by the next before the system has recovered.
-            boolean overlaps = random.nextInt(4) == 0 && i < plan.size();
+            // After each kind has struck a healthy system, one in four is followed by the next before recovery.
+            boolean overlaps = random.nextInt(4) == 0 && i > Fault.values().length && i < plan.size();
             log("Fault " + i + ": " + plan.get(i - 1) + (overlaps ? ", and at once the next" : ""));
             rig.inflict(plan.get(i - 1), random.nextInt(20));
             if (!overlaps) {
