@@ -35,9 +35,10 @@ final class Parameters {
         return hidden ? Backend.parameterStatus(name, "off") : status;
     }
 
-    /** A client that says SQL_ASCII gets no conversion, and so speaks the server's encoding. */
+    /** If either side says SQL_ASCII nothing is converted, so the client speaks the server's encoding. */
     Dialect dialect() {
-        return new Dialect(client.name().equals("SQL_ASCII") ? server : client, server, standardConformingStrings);
+        boolean converted = !client.name().equals("SQL_ASCII") && !server.name().equals("SQL_ASCII");
+        return new Dialect(converted ? client : server, server, standardConformingStrings);
     }
 
     boolean notifiesViaWal() {

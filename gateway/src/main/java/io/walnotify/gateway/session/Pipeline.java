@@ -1,5 +1,6 @@
 package io.walnotify.gateway.session;
 
+import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.wire.Frontend;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -53,13 +54,14 @@ final class Pipeline {
         return first;
     }
 
-    boolean isAnswered() {
-        return current() == null;
+    /** Whether the server has more to say before it needs another message. */
+    boolean awaitsAnswers() {
+        return current() != null && !copying;
     }
 
     /** Whether the server is between transactions and has nothing to do, which is when it would deliver. */
     boolean isIdle() {
-        return isAnswered() && !unsynced && !skipping && !inTransaction;
+        return current() == null && !unsynced && !skipping && !inTransaction;
     }
 
     /** The plan of the Query, Parse or Execute that is being answered. */
@@ -75,7 +77,18 @@ final class Pipeline {
 
     Plan.Step currentStep() {
         Request request = current();
-        return request == null ? Plan.Step.PLAIN : currentPlan().step(request.completed);
+        return request == null ? Plan.Step.PLAIN : resolve(currentPlan().step(request.completed));
+    }
+
+    /** The command that really runs, which for an EXECUTE is that of the prepared statement. */
+    Command resolve(Command command) {
+        return resolve(new Plan.Step(command, Plan.Form.AS_WRITTEN)).command();
+    }
+
+    private Plan.Step resolve(Plan.Step step) {
+        return step.command() instanceof Command.Execute execute
+                ? statements.getOrDefault(execute.statement(), Plan.PLAIN).step(0)
+                : step;
     }
 
     /** Takes a message that ends the answer to a request of this type, if that is the current one. */
@@ -146,8 +159,16 @@ final class Pipeline {
         }
     }
 
+    /** Whether a statement reads the channels, or will if a Parse that is under way succeeds. */
+    boolean mayReadChannels(String statement) {
+        Predicate<Plan> reads = plan -> plan.step(0).command() instanceof Command.ReadChannels;
+        return reads.test(statements.getOrDefault(statement, Plan.PLAIN))
+                || latest(Frontend.PARSE, parse -> parse.statement.equals(statement) && reads.test(parse.plan))
+                        .isPresent();
+    }
+
     /** The plan that a statement will have once all that has been sent has succeeded. */
-    Plan statementAsSent(String name) {
+    private Plan statementAsSent(String name) {
         return latest(Frontend.PARSE, request -> request.statement.equals(name))
                 .map(parse -> parse.plan)
                 .orElseGet(() -> statements.getOrDefault(name, Plan.PLAIN));

@@ -17,6 +17,7 @@ import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 /** Decides what the server is sent in place of a client's SQL. It does no I/O. */
@@ -44,8 +45,10 @@ final class Planner {
     /**
      * A Query runs once, so its text can hold what is true now. The channels at each statement are found by trying the
      * earlier ones on a copy: if one of them fails, the later ones never run.
+     *
+     * @param resolve gives what an EXECUTE runs
      */
-    Planned query(Message query, Script script) {
+    Planned query(Message query, Script script, UnaryOperator<Command> resolve) {
         if (!script.has(Command.ReadChannels.class)) {
             return plan(query, 0, script, listener.outage() != null, command -> "");
         }
@@ -53,15 +56,20 @@ final class Planner {
         Transaction trial =
                 transaction.fork(changes -> ChannelDelta.of(changes, channels).applyTo(channels));
         return plan(query, 0, script, listener.outage() != null, command -> {
-            trial.completed(command);
+            trial.completed(resolve.apply(command));
             return command instanceof Command.ReadChannels ? literal(channels) : "";
         });
     }
 
-    /** A prepared statement may run at any later time, so its text holds nothing that can change. */
+    /**
+     * A prepared statement may run at any later time, so its text holds nothing that can change. The server refuses
+     * one of several statements.
+     */
     Planned parse(Message parse, int start, Script script) {
-        return plan(
-                parse, start, script, false, command -> "pg_catalog.current_setting('" + CHANNELS_SETTING + "', true)");
+        String channels = "pg_catalog.current_setting('" + CHANNELS_SETTING + "', true)";
+        return script.count() > 1
+                ? new Planned(parse, Plan.PLAIN)
+                : plan(parse, start, script, false, command -> channels);
     }
 
     /** The argument of {@code walnotify.pg_listening_channels}: hex, which no setting or encoding can make into SQL. */

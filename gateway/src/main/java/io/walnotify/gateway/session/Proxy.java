@@ -75,8 +75,11 @@ final class Proxy implements Phase {
 
     private void commit(List<Command.Change> changes) {
         ChannelDelta delta = ChannelDelta.of(changes, listener.channels());
+        if (listener.channels().isEmpty()) {
+            // Its place in the stream starts here. That of one who already listens stays until the next delivery.
+            listener.markBusy();
+        }
         listener.update(delta.added(), delta.removed());
-        listener.markBusy();
     }
 
     /** Writes until the socket's buffer is full. The rest follows when it has room again. */

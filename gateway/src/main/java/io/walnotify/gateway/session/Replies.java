@@ -64,7 +64,8 @@ final class Replies {
                     Backend.ERROR_RESPONSE,
                     Backend.PARAMETER_STATUS -> Math.min(length, MAX_SEEN);
             case Backend.ROW_DESCRIPTION, Backend.COPY_IN_RESPONSE -> 0;
-            case Backend.DATA_ROW, Backend.NOTICE_RESPONSE -> origin() == Origin.CLIENT ? Framer.OPAQUE : length;
+            case Backend.NOTICE_RESPONSE -> origin() == Origin.CLIENT ? Math.min(length, MAX_SEEN) : length;
+            case Backend.DATA_ROW -> origin() == Origin.CLIENT ? Framer.OPAQUE : length;
             default -> Framer.OPAQUE;
         };
     }
@@ -86,9 +87,17 @@ final class Replies {
                 origin = origin == Origin.AID || Backend.isFatal(message) ? Origin.CLIENT : origin;
             }
             case Backend.PARAMETER_STATUS -> {
-                unreported.put(message.read().raw(), link.parameters.observe(message));
+                String name = message.read().raw();
+                if (message.isWhole()) {
+                    unreported.put(name, link.parameters.observe(message));
+                } else {
+                    // A long search_path, whose rest is about to pass by.
+                    unreported.remove(name);
+                    link.toClient(message);
+                }
                 return;
             }
+            case Backend.NOTICE_RESPONSE -> outgoing = withOriginalPosition(message, pipeline.currentPlan());
             case Backend.DATA_ROW -> {
                 if (origin == Origin.ERRAND) {
                     stock.row(message);
@@ -151,11 +160,15 @@ final class Replies {
                     "LISTEN is refused while the feed is down. " + cause,
                     link.parameters.dialect().client());
         }
-        String position = Backend.field(error, 'P');
-        return position.isEmpty() || !error.isWhole()
-                ? error
+        return withOriginalPosition(error, plan);
+    }
+
+    private static Message withOriginalPosition(Message report, Plan plan) {
+        String position = report.isWhole() ? Backend.field(report, 'P') : "";
+        return position.isEmpty()
+                ? report
                 : Backend.withField(
-                        error, 'P', Integer.toString(plan.positions().original(Integer.parseInt(position))));
+                        report, 'P', Integer.toString(plan.positions().original(Integer.parseInt(position))));
     }
 
     /** A LISTEN is in force before the client sees this, and what was held goes out before it, as from the server. */

@@ -64,7 +64,7 @@ final class Requests {
 
     /** See {@link Phase#fromClient}. */
     boolean forward(Message message) {
-        if (awaitingAnswers && !pipeline.isAnswered()) {
+        if (awaitingAnswers && pipeline.awaitsAnswers()) {
             return false;
         }
         awaitingAnswers = false;
@@ -106,35 +106,49 @@ final class Requests {
         send(Message.of(Frontend.SYNC).build(), new Request(Frontend.SYNC, Origin.ERRAND));
     }
 
-    /** Null if earlier requests must be answered first, since they may change the channels or how the text is read. */
+    /** Null, here and below, if earlier requests must be answered first. */
     private @Nullable Message query(Message message, Request request) {
-        Script script = Script.parse(message.body(), 0, message.read().skipString(), link.parameters.dialect());
-        if (!pipeline.isAnswered() && (script.has(Command.Subscribe.class) || script.has(Command.ReadChannels.class))) {
+        Script script = scriptOf(message, 0, message.read().skipString());
+        if (script == null || (script.has(Command.ReadChannels.class) && pipeline.awaitsAnswers())) {
             return null;
         }
-        Planner.Planned planned = planner.query(message, script);
+        Planner.Planned planned = planner.query(message, script, pipeline::resolve);
         request.plan = planned.plan();
         return planned.message();
     }
 
-    private Message parse(Message message, Request request) {
+    private @Nullable Message parse(Message message, Request request) {
         Message.Reader fields = message.read();
         request.statement = name(fields, message);
         int start = fields.position();
-        Script script = Script.parse(message.body(), start, fields.skipString(), link.parameters.dialect());
+        Script script = scriptOf(message, start, fields.skipString());
+        if (script == null) {
+            return null;
+        }
         Planner.Planned planned = planner.parse(message, start, script);
         request.plan = planned.plan();
         preparesReads |= script.has(Command.ReadChannels.class);
         return planned.message();
     }
 
+    /** Earlier requests may change how the text is read. Where that could matter, their answers are waited for. */
+    private @Nullable Script scriptOf(Message message, int start, int end) {
+        byte[] text = message.body();
+        Script script = Script.parse(text, start, end, link.parameters.dialect());
+        boolean inDoubt = pipeline.awaitsAnswers()
+                && !Script.isPortable(text, start, end)
+                && (!script.steps().isEmpty()
+                        || Script.mentions("listen", text, start, end)
+                        || (link.parameters.notifiesViaWal() && Script.mentions("notify", text, start, end)));
+        return inDoubt ? null : script;
+    }
+
     private @Nullable Message bind(Message message, Request request) {
         Message.Reader fields = message.read();
         request.portal = name(fields, message);
         request.statement = name(fields, message);
-        if (preparesReads
-                && pipeline.statementAsSent(request.statement).step(0).command() instanceof Command.ReadChannels) {
-            if (!pipeline.isAnswered()) {
+        if (preparesReads && pipeline.mayReadChannels(request.statement)) {
+            if (pipeline.awaitsAnswers()) {
                 return null;
             }
             String set = "SELECT pg_catalog.set_config('%s', %s, true) IS NULL"

@@ -11,17 +11,20 @@ final class ChannelCalls {
     private static final Token NONE = new Token(Token.Kind.SYMBOL, 0, 0);
 
     private final byte[] text;
+    private final Allowance allowance;
     /** The last four tokens, oldest first. */
     private final Token[] recent = {NONE, NONE, NONE, NONE};
 
     private final List<Span> found = new ArrayList<>();
 
-    ChannelCalls(byte[] text) {
+    ChannelCalls(byte[] text, Allowance allowance) {
         this.text = text;
+        this.allowance = allowance;
     }
 
     void see(Token token) {
         if (token.is(text, ")") && recent[3].is(text, "(") && names(recent[2], "pg_listening_channels")) {
+            allowance.takeOne();
             if (!recent[1].is(text, ".")) {
                 found.add(new Span(recent[2].start(), token.end()));
             } else if (names(recent[0], "pg_catalog")) {

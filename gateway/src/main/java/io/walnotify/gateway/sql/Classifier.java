@@ -17,10 +17,12 @@ import org.jspecify.annotations.Nullable;
 final class Classifier {
     private final byte[] text;
     private final Dialect dialect;
+    private final Allowance allowance;
 
-    Classifier(byte[] text, Dialect dialect) {
+    Classifier(byte[] text, Dialect dialect, Allowance allowance) {
         this.text = text;
         this.dialect = dialect;
+        this.allowance = allowance;
     }
 
     Command classify(List<Token> head, List<Span> channelCalls) {
@@ -51,6 +53,10 @@ final class Classifier {
         if (at(head, 0, "rollback", "abort")) {
             int to = at(head, 1, "work", "transaction") ? 2 : 1;
             return at(head, to, "to") ? new Command.RollbackTo(savepoint(head, to + 1)) : new Command.Rollback();
+        }
+        String prepared = at(head, 0, "execute") ? Names.of(head.subList(1, head.size()), text, dialect) : null;
+        if (prepared != null) {
+            return new Command.Execute(prepared);
         }
         // Not in a view or a function, which would keep the answer.
         boolean query = !channelCalls.isEmpty() && at(head, 0, "select", "with", "values", "(");
@@ -128,6 +134,7 @@ final class Classifier {
             if (change == null) {
                 return Command.OTHER;
             }
+            allowance.takeOne();
             changes.add(change);
             if (change.listen()) {
                 keywords.add(statement.get(0).start());

@@ -50,6 +50,9 @@ public sealed interface Command {
     /** A query that calls {@code pg_listening_channels()}, at these places. */
     record ReadChannels(List<Span> calls) implements Command {}
 
+    /** EXECUTE without arguments. It can run what the protocol has prepared, which may be any of the others. */
+    record Execute(String statement) implements Command {}
+
     /** Any other statement. */
     record Other() implements Command {}
 

@@ -1,5 +1,7 @@
 package io.walnotify.gateway.sql;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.walnotify.gateway.sql.Token.Kind;
 import java.nio.charset.Charset;
 import java.util.List;
@@ -10,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 /** Gives an identifier the value that the server gives it. */
 final class Names {
     private static final int MAX_BYTES = 63;
+    /** A string constant of one character, which for a backslash may be doubled. */
+    private static final Pattern ONE_CHARACTER = Pattern.compile("[eE]?('|\\$\\w*\\$)(\\\\\\\\|.)\\1");
 
     private Names() {}
 
@@ -34,9 +38,11 @@ final class Names {
         } else if (tokens.size() == 3
                 && token.kind() == Kind.UNICODE_NAME
                 && tokens.get(1).is(text, "uescape")) {
-            Token escape = tokens.get(2);
-            name = escape.end() - escape.start() == 3
-                    ? unescape(unquote(source.substring(2)), (char) text[escape.start() + 1])
+            Token string = tokens.get(2);
+            Matcher escape =
+                    ONE_CHARACTER.matcher(new String(text, string.start(), string.end() - string.start(), ISO_8859_1));
+            name = escape.matches()
+                    ? unescape(unquote(source.substring(2)), escape.group(2).charAt(0))
                     : null;
         }
         return name == null ? null : truncate(name, dialect.server().charset());

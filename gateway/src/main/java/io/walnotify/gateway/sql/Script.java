@@ -21,11 +21,13 @@ public record Script(List<Step> steps, int count) {
     public static Script parse(byte[] text, int start, int end, Dialect dialect) {
         Lexer lexer = new Lexer(text, start, end, dialect);
         List<Step> steps = new ArrayList<>();
+        Allowance allowance = new Allowance();
         int count = 0;
         for (Token first = lexer.next(); first != null; first = lexer.next()) {
             if (!first.is(text, ";")) {
-                Step step = statement(count++, first, lexer, text, dialect);
+                Step step = statement(count++, first, lexer, text, dialect, allowance);
                 if (!(step.command() instanceof Command.Other)) {
+                    allowance.takeOne();
                     steps.add(step);
                 }
             }
@@ -34,9 +36,10 @@ public record Script(List<Step> steps, int count) {
     }
 
     /** A semicolon ends a statement except in parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body. */
-    private static Step statement(int index, Token first, Lexer lexer, byte[] text, Dialect dialect) {
+    private static Step statement(
+            int index, Token first, Lexer lexer, byte[] text, Dialect dialect, Allowance allowance) {
         List<Token> head = new ArrayList<>(HEAD);
-        ChannelCalls calls = new ChannelCalls(text);
+        ChannelCalls calls = new ChannelCalls(text, allowance);
         int depth = 0;
         boolean inBody = false;
         boolean betweenBodyStatements = false;
@@ -60,7 +63,7 @@ public record Script(List<Step> steps, int count) {
             }
             calls.see(token);
         }
-        Command command = new Classifier(text, dialect).classify(head, calls.found());
+        Command command = new Classifier(text, dialect, allowance).classify(head, calls.found());
         return new Step(index, new Span(first.start(), last.end()), command);
     }
 
@@ -70,6 +73,27 @@ public record Script(List<Step> steps, int count) {
         }
         Token kind = head.get(head.get(1).is(text, "or") ? 3 : 1);
         return kind.is(text, "function") || kind.is(text, "procedure");
+    }
+
+    /** Whether the text is read alike in every dialect: it is ASCII, and has no backslash. */
+    public static boolean isPortable(byte[] text, int start, int end) {
+        for (int i = start; i < end; i++) {
+            if (text[i] < 0 || text[i] == '\\') {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Whether a keyword's letters are anywhere in the text, be it in what looks like a comment or a string. */
+    public static boolean mentions(String keyword, byte[] text, int start, int end) {
+        int length = keyword.length();
+        for (int i = start; i + length <= end; i++) {
+            if ((text[i] | 0x20) == keyword.charAt(0) && new Token(Token.Kind.WORD, i, i + length).is(text, keyword)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public boolean has(Class<? extends Command> kind) {

@@ -64,7 +64,7 @@ public record Startup(byte[] packet) {
     }
 
     public boolean isReplication() {
-        return !parameter("replication").matches("(?i)|0|f|false|n|no|of|off");
+        return !parameter("replication").matches("(?i)|0|f|fa|fal|fals|false|n|no|of|off");
     }
 
     /** As in the server, the last of a repeated parameter counts. */
