@@ -11,6 +11,10 @@
   <artifactId>walnotify-integration-tests</artifactId>
   <description>Scenarios and faults on real servers and the packaged artifacts</description>
 
+  <properties>
+    <excludedGroups>clients</excludedGroups>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.walnotify</groupId>
@@ -30,6 +34,12 @@
     <dependency>
       <groupId>io.walnotify</groupId>
       <artifactId>walnotify-cli</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-pkitesting</artifactId>
+      <version>4.2.21.Final</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -85,4 +95,14 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Adds the tests that need psql, Python's drivers and node-postgres, which .ci/run installs. -->
+    <profile>
+      <id>clients</id>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -3,6 +3,8 @@ package io.walnotify.gateway.session;
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.netty.handler.ssl.SslContext;
 import io.netty.util.NetUtil;
+import io.walnotify.gateway.wire.Cause;
+import io.walnotify.gateway.wire.Refusal;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -25,6 +27,12 @@ public record Access(
 
     boolean admits(InetSocketAddress client) {
         return allowed.stream().anyMatch(subnet -> subnet.matches(client));
+    }
+
+    static Refusal notAllowed(InetSocketAddress client) {
+        return new Refusal(
+                Cause.ADDRESS_NOT_ALLOWED,
+                "address " + NetUtil.toAddressString(client.getAddress()) + " is not allowed (--allow)");
     }
 
     /** Local are the two addresses that a default pg_hba.conf takes as local: 127.0.0.1 and ::1. */

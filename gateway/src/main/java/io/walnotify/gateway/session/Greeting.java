@@ -28,7 +28,8 @@ final class Greeting extends ByteToMessageDecoder {
     private final Upstream upstream;
     private final Consumer<Startup> session;
     private final Set<Startup.Kind> asked = EnumSet.noneOf(Startup.Kind.class);
-    private boolean refused;
+    private boolean direct;
+    private boolean finished;
 
     Greeting(Access access, Census census, Upstream upstream, Consumer<Startup> session) {
         this.access = access;
@@ -40,15 +41,15 @@ final class Greeting extends ByteToMessageDecoder {
     @Override
     protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
         try {
-            if (refused) {
+            if (finished) {
                 in.skipBytes(in.readableBytes());
             } else if (asked.isEmpty() && access.tls() != null && in.getByte(in.readerIndex()) == TLS_HANDSHAKE) {
                 // sslnegotiation=direct: the handshake has begun without a request.
                 asked.add(Startup.Kind.TLS);
-                ByteBuf hello = in.readBytes(in.readableBytes());
+                direct = true;
                 startTls(context, access.tls());
-                context.executor()
-                        .execute(() -> context.pipeline().fireChannelRead(hello).fireChannelReadComplete());
+                // At once, or the rest of a long ClientHello would overtake its start.
+                context.pipeline().fireChannelRead(in.readBytes(in.readableBytes()));
             } else {
                 Startup startup = Startup.read(in);
                 if (startup != null) {
@@ -80,18 +81,12 @@ final class Greeting extends ByteToMessageDecoder {
             // The key in it is the server's own. Clients before libpq 17 send it in plain text, whatever their sslmode.
             case CANCEL -> {
                 requireAllowed(context);
+                finished = true;
                 upstream.cancel(context.channel(), startup);
             }
             case SESSION -> {
                 requireAllowed(context);
-                if (Access.isRemote(address(context))
-                        && !access.allowPlaintext()
-                        && context.pipeline().get(SslHandler.class) == null) {
-                    throw new Refusal(
-                            Cause.TLS_REQUIRED,
-                            "a remote client must use TLS. Connect with sslmode=require to a gateway that has --tls-cert, "
-                                    + "or start it with --allow-plaintext.");
-                }
+                requireTls(context);
                 session.accept(startup);
             }
         }
@@ -99,9 +94,22 @@ final class Greeting extends ByteToMessageDecoder {
 
     private void requireAllowed(ChannelHandlerContext context) {
         if (!access.admits(address(context))) {
+            throw Access.notAllowed(address(context));
+        }
+    }
+
+    private void requireTls(ChannelHandlerContext context) {
+        SslHandler tls = context.pipeline().get(SslHandler.class);
+        if (tls == null && !access.allowPlaintext() && Access.isRemote(address(context))) {
             throw new Refusal(
-                    Cause.ADDRESS_NOT_ALLOWED,
-                    "address " + address(context).getAddress().getHostAddress() + " is not allowed (--allow)");
+                    Cause.TLS_REQUIRED,
+                    "a remote client must use TLS. Connect with sslmode=require to a gateway that has --tls-cert, "
+                            + "or start it with --allow-plaintext.");
+        }
+        // As in the server: nothing else shows that the client meant to speak this protocol.
+        if (tls != null && direct && !Tls.PROTOCOL.equals(tls.applicationProtocol())) {
+            throw new Refusal(
+                    Cause.PROTOCOL_VIOLATION, "a direct TLS connection must name " + Tls.PROTOCOL + " by ALPN");
         }
     }
 
@@ -122,8 +130,8 @@ final class Greeting extends ByteToMessageDecoder {
 
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
-        if (event instanceof Refusal refusal && !refused) {
-            refused = true;
+        if (event instanceof Refusal refusal && !finished) {
+            finished = true;
             Farewell.refuse(context.channel(), refusal, Encoding.UTF8, Farewell.BRIEF, census);
         }
     }

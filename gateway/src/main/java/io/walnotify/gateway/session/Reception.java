@@ -9,7 +9,10 @@ import io.walnotify.gateway.wire.Cause;
 import io.walnotify.gateway.wire.Encoding;
 import io.walnotify.gateway.wire.Refusal;
 import io.walnotify.gateway.wire.Startup;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Takes each new client, on its event loop, and holds what all sessions share. */
 public final class Reception extends ChannelInitializer<SocketChannel> {
@@ -19,6 +22,13 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
     /** Sockets beyond the connection limit, for cancel requests and for clients that are being told why they are refused. */
     private static final int SPARE_SOCKETS = 256;
 
+    /** Sockets from addresses that are not allowed are counted apart, so that they cannot crowd clients out. */
+    private static final int STRANGERS = 32;
+
+    /** Enough for a TLS handshake and a start-up packet, before which a client does not show an error. */
+    private static final Duration STRANGERS_TIME = Duration.ofSeconds(10);
+
+    private final Semaphore strangers = new Semaphore(STRANGERS);
     private final Access access;
     private final Limits limits;
     private final Behaviour behaviour;
@@ -37,10 +47,12 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
 
     @Override
     protected void initChannel(SocketChannel client) {
-        if (census.opened(client) > limits.maxConnections() + SPARE_SOCKETS) {
-            census.countEnded(Cause.TOO_MANY_CONNECTIONS);
-            client.writeAndFlush(Unpooled.wrappedBuffer(
-                            tooMany().toFatal(Encoding.UTF8).encode()))
+        Refusal noRoom = makeRoom(client);
+        if (noRoom != null) {
+            census.countEnded(noRoom.reason());
+            client.config().setAutoRead(false);
+            client.writeAndFlush(
+                            Unpooled.wrappedBuffer(noRoom.toFatal(Encoding.UTF8).encode()))
                     .addListener(ChannelFutureListener.CLOSE);
             return;
         }
@@ -62,6 +74,23 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
                                 census,
                                 upstream,
                                 startup -> open(client, startup, () -> deadline.cancel(false))));
+    }
+
+    /** Counts a new socket until it closes. Returns the refusal if there is no room for it. */
+    private @Nullable Refusal makeRoom(SocketChannel client) {
+        if (access.admits(client.remoteAddress())) {
+            return census.opened(client) > limits.maxConnections() + SPARE_SOCKETS ? tooMany() : null;
+        }
+        if (!strangers.tryAcquire()) {
+            return Access.notAllowed(client.remoteAddress());
+        }
+        var deadline =
+                client.eventLoop().schedule(() -> client.close(), STRANGERS_TIME.toMillis(), TimeUnit.MILLISECONDS);
+        client.closeFuture().addListener(closed -> {
+            deadline.cancel(false);
+            strangers.release();
+        });
+        return null;
     }
 
     private void open(SocketChannel client, Startup startup, Runnable loggedIn) {

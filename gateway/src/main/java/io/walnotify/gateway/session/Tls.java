@@ -1,5 +1,8 @@
 package io.walnotify.gateway.session;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.ApplicationProtocolConfig;
 import io.netty.handler.ssl.ApplicationProtocolConfig.Protocol;
 import io.netty.handler.ssl.ApplicationProtocolConfig.SelectedListenerFailureBehavior;
@@ -16,18 +19,23 @@ import javax.net.ssl.SSLException;
 
 /** Builds the TLS contexts of the two legs. */
 public final class Tls {
+    /** PostgreSQL's name in ALPN. */
+    static final String PROTOCOL = "postgresql";
+
     private Tls() {}
 
     /** For clients, from a PEM certificate chain and an unencrypted PKCS#8 key. */
     public static SslContext forClients(Path certificate, Path key) {
         try {
-            return SslContextBuilder.forServer(certificate.toFile(), key.toFile())
+            SslContext context = SslContextBuilder.forServer(certificate.toFile(), key.toFile())
                     .applicationProtocolConfig(new ApplicationProtocolConfig(
                             Protocol.ALPN,
                             SelectorFailureBehavior.FATAL_ALERT,
                             SelectedListenerFailureBehavior.ACCEPT,
-                            "postgresql"))
+                            PROTOCOL))
                     .build();
+            rehearse(context, certificate, key);
+            return context;
         } catch (SSLException | IllegalArgumentException e) {
             throw new WalNotifyException(
                     Kind.OTHER,
@@ -35,6 +43,33 @@ public final class Tls {
                             + ". Both must be readable PEM files, and the "
                             + "key unencrypted PKCS#8 (openssl pkcs8 -topk8 -nocrypt).",
                     e);
+        }
+    }
+
+    /** Only a handshake shows that a key belongs to a certificate. Without this one, every client's would fail. */
+    private static void rehearse(SslContext context, Path certificate, Path key) {
+        var server = new EmbeddedChannel(context.newHandler(ByteBufAllocator.DEFAULT));
+        var client = new EmbeddedChannel(forServer("prefer", Optional.empty()).newHandler(ByteBufAllocator.DEFAULT));
+        try {
+            while (!client.outboundMessages().isEmpty()) {
+                pass(client, server);
+                pass(server, client);
+            }
+        } catch (DecoderException e) {
+            throw new WalNotifyException(
+                    Kind.OTHER,
+                    key + " is not the key of the first certificate in " + certificate
+                            + ", or TLS cannot use them. Put the gateway's own certificate first in --tls-cert, and its key in --tls-key.",
+                    e);
+        } finally {
+            client.finishAndReleaseAll();
+            server.finishAndReleaseAll();
+        }
+    }
+
+    private static void pass(EmbeddedChannel from, EmbeddedChannel to) {
+        while (!from.outboundMessages().isEmpty()) {
+            to.writeInbound(from.outboundMessages().remove());
         }
     }
 

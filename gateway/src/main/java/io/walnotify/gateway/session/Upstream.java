@@ -13,6 +13,7 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
 import io.walnotify.DatabaseUrl;
@@ -20,8 +21,14 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.wire.Startup;
 import java.io.EOFException;
 import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.security.cert.CertificateException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,7 +37,11 @@ import org.slf4j.LoggerFactory;
 /** Opens connections to the server. Of the feed's URL it keeps the address and how to verify the server, and no login. */
 public final class Upstream {
     private static final Logger LOG = LoggerFactory.getLogger(Upstream.class);
-    private static final int CONNECT_TIMEOUT_MILLIS = 10_000;
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    /** Looking a name up blocks, and on an event loop that would hold up every listener there. */
+    private static final Executor RESOLVER =
+            Executors.newSingleThreadExecutor(new DefaultThreadFactory("walnotify-resolver", true));
 
     private final DatabaseUrl.Host host;
     private final @Nullable SslContext tls;
@@ -57,10 +68,26 @@ public final class Upstream {
     /** A connection that is ready for its start-up packet, on the client's event loop. The caller replaces its handler. */
     Future<Channel> connect(EventLoop loop) {
         Promise<Channel> ready = loop.newPromise();
+        var deadline = loop.schedule(
+                () -> ready.tryFailure(new IOException("it did not answer within " + PATIENCE.toSeconds() + " s")),
+                PATIENCE.toMillis(),
+                TimeUnit.MILLISECONDS);
+        ready.addListener(done -> deadline.cancel(false));
+        CompletableFuture.supplyAsync(() -> new InetSocketAddress(host.name(), host.port()), RESOLVER)
+                .thenAcceptAsync(address -> connect(loop, address, ready), loop);
+        return ready;
+    }
+
+    private void connect(EventLoop loop, InetSocketAddress address, Promise<Channel> ready) {
+        if (address.isUnresolved()) {
+            ready.tryFailure(new IOException("its host name is not known"));
+        }
+        if (ready.isDone()) {
+            return;
+        }
         ChannelFuture connecting = new Bootstrap()
                 .group(loop)
                 .channel(NioSocketChannel.class)
-                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_TIMEOUT_MILLIS)
                 .option(ChannelOption.SO_KEEPALIVE, true)
                 .handler(new ChannelInitializer<>() {
                     @Override
@@ -68,7 +95,7 @@ public final class Upstream {
                         server.pipeline().addLast(Reception.HANDLER, new Negotiation(ready));
                     }
                 })
-                .connect(host.name(), host.port());
+                .connect(address);
         connecting.addListener(connected -> {
             if (!connected.isSuccess()) {
                 ready.tryFailure(connected.cause());
@@ -79,7 +106,6 @@ public final class Upstream {
                 connecting.channel().close();
             }
         });
-        return ready;
     }
 
     /** Passes a cancel request on. The client takes the closing of its connection as the sign that the server has it. */
@@ -90,11 +116,25 @@ public final class Upstream {
                 Channel server = connecting.getNow();
                 server.writeAndFlush(Unpooled.wrappedBuffer(request.packet()));
                 server.closeFuture().addListener(closed -> client.close());
-                client.eventLoop().schedule(() -> server.close(), CONNECT_TIMEOUT_MILLIS, TimeUnit.MILLISECONDS);
+                client.eventLoop().schedule(() -> server.close(), PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
             } else {
                 client.close();
             }
         });
+    }
+
+    private static Throwable explain(Throwable handshakeFailure) {
+        Throwable root = handshakeFailure;
+        boolean certificate = false;
+        while (root.getCause() != null) {
+            root = root.getCause();
+            certificate |= root instanceof CertificateException;
+        }
+        return certificate
+                ? new IOException(
+                        "its certificate does not pass the check that --db asks for: " + root.getMessage(),
+                        handshakeFailure)
+                : handshakeFailure;
     }
 
     /** Asks for TLS, if that is wanted. */
@@ -125,7 +165,7 @@ public final class Upstream {
                     if (shaken.isSuccess()) {
                         succeed(context);
                     } else {
-                        ready.tryFailure(shaken.cause());
+                        ready.tryFailure(explain(shaken.cause()));
                     }
                 });
             } else if (code == 'N' && !tlsRequired) {

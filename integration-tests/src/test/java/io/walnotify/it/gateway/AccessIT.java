@@ -1,0 +1,276 @@
+package io.walnotify.it.gateway;
+
+import static io.walnotify.it.gateway.Caller.LOCAL;
+import static io.walnotify.it.gateway.Caller.REMOTE;
+import static io.walnotify.it.gateway.Caller.assertLoginRefused;
+import static io.walnotify.it.gateway.Caller.login;
+import static io.walnotify.it.gateway.Caller.message;
+import static io.walnotify.it.gateway.Caller.packet;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.walnotify.gateway.wire.Message;
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Postgres;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGNotification;
+
+/** Who gets in, and what one client may take. Each role is named after its method in pg_hba.conf. */
+@EnabledOnOs(value = OS.LINUX, disabledReason = "Elsewhere 127.0.0.2 is not on loopback")
+class AccessIT {
+    private static final String STRANGER = "127.0.0.4";
+    private static final int CLEARTEXT_PASSWORD = 3;
+    private static final int SASL = 10;
+
+    @AutoClose
+    private static final Postgres SERVER = Shared.SANDBOX.primary();
+
+    private static final Database DATABASE = Database.installed(SERVER);
+
+    private static GatewayProcess gateway;
+
+    @BeforeAll
+    static void start() {
+        DATABASE.execute(
+                "CREATE ROLE scram LOGIN PASSWORD 'scram'",
+                "CREATE ROLE password LOGIN PASSWORD 'password'",
+                "CREATE ROLE trust LOGIN",
+                "SET password_encryption = md5",
+                "CREATE ROLE md5 LOGIN PASSWORD 'md5'");
+        SERVER.replaceHba(
+                "host all md5 127.0.0.1/32 md5",
+                "host all password 127.0.0.1/32 password",
+                "host all trust 127.0.0.1/32 trust",
+                "host all postgres,scram 127.0.0.1/32 scram-sha-256");
+        gateway = GatewayProcess.start(
+                DATABASE.uri(),
+                "--allow",
+                "127.0.0.1",
+                "--allow",
+                "127.0.0.2/31",
+                "--allow-plaintext",
+                "--max-message",
+                "1kB");
+    }
+
+    @AfterAll
+    static void stop() {
+        gateway.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"scram", "md5", "password"})
+    void theServerChecksEachPassword(String role) {
+        for (String address : List.of(LOCAL, REMOTE)) {
+            String parameters =
+                    "requireAuth=" + role.replace("scram", "scram-sha-256") + "&localSocketAddress=" + address;
+            assertLoginRefused(
+                    gateway, role, parameters + "&password=wrong", "28P01", "password authentication failed");
+            try (Client client = login(gateway, role, parameters).execute("LISTEN c")) {
+                DATABASE.send("c", "hello");
+
+                assertThat(client.awaitHeard(1))
+                        .extracting(PGNotification::getParameter)
+                        .containsExactly("hello");
+                assertThat(client.query("SELECT session_user")).isEqualTo(role);
+            }
+        }
+    }
+
+    @Test
+    void byDefaultOnlyLoopbackIsBound() {
+        assertThat(gateway.program().stderr()).contains("Serving LISTEN on 127.0.0.1:" + gateway.port());
+    }
+
+    @Test
+    void theServersOwnRefusalReachesTheClient() {
+        assertLoginRefused(gateway, "nobody", "", "28000", "no pg_hba.conf entry");
+    }
+
+    @Test
+    void theFeedsPasswordAnswersNoClientsChallenge() throws IOException {
+        try (Caller caller = new Caller(gateway, LOCAL).start("postgres")) {
+            assertThat(caller.challenge()).isEqualTo(SASL);
+        }
+        assertLoginRefused(gateway, "postgres", "password=wrong", "28P01", "password authentication failed");
+    }
+
+    @Test
+    void aListenThatIsSentAheadTakesEffectOnlyAfterAGoodPassword() throws IOException {
+        try (Caller right = new Caller(gateway, LOCAL).start("password");
+                Caller wrong = new Caller(gateway, LOCAL).start("password")) {
+            assertThat(List.of(right.challenge(), wrong.challenge())).containsOnly(CLEARTEXT_PASSWORD);
+
+            wrong.send(message('p', "wrong"), message('Q', "LISTEN c"));
+            right.send(message('p', "password"), message('Q', "LISTEN c")).await('C');
+            DATABASE.send("c", "hello");
+
+            assertThat(right.await('A').read().rest(UTF_8)).endsWith("c\0hello\0");
+            wrong.assertRefused("28P01", "password authentication failed");
+        }
+    }
+
+    @Test
+    void aRemoteClientMustHaveBeenChallengedAndItsQueryNeverRuns() throws IOException {
+        try (Caller remote = new Caller(gateway, REMOTE);
+                Caller local = new Caller(gateway, LOCAL)) {
+            remote.send(remote.startup("trust"), message('Q', "SELECT 'remote'::int"))
+                    .assertRefused("28000", "--allow-trust");
+            local.send(local.startup("trust"), message('Q', "SELECT 'local'::int"))
+                    .await('E');
+        }
+        Wait.patiently().until(() -> DATABASE.query("SELECT 1 FROM pg_stat_activity WHERE usename = 'trust'") == null);
+        assertThat(SERVER.log()).contains("'local'::int").doesNotContain("'remote'::int");
+    }
+
+    @Test
+    void onlyAnAllowedAddressMayLogInOrCancel() throws IOException {
+        login(gateway, "scram", "localSocketAddress=127.0.0.3").close();
+        assertLoginRefused(
+                gateway,
+                "scram",
+                "localSocketAddress=" + STRANGER,
+                "28000",
+                "address 127.0.0.4 is not allowed (--allow)");
+
+        try (Caller session = new Caller(gateway, LOCAL).start("trust");
+                Caller stranger = new Caller(gateway, STRANGER);
+                Caller allowed = new Caller(gateway, REMOTE)) {
+            Message.Reader key = session.await('K').read();
+            int pid = key.int32();
+            byte[] cancel = packet(Caller.CANCEL_REQUEST, pid, key.int32());
+            stranger.send(cancel).assertRefused("28000", "--allow");
+            session.send(message('Q', "SELECT pg_sleep(600)"));
+            Wait.patiently()
+                    .until(() -> "PgSleep"
+                            .equals(DATABASE.query("SELECT wait_event FROM pg_stat_activity WHERE pid = " + pid)));
+
+            allowed.send(cancel).assertClosed();
+            assertThat(session.await('E').read().rest(UTF_8)).contains("C57014");
+        }
+    }
+
+    @Test
+    void encryptionThatIsNotOnOfferIsDeclinedOnce() throws IOException {
+        try (Caller patient = new Caller(gateway, LOCAL);
+                Caller insistent = new Caller(gateway, LOCAL)) {
+            assertThat(patient.ask(Caller.GSSENC_REQUEST)).isEqualTo('N');
+            assertThat(patient.ask(Caller.SSL_REQUEST)).isEqualTo('N');
+            assertThat(patient.start("scram").challenge()).isEqualTo(SASL);
+
+            assertThat(insistent.ask(Caller.SSL_REQUEST)).isEqualTo('N');
+            insistent.send(packet(Caller.SSL_REQUEST)).assertRefused("08P01", "twice");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 7, 10_001, Integer.MAX_VALUE, -1})
+    void aStartUpPacketIsRefusedByItsLengthAlone(int length) throws IOException {
+        try (Caller caller = new Caller(gateway, LOCAL)) {
+            caller.send(ByteBuffer.allocate(4).putInt(length).array()).assertRefused("08P01", "8 to 10000 bytes");
+        }
+    }
+
+    @Test
+    void aPasswordIsRefusedByItsLengthAlone() throws IOException {
+        try (Caller caller = new Caller(gateway, LOCAL).start("password")) {
+            caller.challenge();
+            caller.send(new Message('p', new byte[0], 65_536).encode()).assertRefused("54000", "the limit is 65535");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(chars = {'Q', 'P'})
+    void aQueryIsRefusedByItsLengthAlone(char type) throws IOException {
+        try (Caller caller = new Caller(gateway, LOCAL).start("trust")) {
+            caller.await('Z');
+            caller.send(message('Q', "%-1023s".formatted("SELECT 1"))).await('Z');
+            caller.send(new Message(type, new byte[0], 1025).encode()).assertRefused("54000", "1024 (--max-message)");
+        }
+    }
+
+    @Test
+    void aParameterMayBeLargerThanAnyQuery() {
+        try (Client client = login(gateway, "scram")) {
+            assertThat(client.query("SELECT length(?)", "x".repeat(100_000))).isEqualTo("100000");
+        }
+    }
+
+    @Test
+    void connectionsAreLimitedAndAddressesThatAreNotAllowedUseUpNone() throws IOException {
+
+        try (var small = GatewayProcess.start(DATABASE.uri(), "--max-connections", "2", "--allow", LOCAL)) {
+            List<Caller> strangers = crowd(small, STRANGER);
+            try (Client first = login(small, "scram")) {
+                try (Client second = login(small, "scram")) {
+                    assertLoginRefused(small, "scram", "", "53300", "the limit is 2 (--max-connections)");
+                    assertThat(second.pid()).isNotEqualTo(first.pid());
+                }
+                Wait.patiently()
+                        .ignoreException(Client.Refused.class)
+                        .untilAsserted(() -> login(small, "scram").close());
+            }
+
+            assertSomeAreRefused(strangers, "28000", "--allow");
+            assertSomeAreRefused(crowd(small, LOCAL), "53300", "--max-connections");
+        }
+    }
+
+    /** More sockets than a gateway spares, none of which sends anything. */
+    private static List<Caller> crowd(GatewayProcess target, String address) throws IOException {
+        List<Caller> crowd = new ArrayList<>();
+        while (crowd.size() < 300) {
+            crowd.add(new Caller(target, address));
+        }
+        return crowd;
+    }
+
+    private static void assertSomeAreRefused(List<Caller> crowd, String state, String text) throws IOException {
+        Wait.patiently()
+                .until(() -> crowd.stream().filter(Caller::hasAnswer).findAny(), Optional::isPresent)
+                .orElseThrow()
+                .assertRefused(state, text);
+        for (Caller caller : crowd) {
+            caller.close();
+        }
+    }
+
+    @Test
+    void aLoginHasADeadlineAtEveryStageAndASessionHasNone() throws IOException {
+        try (var hasty = GatewayProcess.start(
+                        DATABASE.uri(), "--login-timeout", "2", "--allow-plaintext", "--allow-trust");
+                Client session = Wait.patiently()
+                        .ignoreException(Client.Refused.class)
+                        .until(() -> login(hasty, "trust", "localSocketAddress=" + REMOTE), Objects::nonNull);
+                Caller silent = new Caller(hasty, LOCAL);
+                Caller halfway = new Caller(hasty, LOCAL).send(Arrays.copyOf(silent.startup("scram"), 12));
+                Caller challenged = new Caller(hasty, LOCAL).start("scram");
+                Caller eager = new Caller(hasty, LOCAL).send(silent.startup("scram"), message('Q', "LISTEN c"))) {
+            DATABASE.send("c", "not for those who have not logged in");
+            assertThat(List.of(challenged.challenge(), eager.challenge())).containsOnly(SASL);
+
+            for (Caller caller : List.of(silent, halfway, challenged, eager)) {
+                caller.assertRefused("57014", "more than 2 s (--login-timeout)");
+            }
+            assertThat(session.query("SELECT session_user")).isEqualTo("trust");
+        }
+    }
+}
