@@ -122,6 +122,6 @@ class CommandLineIT {
     @Test
     void theDemoChecksWhatItReceived() {
         assertThat(Cli.run("demo", "--once").assertSucceeded())
-                .contains("walnotify.orders", "arrived once and in order");
+                .contains("walnotify.orders", "arrived once and in order", "6 x cup", "could read all 3 orders");
     }
 }

@@ -11,7 +11,7 @@ public final class SandboxException extends RuntimeException {
         super(problem);
     }
 
-    SandboxException(String problem, @Nullable Throwable cause) {
+    public SandboxException(String problem, @Nullable Throwable cause) {
         super(problem, cause);
     }
 

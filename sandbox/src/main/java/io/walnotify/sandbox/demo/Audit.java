@@ -27,6 +27,18 @@ final class Audit {
         return problems;
     }
 
+    /** Empty if the listener heard exactly these payloads, and found the row of each. */
+    static List<String> listenersProblems(List<String> payloads, List<Sighting> sighted) {
+        var problems = new ArrayList<String>();
+        if (!sighted.stream().map(Sighting::payload).toList().equals(payloads)) {
+            problems.add("The listener did not hear exactly the committed orders, in commit order");
+        }
+        sighted.stream()
+                .filter(sighting -> sighting.row() == null)
+                .forEach(sighting -> problems.add("Heard before the standby had the row: " + sighting.line()));
+        return problems;
+    }
+
     /** Keeps the order within each topic. Kafka keeps none between topics. */
     static List<Message> byTopic(List<Message> messages) {
         return messages.stream().sorted(Comparator.comparing(Message::topic)).toList();

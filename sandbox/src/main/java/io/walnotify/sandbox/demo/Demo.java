@@ -20,10 +20,18 @@ public final class Demo {
     private final Servers servers;
     private final SampleConnector connector;
     private final Subscriber subscriber;
+    private final StandbyListener listener;
     private final PrintWriter out;
+    private final List<Sighting> sighted = new ArrayList<>();
     private final List<Message> received = new ArrayList<>();
 
-    private Demo(Servers servers, SampleConnector connector, Subscriber subscriber, PrintWriter out) {
+    private Demo(
+            Servers servers,
+            SampleConnector connector,
+            Subscriber subscriber,
+            StandbyListener listener,
+            PrintWriter out) {
+        this.listener = listener;
         this.servers = servers;
         this.connector = connector;
         this.subscriber = subscriber;
@@ -58,8 +66,10 @@ public final class Demo {
     private static int run(Sandbox sandbox, boolean once, PrintWriter out, Progress progress) {
         var connector = SampleConnector.read();
         var servers = Servers.start(sandbox, progress);
-        try (var subscriber = new Subscriber(servers.kafka(), connector)) {
-            var demo = new Demo(servers, connector, subscriber, out);
+        try (var subscriber = new Subscriber(servers.kafka(), connector);
+                var listener = StandbyListener.start(
+                        servers.throughGateway(servers.standby().jdbcUrl(Servers.DATABASE)))) {
+            var demo = new Demo(servers, connector, subscriber, listener, out);
             demo.deploy(progress);
             Shop.Sent sent = demo.trade();
             if (once) {
@@ -89,11 +99,23 @@ public final class Demo {
         boolean complete = receiveUntil(() -> received.containsAll(sent.committed()));
         out.println(complete ? "\nReceived from Kafka:" : "\nReceived from Kafka before time ran out:");
         print(Audit.byTopic(received));
+
+        receiveUntil(() -> sighted.size() >= ordersIn(sent).size());
+        out.println("\nHeard by LISTEN orders on the hot standby, and read there at once:");
+        show(sighted);
         return sent;
     }
 
+    private List<String> ordersIn(Shop.Sent sent) {
+        return sent.committed().stream()
+                .filter(message -> message.topic().equals(connector.topicOf(StandbyListener.CHANNEL)))
+                .map(Message::value)
+                .toList();
+    }
+
     private int check(Shop.Sent sent) {
-        List<String> problems = Audit.problems(sent, received);
+        var problems = new ArrayList<>(Audit.problems(sent, received));
+        problems.addAll(Audit.listenersProblems(ordersIn(sent), sighted));
         out.println();
         if (!problems.isEmpty()) {
             problems.forEach(out::println);
@@ -101,6 +123,7 @@ public final class Demo {
         }
         out.println("All " + received.size()
                 + " committed notifications arrived once and in order, and none from the rolled-back order.");
+        out.println("The listener on the standby could read all " + sighted.size() + " orders when it heard of them.");
         return 0;
     }
 
@@ -109,6 +132,7 @@ public final class Demo {
         out.println("Printing what arrives. Ctrl-C stops the servers and removes their files.");
         while (sandbox.isOpen()) {
             print(subscriber.poll());
+            show(listener.poll());
         }
     }
 
@@ -117,8 +141,14 @@ public final class Demo {
         return DELIVERY.until(() -> {
             servers.worker().awaitRunning(connector.name());
             received.addAll(subscriber.poll());
+            sighted.addAll(listener.poll());
             return done.getAsBoolean();
         });
+    }
+
+    private void show(List<Sighting> sightings) {
+        sightings.forEach(sighting -> out.println("  " + sighting.line()));
+        out.flush();
     }
 
     private void print(List<Message> messages) {

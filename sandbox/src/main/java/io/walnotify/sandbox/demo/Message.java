@@ -6,8 +6,11 @@ import static java.util.stream.Collectors.joining;
 record Message(String topic, String value) {
     /** One line that is safe on a terminal, whatever a writer put in the value. */
     String line() {
-        return "%-20s %s"
-                .formatted(topic, value.codePoints().mapToObj(Message::escape).collect(joining()));
+        return "%-20s %s".formatted(topic, printable(value));
+    }
+
+    static String printable(String text) {
+        return text.codePoints().mapToObj(Message::escape).collect(joining());
     }
 
     private static String escape(int character) {

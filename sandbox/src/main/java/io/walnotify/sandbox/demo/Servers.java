@@ -3,16 +3,23 @@ package io.walnotify.sandbox.demo;
 import io.walnotify.sandbox.Checkout;
 import io.walnotify.sandbox.ConnectWorker;
 import io.walnotify.sandbox.Kafka;
+import io.walnotify.sandbox.Patience;
 import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Program;
 import io.walnotify.sandbox.Sandbox;
+import io.walnotify.sandbox.SandboxException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** The demo's servers, with walnotify installed in the database and the connector's zip on the worker. */
-record Servers(Postgres primary, Postgres standby, Kafka kafka, ConnectWorker worker) {
+record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka, ConnectWorker worker) {
     static final String DATABASE = "shop";
+
+    private static final Patience START = new Patience(Duration.ofSeconds(90));
+    private static final String SERVING = "Serving LISTEN";
 
     /** PostgreSQL starts on this thread while Kafka and Connect start on another. */
     static Servers start(Sandbox sandbox, Progress progress) {
@@ -39,7 +46,30 @@ record Servers(Postgres primary, Postgres standby, Kafka kafka, ConnectWorker wo
         Postgres standby = sandbox.standbyOf(primary);
         progress.report("The hot standby is up");
 
-        return new Servers(primary, standby, kafka.join(), worker.join());
+        int gatewayPort = startGateway(sandbox, primary, standby);
+        progress.report("The gateway is up, in front of the standby");
+        return new Servers(primary, standby, gatewayPort, kafka.join(), worker.join());
+    }
+
+    private static int startGateway(Sandbox sandbox, Postgres primary, Postgres standby) {
+        int port = sandbox.freePort();
+        var command = List.of(
+                Checkout.launcher().toString(),
+                "gateway",
+                "--db=" + standby.url(DATABASE),
+                "--primary=" + primary.url(DATABASE),
+                "--port=" + port);
+        Program gateway = sandbox.launch("walnotify gateway", command, Map.of());
+        START.until(() -> !gateway.isAlive() || gateway.stderr().contains(SERVING));
+        if (!gateway.stderr().contains(SERVING)) {
+            throw SandboxException.withLog("The gateway did not start", gateway.stderr(), null);
+        }
+        return port;
+    }
+
+    /** One of the standby's URLs, with the gateway's port in place of its own. */
+    String throughGateway(String standbyUrl) {
+        return standbyUrl.replace(":" + standby.port() + "/", ":" + gatewayPort + "/");
     }
 
     /** Where the servers are, and what to try on them. */
@@ -47,11 +77,20 @@ record Servers(Postgres primary, Postgres standby, Kafka kafka, ConnectWorker wo
         return """
                 Primary   %1$s
                 Standby   %2$s
+                Gateway   %5$s
                 Kafka     %3$s
                 Connect   %4$s/connectors
 
                 Send a notification of your own:
                   psql %1$s -c "SELECT walnotify.notify('greetings', 'hello')"
-                """.formatted(primary.url(DATABASE), standby.url(DATABASE), kafka.bootstrapServers(), worker.url());
+
+                Listen on the standby, which psql shows after its next statement:
+                  psql %5$s -c "LISTEN greetings" -f -
+                """.formatted(
+                        primary.url(DATABASE),
+                        standby.url(DATABASE),
+                        kafka.bootstrapServers(),
+                        worker.url(),
+                        throughGateway(standby.url(DATABASE)));
     }
 }

@@ -29,6 +29,20 @@ class DemoOutputTest {
     }
 
     @Test
+    void theListenerMustHearEachOrderAndFindItsRow() {
+        var found = new Sighting("1", "1 x cup");
+        var early = new Sighting("2", null);
+
+        assertThat(Audit.listenersProblems(List.of("1"), List.of(found))).isEmpty();
+        assertThat(Audit.listenersProblems(List.of("1", "2"), List.of(found)))
+                .singleElement()
+                .asString()
+                .contains("did not hear");
+        assertThat(Audit.listenersProblems(List.of("1", "2"), List.of(found, early)))
+                .containsExactly("Heard before the standby had the row: " + early.line());
+    }
+
+    @Test
     void controlCharactersNeverReachTheTerminal() {
         assertThat(new Message("t", "é\n\u001b[2J\u009b\\").line()).endsWith(" é\\n\\x1b[2J\\x9b\\\\");
     }
