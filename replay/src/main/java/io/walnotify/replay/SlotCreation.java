@@ -6,7 +6,6 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.Server;
 import io.walnotify.reader.Walsender;
-import io.walnotify.schema.ServerSettings;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -33,7 +32,7 @@ record SlotCreation(Walsender walsender, Server server, SlotName slot) {
     private static final int CHECKS_UNTIL_LOST = 5;
 
     void run(boolean temporary, @Nullable DatabaseUrl primary) {
-        ServerSettings settings = server.settings();
+        var settings = server.settings();
         Future<?> creation =
                 CompletableFuture.runAsync(() -> walsender.createSlot(slot, temporary, settings), SlotCreation::spawn);
         if (settings.standby() && primary != null) {
