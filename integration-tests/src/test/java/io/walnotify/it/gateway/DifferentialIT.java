@@ -18,6 +18,8 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -35,29 +37,61 @@ class DifferentialIT {
     private static final List<Message> END = List.of(Wire.SYNC, Wire.close('S', "end"), Wire.SYNC);
 
     @AutoClose
-    private final Database primary = Database.installed();
+    private static final Database PRIMARY = Database.installed();
 
     @AutoClose
-    private final GatewayProcess gateway = GatewayProcess.onStandby(primary);
+    private static final GatewayProcess GATEWAY = GatewayProcess.onStandby(PRIMARY);
 
     @AutoClose
-    private final WireClient stock = WireClient.login(primary.server().port(), primary.name());
+    private static final WireClient STOCK = WireClient.login(PRIMARY.server().port(), PRIMARY.name());
 
     @AutoClose
-    private final WireClient proxied = WireClient.login(gateway.port(), primary.name());
+    private static final WireClient PROXIED = WireClient.login(GATEWAY.port(), PRIMARY.name());
 
     @AutoClose
-    private final WireClient witness = WireClient.login(gateway.port(), primary.name());
+    private static final WireClient WITNESS = WireClient.login(GATEWAY.port(), PRIMARY.name());
 
     @AutoClose
-    private final Client writer = primary.connect();
+    private static final Client WRITER = PRIMARY.connect();
 
     private final List<String> history = new ArrayList<>();
     private final Set<String> seen = new HashSet<>();
 
+    @BeforeAll
+    static void listen() {
+        WITNESS.query("LISTEN witness");
+    }
+
+    @BeforeEach
+    void reset() {
+        compare(List.of(Wire.query("ROLLBACK"), Wire.query("DISCARD ALL")));
+    }
+
+    @Test
+    void whatIsHeldOutlastsAChainOfTransactions() {
+        compare(List.of(Wire.query("LISTEN a; BEGIN")));
+        compare(List.of(Wire.query("COMMIT AND CHAIN")));
+        notifyBothWays(0);
+        compare(List.of(Wire.query("UNLISTEN a; LISTEN x; COMMIT AND CHAIN; LISTEN a; LISTEN b; COMMIT")));
+
+        assertThat(seen).contains("A a 0", "A b 0");
+    }
+
+    @Test
+    void aPipelinedSettingGovernsWhatIsParsedAfterIt() {
+        compare(List.of(
+                Wire.query("SET client_encoding = LATIN1; SET standard_conforming_strings = off"),
+                Wire.parse("", "LISTEN é"),
+                Wire.bind("", ""),
+                Wire.execute(""),
+                Wire.SYNC,
+                Wire.query("LISTEN a; SELECT '\\'; LISTEN b; --', pg_listening_channels()")));
+
+        assertThat(seen).contains("N 22P06", "D '; LISTEN b; --");
+    }
+
     @Test
     void theGatewayAnswersAsAStockPrimaryDoes() {
-        witness.query("LISTEN witness");
         for (long seed = SEED; seed < SEED + SCRIPTS; seed++) {
             history.clear();
             history.add("-Dwalnotify.seed=" + seed + " -Dwalnotify.scripts=1");
@@ -76,7 +110,7 @@ class DifferentialIT {
 
     private void run(Random random) {
         RandomRequests requests = new RandomRequests(random);
-        compare(List.of(Wire.query("ROLLBACK"), Wire.query("DISCARD ALL")));
+        reset();
         for (int round = 0; round < ROUNDS; round++) {
             compare(requests.pipeline());
             if (random.nextInt(8) == 0) {
@@ -92,25 +126,25 @@ class DifferentialIT {
     /** Returns when both sessions have been handed the notifications, whether or not they may pass them on yet. */
     private void notifyBothWays(int payload) {
         history.add("notify every channel");
-        writer.query(
+        WRITER.query(
                 "SELECT pg_notify(c, ?), walnotify.notify(c, ?) FROM unnest(?) AS c",
                 "" + payload,
                 "" + payload,
                 RandomRequests.CHANNELS.toArray(String[]::new));
         // The witness may be on another event loop. Once it has a second batch, every loop has taken the first.
         for (int i = 0; i < 2; i++) {
-            writer.send("witness", "");
-            assertThat(witness.next()).startsWith("A witness");
+            WRITER.send("witness", "");
+            assertThat(WITNESS.next()).startsWith("A witness");
         }
     }
 
     private void compare(List<Message> pipeline) {
         Message[] messages = Stream.concat(pipeline.stream(), END.stream()).toArray(Message[]::new);
         history.add(pipeline.stream().map(DifferentialIT::inFull).toList().toString());
-        stock.send(messages);
-        proxied.send(messages);
-        List<String> expected = answers(stock);
-        assertThat(answers(proxied)).as(() -> String.join("\n", history)).isEqualTo(expected);
+        STOCK.send(messages);
+        PROXIED.send(messages);
+        List<String> expected = answers(STOCK);
+        assertThat(answers(PROXIED)).as(() -> String.join("\n", history)).isEqualTo(expected);
     }
 
     private List<String> answers(WireClient client) {
