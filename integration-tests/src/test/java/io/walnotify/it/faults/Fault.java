@@ -7,16 +7,17 @@ import java.util.Random;
 
 /** What the run does to the system. */
 enum Fault {
-    KILL_WORKER(3),
-    KILL_BROKER(2),
-    KILL_PRIMARY(4),
+    KILL_WORKER(2),
+    KILL_BROKER(1),
+    KILL_PRIMARY(5),
     KILL_STANDBY(4),
-    CUT_CONNECTIONS(4),
+    CUT_CONNECTIONS(5),
     HALF_OPEN_CONNECTIONS(1),
     FAIL_OVER(1),
     /** The primary commits on while the standby is down, and those commits are lost with it. */
     FAIL_OVER_TO_STALE_STANDBY(1);
 
+    /** Higher for the faults that take little time. */
     private final int weight;
 
     Fault(int weight) {

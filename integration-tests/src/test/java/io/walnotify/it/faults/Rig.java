@@ -36,8 +36,9 @@ final class Rig implements AutoCloseable {
     private final Writers writers;
 
     Rig(Random seeds, int notificationsPerSecond) {
-        var broker = CompletableFuture.supplyAsync(() -> Shared.SANDBOX.kafka(
-                Map.of("broker.session.timeout.ms", "2000", "broker.heartbeat.interval.ms", "300"), SHORT_LIVED));
+        // Kafka's default. A lone broker that is fenced while it starts can leave a transaction hanging for good.
+        var broker = CompletableFuture.supplyAsync(
+                () -> Shared.SANDBOX.kafka(Map.of("broker.session.timeout.ms", "9000"), SHORT_LIVED));
         cluster = new Cluster();
         for (Cable cable : cluster.cables()) {
             GatewayProcess gateway = GatewayProcess.start(
