@@ -7,7 +7,9 @@ import io.walnotify.gateway.session.Limits;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.OptionalInt;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -50,16 +52,31 @@ final class GatewayCommand implements Callable<Integer> {
                     "Send the NOTIFY statement through the WAL. Listeners that connect straight to the server stop hearing it.")
     boolean notifyViaWal;
 
+    @Option(
+            names = "--listen-only",
+            description =
+                    "Release each client's server connection once it has logged in and listens. It can then run only LISTEN, UNLISTEN and keepalives.")
+    boolean listenOnly;
+
+    @Option(
+            names = "--max-logins",
+            paramLabel = "N",
+            defaultValue = "32",
+            converter = Converters.Count.class,
+            description =
+                    "With --listen-only, how many clients may have a server connection at once. The others wait. Default: ${DEFAULT-VALUE}.")
+    int maxLogins;
+
     @Mixin
     AccessOptions access;
 
     @Option(
             names = "--max-connections",
             paramLabel = "N",
-            defaultValue = "1000",
             converter = Converters.Count.class,
-            description = "Default: ${DEFAULT-VALUE}.")
-    int maxConnections;
+            description = "Default: 1000, or 20000 with --listen-only.")
+    @Nullable
+    Integer maxConnections;
 
     @Option(
             names = "--login-timeout",
@@ -91,8 +108,13 @@ final class GatewayCommand implements Callable<Integer> {
     @Override
     @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
-        Limits limits = new Limits(maxConnections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
-        Behaviour behaviour = new Behaviour(database.url.database(), reportReadWrite, notifyViaWal);
+        int connections = maxConnections != null ? maxConnections : listenOnly ? 20_000 : 1000;
+        Limits limits = new Limits(connections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
+        Behaviour behaviour = new Behaviour(
+                database.url.database(),
+                reportReadWrite,
+                notifyViaWal,
+                listenOnly ? OptionalInt.of(maxLogins) : OptionalInt.empty());
         try (Termination termination = new Termination();
                 Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, behaviour);
                 Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway))) {

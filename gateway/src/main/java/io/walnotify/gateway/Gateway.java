@@ -21,6 +21,7 @@ import io.walnotify.gateway.session.Access;
 import io.walnotify.gateway.session.Behaviour;
 import io.walnotify.gateway.session.Census;
 import io.walnotify.gateway.session.Limits;
+import io.walnotify.gateway.session.ListenOnly;
 import io.walnotify.gateway.session.Reception;
 import io.walnotify.gateway.session.Upstream;
 import io.walnotify.gateway.wire.Cause;
@@ -44,6 +45,7 @@ public final class Gateway implements AutoCloseable {
     private final Census census = new Census();
     private final Feed feed;
     private final Reception reception;
+    private final @Nullable ListenOnly listenOnly;
     private volatile @Nullable Channel port;
 
     /** @param primary null if {@code server} is the primary, or a standby that can decode */
@@ -51,7 +53,10 @@ public final class Gateway implements AutoCloseable {
             DatabaseUrl server, @Nullable DatabaseUrl primary, Access access, Limits limits, Behaviour behaviour) {
         Upstream upstream = new Upstream(server);
         feed = new Feed(StreamOptions.temporary(server).withPrimary(primary), loops, limits.maxLag());
-        reception = new Reception(access, limits, behaviour, upstream, feed, census);
+        listenOnly = behaviour.listenOnly().isPresent()
+                ? new ListenOnly(server, behaviour.listenOnly().getAsInt())
+                : null;
+        reception = new Reception(access, limits, behaviour, upstream, feed, census, listenOnly);
     }
 
     /** Returns once LISTEN is served. A client that connects before that waits in the port's backlog. */
@@ -104,6 +109,9 @@ public final class Gateway implements AutoCloseable {
         Refusal shutdown = new Refusal(Cause.SHUTDOWN, "the gateway is shutting down");
         clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
         feed.close();
+        if (listenOnly != null) {
+            listenOnly.close();
+        }
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
     }

@@ -42,6 +42,7 @@ final class Link {
     private @Nullable Message waiting;
     private @Nullable Refusal ending;
     private boolean established;
+    private boolean serverless;
     private boolean ended;
     /** Whether the last word was the server's FATAL or the client's Terminate, after which a close needs no cause. */
     private boolean closeExpected;
@@ -57,9 +58,9 @@ final class Link {
         phase = next;
     }
 
-    void connect(Upstream upstream, Startup startup) {
+    void connect(Future<Channel> connecting, Startup startup) {
         client.pipeline().replace(Reception.HANDLER, Reception.HANDLER, new Side(fromClient));
-        Future<Channel> connecting = upstream.connect(client.eventLoop());
+
         client.closeFuture().addListener(closed -> connecting.cancel(false));
         connecting.addListener(done -> run(() -> {
             if (!done.isSuccess()) {
@@ -77,6 +78,22 @@ final class Link {
                 connecting.getNow().close();
             }
         });
+    }
+
+    boolean canReleaseServer() {
+        return canInterjectToServer() && fromServer.isAtBoundary() && ending == null;
+    }
+
+    /** Says goodbye to the server, and leaves it to the next phase to answer the client. */
+    void releaseServer(Phase next) {
+        Farewell.close(
+                requireNonNull(server),
+                Unpooled.wrappedBuffer(Message.of(Frontend.TERMINATE).build().encode()),
+                Farewell.BRIEF);
+        fromServer.release();
+        server = null;
+        serverless = true;
+        phase = next;
     }
 
     Channel client() {
@@ -103,7 +120,11 @@ final class Link {
     }
 
     private void toServer(ByteBuf bytes) {
-        requireNonNull(server).write(bytes, server.voidPromise());
+        if (serverless) {
+            bytes.release();
+        } else {
+            requireNonNull(server).write(bytes, server.voidPromise());
+        }
     }
 
     /** Whether a message of the gateway's own would land between two of the client's. */
@@ -142,7 +163,7 @@ final class Link {
         if (ending != null) {
             end(ending);
         }
-        if (server != null && ending == null) {
+        if ((server != null || serverless) && ending == null) {
             pumpClient();
             if (fromServer.isAtBoundary()) {
                 phase().mayWrite();
@@ -150,7 +171,8 @@ final class Link {
         }
         if (!ended) {
             client.flush();
-            client.config().setAutoRead(server != null && server.isWritable() && waiting == null && ending == null);
+            boolean room = serverless ? client.isWritable() : server != null && server.isWritable();
+            client.config().setAutoRead(room && waiting == null && ending == null);
             if (server != null) {
                 server.flush().config().setAutoRead(client.isWritable());
             }

@@ -3,7 +3,7 @@ package io.walnotify.gateway.session;
 import io.walnotify.gateway.wire.Message;
 
 /** A stage in a session's life: what it needs to see of each direction, and what it does with that. */
-sealed interface Phase permits Login, Proxy, Bystander {
+sealed interface Phase permits Login, Proxy, Bystander, Settling, Released {
     /** See {@link Framer.Policy}. */
     int wantedFromClient(char type, int length);
 

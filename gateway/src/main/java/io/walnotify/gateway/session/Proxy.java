@@ -1,11 +1,8 @@
 package io.walnotify.gateway.session;
 
-import io.netty.buffer.ByteBuf;
 import io.walnotify.gateway.feed.Listener;
 import io.walnotify.gateway.feed.Switchboard;
-import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.wire.Message;
-import java.util.List;
 
 /**
  * A session that has logged in to the feed's database.
@@ -16,7 +13,6 @@ import java.util.List;
  * committed. Notifications go out only between transactions, as the server's own do.
  */
 final class Proxy implements Phase {
-    private static final int WRITE_SIZE = 32 * 1024;
 
     private final Link link;
     private final Pipeline pipeline = new Pipeline();
@@ -28,7 +24,7 @@ final class Proxy implements Phase {
     Proxy(Link link, Switchboard board, int maxMessage) {
         this.link = link;
         listener = board.newListener(link::wake, link::end);
-        Transaction transaction = new Transaction(this::commit);
+        Transaction transaction = new Transaction(changes -> Subscriptions.commit(changes, listener));
         requests = new Requests(
                 link, pipeline, new Planner(link.parameters, listener, transaction, maxMessage), listener, maxMessage);
         stock = new StockListens(link, listener, requests);
@@ -73,24 +69,15 @@ final class Proxy implements Phase {
         listener.close();
     }
 
-    private void commit(List<Command.Change> changes) {
-        ChannelDelta delta = ChannelDelta.of(changes, listener.channels());
-        if (listener.channels().isEmpty()) {
-            // Its place in the stream starts here. That of one who already listens stays until the next delivery.
-            listener.markBusy();
-        }
-        listener.update(delta.added(), delta.removed());
+    Listener listener() {
+        return listener;
     }
 
-    /** Writes until the socket's buffer is full. The rest follows when it has room again. */
+    boolean isIdle() {
+        return pipeline.isIdle();
+    }
+
     private void deliver() {
-        while (listener.hasQueued() && link.client().isWritable()) {
-            ByteBuf out = link.client().alloc().ioBuffer((int) Math.min(listener.lag(), 2 * WRITE_SIZE));
-            try {
-                listener.drainTo(out, WRITE_SIZE, link.parameters.dialect().client());
-            } finally {
-                link.toClient(out);
-            }
-        }
+        Subscriptions.deliver(listener, link);
     }
 }

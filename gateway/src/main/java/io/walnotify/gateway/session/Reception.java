@@ -1,9 +1,11 @@
 package io.walnotify.gateway.session;
 
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.Future;
 import io.walnotify.gateway.feed.Feed;
 import io.walnotify.gateway.wire.Cause;
 import io.walnotify.gateway.wire.Encoding;
@@ -35,14 +37,23 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
     private final Upstream upstream;
     private final Feed feed;
     private final Census census;
+    private final @Nullable ListenOnly listenOnly;
 
-    public Reception(Access access, Limits limits, Behaviour behaviour, Upstream upstream, Feed feed, Census census) {
+    public Reception(
+            Access access,
+            Limits limits,
+            Behaviour behaviour,
+            Upstream upstream,
+            Feed feed,
+            Census census,
+            @Nullable ListenOnly listenOnly) {
         this.access = access;
         this.limits = limits;
         this.behaviour = behaviour;
         this.upstream = upstream;
         this.feed = feed;
         this.census = census;
+        this.listenOnly = listenOnly;
     }
 
     @Override
@@ -56,24 +67,10 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
                     .addListener(ChannelFutureListener.CLOSE);
             return;
         }
-        var deadline = client.eventLoop()
-                .schedule(
-                        () -> client.pipeline()
-                                .fireUserEventTriggered(new Refusal(
-                                        Cause.LOGIN_TIMEOUT,
-                                        "the login took more than "
-                                                + limits.loginTimeout().toSeconds() + " s (--login-timeout)")),
-                        limits.loginTimeout().toMillis(),
-                        TimeUnit.MILLISECONDS);
-        client.closeFuture().addListener(closed -> deadline.cancel(false));
+        LoginDeadline deadline = new LoginDeadline(client, limits.loginTimeout());
+        deadline.start();
         client.pipeline()
-                .addLast(
-                        HANDLER,
-                        new Greeting(
-                                access,
-                                census,
-                                upstream,
-                                startup -> open(client, startup, () -> deadline.cancel(false))));
+                .addLast(HANDLER, new Greeting(access, census, upstream, startup -> open(client, startup, deadline)));
     }
 
     /** Counts a new socket until it closes. Returns the refusal if there is no room for it. */
@@ -93,19 +90,38 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
         return null;
     }
 
-    private void open(SocketChannel client, Startup startup, Runnable loggedIn) {
+    private void open(SocketChannel client, Startup startup, LoginDeadline deadline) {
         if (!census.admit(client, limits.maxConnections())) {
             throw tooMany();
         }
+        boolean served = startup.database().equals(behaviour.database()) && !startup.isReplication();
+        if (listenOnly != null && !served) {
+            throw new Refusal(
+                    Cause.NOT_SERVED,
+                    "this gateway is listen-only, and serves only ordinary sessions in its own database");
+        }
         Link link = new Link(client, new Parameters(behaviour), census);
         link.enter(new Login(link, access, () -> {
-            loggedIn.run();
-            boolean served = startup.database().equals(behaviour.database()) && !startup.isReplication();
-            return served
-                    ? new Proxy(link, feed.boardOf(client.eventLoop()), limits.maxMessage())
-                    : new Bystander(link, behaviour.database());
+            deadline.stop();
+            if (!served) {
+                return new Bystander(link, behaviour.database());
+            }
+            Proxy proxy = new Proxy(link, feed.boardOf(client.eventLoop()), limits.maxMessage());
+            return listenOnly == null ? proxy : listenOnly.settle(link, proxy, startup.user(), limits);
         }));
-        link.connect(upstream, startup);
+        link.connect(connect(client, deadline), startup);
+    }
+
+    /** However long the queue of a listen-only gateway is, the wait is not the client's fault. */
+    private Future<Channel> connect(SocketChannel client, LoginDeadline deadline) {
+        if (listenOnly == null) {
+            return upstream.connect(client.eventLoop());
+        }
+        deadline.stop();
+        return listenOnly.connect(client.eventLoop(), () -> {
+            deadline.start();
+            return upstream.connect(client.eventLoop());
+        });
     }
 
     private Refusal tooMany() {

@@ -1,0 +1,72 @@
+package io.walnotify.gateway.sql;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A statement that a listen-only gateway answers without a server: a subscription, or transaction control around one. */
+public record LocalStatement(String tag, Command command) {
+    private static final Pattern BEGIN = Pattern.compile(
+            "(begin( work| transaction)?|start transaction)( ,| isolation| level| serializable| repeatable| read| committed| uncommitted| write| only| not| deferrable){0,12}");
+    private static final Pattern END = Pattern.compile("(commit|end|rollback|abort)( work| transaction)?");
+    private static final int MOST_WORDS = 16;
+
+    /** The statements of a text, or null if any of them needs a server. */
+    public static @Nullable List<LocalStatement> parse(byte[] text, int start, int end, Dialect dialect) {
+        List<LocalStatement> statements = new ArrayList<>();
+        Lexer lexer = new Lexer(text, start, end, dialect);
+        List<Token> tokens = new ArrayList<>();
+        for (Token token = lexer.next(); token != null || !tokens.isEmpty(); token = lexer.next()) {
+            if (token != null && !token.is(text, ";")) {
+                tokens.add(token);
+            } else if (!tokens.isEmpty()) {
+                LocalStatement statement = of(tokens, text, dialect);
+                if (statement == null) {
+                    return null;
+                }
+                statements.add(statement);
+                tokens.clear();
+            }
+            if (tokens.size() > MOST_WORDS) {
+                return null;
+            }
+        }
+        return statements;
+    }
+
+    private static @Nullable LocalStatement of(List<Token> tokens, byte[] text, Dialect dialect) {
+        Command command = new Classifier(text, dialect).classify(tokens, List.of());
+        if (command instanceof Command.Subscribe subscribe) {
+            boolean unnamed = subscribe.changes().stream().anyMatch(change -> "".equals(change.channel()));
+            return unnamed ? null : new LocalStatement(subscribe.tag(), command);
+        }
+        String words = tokens.stream()
+                .map(token -> new String(text, token.start(), token.end() - token.start(), ISO_8859_1)
+                        .toLowerCase(Locale.ROOT))
+                .collect(Collectors.joining(" "));
+        if (BEGIN.matcher(words).matches()) {
+            return new LocalStatement(words.startsWith("begin") ? "BEGIN" : "START TRANSACTION", Command.OTHER);
+        }
+        if (END.matcher(words).matches()) {
+            return new LocalStatement(command instanceof Command.Commit ? "COMMIT" : "ROLLBACK", command);
+        }
+        return words.equals("discard all")
+                ? new LocalStatement(
+                        "DISCARD ALL",
+                        new Command.Subscribe("DISCARD ALL", List.of(Command.Change.UNLISTEN_ALL), List.of()))
+                : null;
+    }
+
+    public boolean beginsTransaction() {
+        return command instanceof Command.Other;
+    }
+
+    public boolean endsTransaction() {
+        return command instanceof Command.Commit || command instanceof Command.Rollback;
+    }
+}

@@ -1,0 +1,165 @@
+package io.walnotify.it.gateway;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.walnotify.gateway.wire.Message;
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.fixture.Wire;
+import io.walnotify.it.fixture.WireClient;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGNotification;
+
+class ListenOnlyIT {
+    private static final int LOGINS = 3;
+
+    @AutoClose
+    private static final Database PRIMARY = Database.installed();
+
+    @AutoClose
+    private static final GatewayProcess GATEWAY =
+            GatewayProcess.onStandby(PRIMARY, "--listen-only", "--max-logins", Integer.toString(LOGINS));
+
+    @ParameterizedTest
+    @ValueSource(strings = {"preferQueryMode=simple", "prepareThreshold=1"})
+    void aReleasedClientGoesOnListeningAndGetsAClearErrorForAllElse(String mode) throws SQLException {
+        try (Client client = GATEWAY.connect(mode, "ApplicationName=client")) {
+            // pgjdbc prepares BEGIN and COMMIT on the server now, and runs them by name later.
+            client.connection().setAutoCommit(false);
+            assertThat(client.query("SELECT 1")).isEqualTo("1");
+            client.execute("LISTEN first").connection().commit();
+            awaitRelease();
+
+            client.execute("LISTEN undone").connection().rollback();
+            client.execute("LISTEN second", "UNLISTEN first").connection().commit();
+            client.connection().setAutoCommit(true);
+            Client.Refused refusal = client.refusalOf("SELECT ?", "x".repeat(100_000));
+            assertThat(refusal).hasMessageContaining("listen-only");
+            assertThat(refusal.state()).isEqualTo("0A000");
+            assertThat(client.connection().isValid(0)).isTrue();
+
+            Stream.of("first", "undone", "second").forEach(channel -> PRIMARY.send(channel, ""));
+            assertThat(client.awaitHeard(1)).extracting(PGNotification::getName).containsExactly("second");
+        }
+    }
+
+    @Test
+    void whatItAnswersItAnswersAsAPrimaryDoes() {
+        List<Message[]> steps = List.of(
+                new Message[] {Wire.query("")},
+                new Message[] {Wire.query("-- ping")},
+                new Message[] {Wire.query(";")},
+                new Message[] {Wire.SYNC},
+                new Message[] {Wire.query("LISTEN \"a.b:c\"; LISTEN d; UNLISTEN *")},
+                new Message[] {Wire.query("DO $$BEGIN LISTEN \"e\"; LISTEN f; END$$")},
+                new Message[] {Wire.parse("s", "LISTEN g"), Wire.describe('S', "s"), Wire.SYNC},
+                new Message[] {Wire.bind("", "s"), Wire.execute(""), Wire.close('S', "s"), Wire.SYNC},
+                new Message[] {Wire.parse("", ""), Wire.bind("", ""), Wire.execute(""), Wire.SYNC},
+                new Message[] {Wire.query("START TRANSACTION READ ONLY; LISTEN h"), Wire.query("END")},
+                new Message[] {Wire.query("BEGIN"), Wire.query("LISTEN *"), Wire.query("LISTEN i"), Wire.query("COMMIT")
+                },
+                new Message[] {Wire.parse("", "LISTEN *"), Wire.bind("", ""), Wire.execute(""), Wire.SYNC},
+                new Message[] {Wire.query("DISCARD ALL")});
+        try (WireClient stock = WireClient.login(PRIMARY.server().port(), PRIMARY.name());
+                WireClient released = WireClient.login(GATEWAY.port(), PRIMARY.name(), "application_name", "client")) {
+            awaitRelease();
+            for (Message[] step : steps) {
+                assertThat(released.exchange(step))
+                        .isEqualTo(stock.exchange(step).stream()
+                                .map(reply -> reply.replaceFirst("42601.*", "0A000"))
+                                .toList());
+            }
+        }
+    }
+
+    @Test
+    void aCrowdQueuesForTheServerAndAllHear() throws InterruptedException, ExecutionException {
+        String role = PRIMARY.newRole("CONNECTION LIMIT " + LOGINS);
+        PRIMARY.on(Shared.standby());
+        ExecutorService threads = Executors.newCachedThreadPool();
+        List<Future<Client>> crowd =
+                threads.invokeAll(Collections.nCopies(40, () -> connect(role).execute("LISTEN crowd")));
+        threads.shutdown();
+        awaitRelease();
+        assertThat(Shared.standby()
+                        .query(
+                                PRIMARY.name(),
+                                "SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()"))
+                .isIn("2", "3");
+
+        PRIMARY.send("crowd", "hello");
+        for (Future<Client> member : crowd) {
+            try (Client client = member.get()) {
+                assertThat(client.awaitHeard(1))
+                        .extracting(PGNotification::getParameter)
+                        .containsExactly("hello");
+            }
+        }
+    }
+
+    @Test
+    void aClientWhoseRoleMayNoLongerLogInIsDisconnected() throws SQLException {
+        List<String> changes =
+                List.of("DROP ROLE %s", "ALTER ROLE %s NOLOGIN", "ALTER ROLE %s VALID UNTIL '2000-01-01'");
+        List<String> roles = Stream.generate(() -> PRIMARY.newRole(""))
+                .limit(changes.size() + 1)
+                .toList();
+        PRIMARY.on(Shared.standby());
+        List<Client> clients = new ArrayList<>();
+        for (String role : roles) {
+            clients.add(connect(role).execute("LISTEN c"));
+        }
+        awaitRelease();
+
+        for (int i = 0; i < changes.size(); i++) {
+            PRIMARY.execute(changes.get(i).formatted(roles.get(i)));
+        }
+        for (Client revoked : clients.subList(0, changes.size())) {
+            assertThatThrownBy(() -> revoked.awaitHeard(1)).hasMessageContaining("may no longer log in");
+        }
+        PRIMARY.send("c", "");
+        assertThat(clients.get(changes.size()).awaitHeard(1)).hasSize(1);
+        clients.forEach(Client::close);
+    }
+
+    @Test
+    void aWrongPasswordAndAnotherDatabaseAreRefusedAndTakeNoTurn() {
+        for (int i = 0; i <= LOGINS; i++) {
+            assertThatThrownBy(() -> connect("nobody")).hasMessageContaining("password authentication failed");
+        }
+        assertThatThrownBy(() -> new GatewayProcess(GATEWAY.program(), GATEWAY.port(), "postgres").connect())
+                .hasMessageContaining("listen-only");
+    }
+
+    private static Client connect(String role) throws SQLException {
+        return new Client(DriverManager.getConnection(
+                "jdbc:postgresql://127.0.0.1:" + GATEWAY.port() + "/" + PRIMARY.name()
+                        + "?ApplicationName=client&sslmode=disable",
+                role,
+                role));
+    }
+
+    private static void awaitRelease() {
+        Wait.patiently()
+                .until(() -> Shared.standby()
+                        .query("postgres", "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'client'")
+                        .equals("0"));
+    }
+}
