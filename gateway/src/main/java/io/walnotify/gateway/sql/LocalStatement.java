@@ -20,12 +20,15 @@ public record LocalStatement(String tag, Command command) {
     public static @Nullable List<LocalStatement> parse(byte[] text, int start, int end, Dialect dialect) {
         List<LocalStatement> statements = new ArrayList<>();
         Lexer lexer = new Lexer(text, start, end, dialect);
+        Allowance allowance = new Allowance();
+        Classifier classifier = new Classifier(text, dialect, allowance);
         List<Token> tokens = new ArrayList<>();
         for (Token token = lexer.next(); token != null || !tokens.isEmpty(); token = lexer.next()) {
             if (token != null && !token.is(text, ";")) {
                 tokens.add(token);
             } else if (!tokens.isEmpty()) {
-                LocalStatement statement = of(tokens, text, dialect);
+                allowance.takeOne();
+                LocalStatement statement = of(classifier.classify(tokens, List.of()), tokens, text);
                 if (statement == null) {
                     return null;
                 }
@@ -39,8 +42,7 @@ public record LocalStatement(String tag, Command command) {
         return statements;
     }
 
-    private static @Nullable LocalStatement of(List<Token> tokens, byte[] text, Dialect dialect) {
-        Command command = new Classifier(text, dialect).classify(tokens, List.of());
+    private static @Nullable LocalStatement of(Command command, List<Token> tokens, byte[] text) {
         if (command instanceof Command.Subscribe subscribe) {
             boolean unnamed = subscribe.changes().stream().anyMatch(change -> "".equals(change.channel()));
             return unnamed ? null : new LocalStatement(subscribe.tag(), command);
