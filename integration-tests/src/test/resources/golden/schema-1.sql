@@ -39,14 +39,10 @@ CREATE SCHEMA IF NOT EXISTS walnotify;
 COMMENT ON SCHEMA walnotify IS 'walnotify schema version 1';
 GRANT USAGE ON SCHEMA walnotify TO PUBLIC;
 
--- Not STRICT, and no NULL may reach pg_logical_emit_message, which would then write nothing and say nothing.
-CREATE OR REPLACE FUNCTION walnotify.notify(
-    channel text,
-    payload text DEFAULT '',
-    key text DEFAULT NULL,
-    headers jsonb DEFAULT NULL,
-    ordered boolean DEFAULT true
-) RETURNS void
+-- All that walnotify.notify does, for the calls that its short way does not cover. No NULL may reach
+-- pg_logical_emit_message, which would then write nothing and say nothing.
+CREATE OR REPLACE FUNCTION walnotify.notify_in_full(channel text, payload text, key text, headers jsonb, ordered boolean)
+RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -109,6 +105,41 @@ BEGIN
         PERFORM pg_logical_emit_message(false, 'walnotify', body, true);
     ELSE
         PERFORM pg_logical_emit_message(false, 'walnotify', body);
+    END IF;
+END
+$$;
+
+GRANT EXECUTE ON FUNCTION walnotify.notify_in_full(text, text, text, jsonb, boolean) TO PUBLIC;
+
+-- The common call takes two expressions. SET search_path or PERFORM would each cost more than both, so every name is
+-- qualified and the result is assigned. No encoding's text grows more than fourfold in UTF-8.
+CREATE OR REPLACE FUNCTION walnotify.notify(
+    channel text,
+    payload text DEFAULT '',
+    key text DEFAULT NULL,
+    headers jsonb DEFAULT NULL,
+    ordered boolean DEFAULT true
+) RETURNS void
+LANGUAGE plpgsql
+AS $$
+DECLARE
+    written pg_catalog.pg_lsn;
+BEGIN
+    IF ordered AND key IS NULL AND headers IS NULL
+        AND pg_catalog.octet_length(channel) OPERATOR(pg_catalog.>) 0
+        AND pg_catalog.octet_length(channel) OPERATOR(pg_catalog.<) 64
+        AND pg_catalog.octet_length(payload) OPERATOR(pg_catalog.<=) 250000
+        AND NOT pg_catalog.pg_is_in_recovery()
+    THEN
+        written := pg_catalog.pg_logical_emit_message(true, 'walnotify',
+            pg_catalog.decode('0100', 'hex')
+            OPERATOR(pg_catalog.||) pg_catalog.int4send(pg_catalog.pg_backend_pid())
+            OPERATOR(pg_catalog.||) pg_catalog.convert_to(channel, 'UTF8')
+            OPERATOR(pg_catalog.||) pg_catalog.decode('00', 'hex')
+            OPERATOR(pg_catalog.||) pg_catalog.convert_to(payload, 'UTF8')
+            OPERATOR(pg_catalog.||) pg_catalog.decode('00', 'hex'));
+    ELSE
+        PERFORM walnotify.notify_in_full(channel, payload, key, headers, ordered);
     END IF;
 END
 $$;

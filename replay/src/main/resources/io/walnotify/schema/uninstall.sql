@@ -33,6 +33,7 @@ $$;
 
 DROP PUBLICATION IF EXISTS walnotify;
 DROP FUNCTION IF EXISTS walnotify.notify(text, text, text, jsonb, boolean);
+DROP FUNCTION IF EXISTS walnotify.notify_in_full(text, text, text, jsonb, boolean);
 DROP FUNCTION IF EXISTS walnotify.pg_listening_channels(text);
 DROP PROCEDURE IF EXISTS walnotify.notify_statement(text, text);
 
