@@ -53,6 +53,11 @@
     <allow pkg="io.prometheus"/>
     <allow pkg="io.netty"/>
     <allow pkg="com.fasterxml.jackson"/>
+    <subpackage name="doctor">
+      <allow pkg="io.walnotify.cli.doctor"/>
+      <disallow pkg="io.walnotify.cli"/>
+      <disallow pkg="picocli"/>
+    </subpackage>
   </subpackage>
   <subpackage name="sandbox">
     <allow pkg="io.walnotify.sandbox"/>

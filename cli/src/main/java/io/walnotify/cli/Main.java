@@ -32,6 +32,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             TailCommand.class,
             GatewayCommand.class,
             RelayCommand.class,
+            DoctorCommand.class,
+            StatusCommand.class,
             DropSlotCommand.class
         })
 public final class Main {

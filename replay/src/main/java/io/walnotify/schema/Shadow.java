@@ -48,6 +48,16 @@ public final class Shadow {
         }
     }
 
+    /** As {@link Report#misses}, less the open connections. The search_path must have only pg_catalog in it. */
+    public static List<String> lastingMisses(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            return column(statement, Installer.resource("shadow-misses.sql")).stream()
+                    .filter(miss -> !miss.startsWith("connections "))
+                    .toList();
+        }
+    }
+
     private static List<String> column(Statement statement, String query) throws SQLException {
         List<String> values = new ArrayList<>();
         try (ResultSet rows = statement.executeQuery(query)) {

@@ -2,6 +2,7 @@ package io.walnotify.reader;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -26,6 +27,14 @@ class SynchronousStandbyNamesTest {
     @ValueSource(strings = {"", "s1, s2", "walnotify2", "ANY 1 (s1, s2)", "\"s1, walnotify\"", "\"s*\""})
     void leavesTheReaderOut(String setting) {
         assertThat(SynchronousStandbyNames.matches(setting, "walnotify")).isFalse();
+    }
+
+    @Test
+    void theReaderCanBeTakenOutButTheListIsNeverLeftEmpty() {
+        assertThat(SynchronousStandbyNames.without("FIRST 2 (s1, *, WalNotify)", "walnotify", List.of("s1", "a\"b")))
+                .contains("FIRST 2 (\"s1\", \"a\"\"b\")");
+        assertThat(SynchronousStandbyNames.without("*", "walnotify", List.of("walnotify")))
+                .isEmpty();
     }
 
     @Test

@@ -1,0 +1,41 @@
+package io.walnotify.cli;
+
+import io.walnotify.cli.doctor.Diagnosis;
+import io.walnotify.cli.doctor.Doctor;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "doctor",
+        description = "Check a primary or a standby, and print how to fix what is wrong. It changes nothing.")
+final class DoctorCommand implements Callable<Integer> {
+    @Spec
+    CommandSpec spec;
+
+    @Mixin
+    DatabaseOptions database;
+
+    @Option(
+            names = "--max-transaction-age",
+            paramLabel = "SECONDS",
+            defaultValue = "300",
+            converter = Converters.Count.class,
+            description = "Warn of write transactions that have been open for longer. Default: ${DEFAULT-VALUE}.")
+    int maxTransactionAge;
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    boolean json;
+
+    @Override
+    public Integer call() {
+        Diagnosis diagnosis = Doctor.examine(database.url, Duration.ofSeconds(maxTransactionAge));
+        spec.commandLine().getOut().println(json ? Lines.json(diagnosis.json()) : diagnosis.text());
+        return diagnosis.failed() ? ExitCode.SOFTWARE : ExitCode.OK;
+    }
+}

@@ -1,0 +1,249 @@
+package io.walnotify.it;
+
+import static io.walnotify.cli.doctor.Finding.Level.FAILURE;
+import static io.walnotify.cli.doctor.Finding.Level.SKIPPED;
+import static io.walnotify.cli.doctor.Finding.Level.WARNING;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.walnotify.cli.doctor.Finding;
+import io.walnotify.cli.doctor.Step;
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Patient;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Postgres;
+import io.walnotify.schema.Shadow;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGConnection;
+import org.postgresql.replication.LogSequenceNumber;
+
+/** Each test breaks a healthy primary in one way, and applies the fix that is printed. */
+@Tag("postgres")
+@DisabledIfSystemProperty(
+        named = "walnotify.postgres",
+        matches = "16",
+        disabledReason = "Only its standbys differ from 14")
+class DoctorIT {
+    @AutoClose
+    private static final Postgres SERVER =
+            Shared.SANDBOX.primary(Map.of("max_slot_wal_keep_size", "1GB", "autovacuum", "off"));
+
+    private final Database database = Database.installed(SERVER);
+    private final Patient patient = Patient.on(database);
+
+    @AfterEach
+    void restore() {
+        database.close();
+        SERVER.set("max_slot_wal_keep_size", "1GB");
+    }
+
+    @Test
+    void aHealthyPrimaryHasNoFinding() {
+        assertThat(patient.asSuperuser()).isEmpty();
+        assertThat(patient.asPlainRole())
+                .extracting(Finding::level, Finding::check)
+                .containsExactly(tuple(SKIPPED, "open-transaction"));
+    }
+
+    @Test
+    void aServerAsItComesFailsAndThenOnlyWarns() throws IOException {
+        var meagre = Map.of("wal_level", "replica", "max_replication_slots", "0", "max_wal_senders", "0");
+        try (Postgres fresh = Shared.SANDBOX.primary(meagre)) {
+            Patient newcomer = Patient.on(new Database(fresh, "postgres"));
+
+            Cli.Result before = Cli.run("doctor", "--db", newcomer.database().uri());
+            assertThat(before.exit()).isEqualTo(1);
+            assertThat(before.out())
+                    .doesNotContain(Postgres.PASSWORD)
+                    .endsWith("Failures: 4. Warnings: 1.\n")
+                    .contains("""
+                    FAILURE wal-level
+                      wal_level is replica, at which no notification can be read here.
+                        ALTER SYSTEM SET wal_level = 'logical';
+                        -- Restart the server.
+                    """);
+            for (String check : List.of("wal-level", "free-slots", "free-walsenders", "installation")) {
+                newcomer.assertCured(check, FAILURE);
+            }
+
+            JsonNode after = new ObjectMapper()
+                    .readTree(Cli.run(
+                                    "doctor",
+                                    "--json",
+                                    "--db",
+                                    newcomer.database().uri())
+                            .assertSucceeded());
+            assertThat(after.get("ok").booleanValue()).isTrue();
+            assertThat(after.findValuesAsText("check")).containsExactly("wal-limit");
+            assertThat(after.at("/findings/0/level").asText()).isEqualTo("warning");
+            assertThat(after.at("/findings/0/fix/2"))
+                    .hasToString("{\"action\":\"sql\",\"on\":\"primary\",\"text\":\"SELECT pg_reload_conf();\"}");
+            newcomer.assertCured("wal-limit", WARNING);
+        }
+    }
+
+    @Test
+    void aRolesNameStaysTextInTheFix() {
+        String name = "o'\"; --\\\u001b[2J";
+        database.execute("CREATE ROLE \"" + name.replace("\"", "\"\"") + "\" LOGIN PASSWORD 'x'");
+        String uri = SERVER.url(database.name(), name, "x");
+
+        Finding finding = Patient.examine(uri).get(0);
+        assertThat(finding.check()).isEqualTo("replication-login");
+        assertThat(finding.toString()).doesNotContain("\u001b");
+        patient.apply(finding);
+
+        assertThat(Patient.examine(uri)).extracting(Finding::level).containsOnly(SKIPPED);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"DROP PUBLICATION walnotify", "DROP FUNCTION walnotify.notify"})
+    void aPartOfTheInstallationIsGone(String damage) {
+        database.execute(damage);
+        patient.assertCured("installation", FAILURE);
+    }
+
+    @Test
+    void aNewerSchemaIsLeftAlone() {
+        database.execute("COMMENT ON SCHEMA walnotify IS 'walnotify schema version 999'");
+        assertThat(patient.awaitFinding("installation", FAILURE).fix())
+                .extracting(Step::action)
+                .containsOnly(Step.Action.MANUAL);
+    }
+
+    @Test
+    void thePublicationHasATable() {
+        database.execute("CREATE TABLE t ()", "ALTER PUBLICATION walnotify ADD TABLE t");
+        patient.assertCured("publication-tables", FAILURE);
+        assertThat(patient.asSuperuser()).isEmpty();
+    }
+
+    @Test
+    void writersMayNotEmit() {
+        database.execute("REVOKE EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, bytea%s) FROM PUBLIC"
+                .formatted(SERVER.major() >= 17 ? ", boolean" : ""));
+        patient.assertCured("writer-privilege", WARNING);
+    }
+
+    @Test
+    void theShadowIsBypassed() {
+        Shadow.install(database.url());
+        try (Client bystander = database.connect().execute("SELECT 1")) {
+            assertThat(patient.asSuperuser()).isEmpty();
+            bystander.execute(
+                    "CREATE FUNCTION loud() RETURNS void LANGUAGE sql AS 'NOTIFY c'",
+                    "ALTER DATABASE " + database.name() + " SET search_path = public");
+        }
+        assertThat(patient.awaitFinding("shadow-miss", WARNING).problem()).contains("loud()");
+        patient.assertCured("shadow-path", FAILURE);
+    }
+
+    @Test
+    void commitsAreAsynchronous() {
+        database.execute("ALTER DATABASE " + database.name() + " SET synchronous_commit = off");
+        patient.assertCured("asynchronous-commit", WARNING);
+    }
+
+    @Test
+    void theSynchronousStandbyIsAway() {
+        SERVER.set("synchronous_standby_names", "gone");
+        patient.assertCured("synchronous-standby", FAILURE);
+    }
+
+    @Test
+    void transactionsAreLeftOpen() {
+        try (Client writer = database.connect()) {
+            writer.execute("BEGIN")
+                    .send("c", "")
+                    .execute("PREPARE TRANSACTION 'it''s\n\\'", "BEGIN")
+                    .send("c", "");
+
+            patient.assertCuredForRole("open-transaction", SKIPPED);
+            patient.assertCured("open-transaction", WARNING);
+            patient.assertCured("prepared-transaction", WARNING);
+        }
+    }
+
+    @Test
+    void aSlotIsAbandoned() {
+        makeSlot();
+        assertThat(patient.asSuperuser()).extracting(Finding::check).containsExactly("slot-inactive");
+        patient.assertCured("slot-inactive", WARNING);
+    }
+
+    @Test
+    void aSlotNearsTheLimitAndPassesIt() {
+        makeSlot();
+        SERVER.set("max_slot_wal_keep_size", "16MB");
+        for (int i = 0; i < 3; i++) {
+            database.execute("SELECT walnotify.notify('c')", "SELECT pg_switch_wal()");
+        }
+        patient.assertCured("slot-near-limit", WARNING);
+
+        SERVER.set("max_slot_wal_keep_size", "16MB");
+        Wait.patiently().until(() -> {
+            database.execute("CHECKPOINT");
+            return database.slotState("wal_status").equals("lost");
+        });
+        patient.assertCured("slot-invalidated", FAILURE);
+    }
+
+    @Test
+    void aSlotIsConfirmedPastTheWal() throws SQLException {
+        makeSlot();
+        try (Client walsender = patient.walsender()) {
+            var stream = walsender
+                    .connection()
+                    .unwrap(PGConnection.class)
+                    .getReplicationAPI()
+                    .replicationStream()
+                    .logical()
+                    .withSlotName(database.slot().value())
+                    .withSlotOption("proto_version", 1)
+                    .withSlotOption("publication_names", "walnotify")
+                    .start();
+            stream.setFlushedLSN(LogSequenceNumber.valueOf("99/0"));
+            stream.forceUpdateStatus();
+            Wait.patiently()
+                    .until(() -> database.slotState("confirmed_flush_lsn").equals("99/0"));
+        }
+        database.awaitSlotFree();
+        patient.assertCured("slot-ahead", FAILURE);
+    }
+
+    @Test
+    void aSlotIsOlderThanThePublication() {
+        assumeTrue(SERVER.major() < 18, "18 reads past a missing publication");
+        database.execute("DROP PUBLICATION walnotify");
+        makeSlot();
+        database.install();
+        patient.assertCured("slot-before-publication", WARNING);
+    }
+
+    @Test
+    void idleSlotsTimeOut() {
+        assumeTrue(SERVER.major() >= 18, "The setting is new in 18");
+        SERVER.set("idle_replication_slot_timeout", "1d");
+        patient.assertCured("idle-slot-timeout", WARNING);
+    }
+
+    private void makeSlot() {
+        database.execute("SELECT pg_create_logical_replication_slot('" + database.slot() + "', 'pgoutput')");
+    }
+}
