@@ -51,6 +51,8 @@
     <allow pkg="picocli"/>
     <allow pkg="com.sun.net.httpserver"/>
     <allow pkg="io.prometheus"/>
+    <allow pkg="io.debezium"/>
+    <allow pkg="org.apache"/>
     <allow pkg="io.netty"/>
     <allow pkg="com.fasterxml.jackson"/>
     <subpackage name="doctor">

@@ -30,6 +30,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             InstallCommand.class,
             UninstallCommand.class,
             TailCommand.class,
+            RunCommand.class,
             GatewayCommand.class,
             RelayCommand.class,
             DoctorCommand.class,

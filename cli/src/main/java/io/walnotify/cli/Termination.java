@@ -12,6 +12,7 @@ final class Termination implements AutoCloseable {
     private static final Duration LONGEST_CLEAN_UP = Duration.ofSeconds(30);
 
     private final CountDownLatch requested = new CountDownLatch(1);
+    private final CountDownLatch woken = new CountDownLatch(1);
     private final CountDownLatch cleanedUp = new CountDownLatch(1);
     private final Thread hook = new Thread(this::onSignal, "walnotify-termination");
     private volatile boolean waiting;
@@ -22,7 +23,12 @@ final class Termination implements AutoCloseable {
 
     void await() throws InterruptedException {
         waiting = true;
-        requested.await();
+        woken.await();
+    }
+
+    /** Makes {@link #await} return without a signal, for work that has ended by itself. The exit code stays the command's. */
+    void wake() {
+        woken.countDown();
     }
 
     /** For work that runs on the caller's thread and looks up now and then. From the first call, a signal waits for it. */
@@ -34,6 +40,7 @@ final class Termination implements AutoCloseable {
     /** A signal during start-up ends the process at once, since there is nothing to drain. */
     private void onSignal() {
         requested.countDown();
+        wake();
         try {
             if (waiting) {
                 Runtime.getRuntime().halt(cleanedUp.await(LONGEST_CLEAN_UP.toSeconds(), TimeUnit.SECONDS) ? 0 : 1);

@@ -44,7 +44,8 @@ final class Settings {
 
     Settings(Map<String, String> config) {
         values = definition().parse(config);
-        rawPayload = STRING_CONVERTER.equals(config.get("value.converter"));
+        rawPayload = STRING_CONVERTER.equals(
+                config.getOrDefault(WalNotifySourceConnector.HOST_VALUE_CONVERTER, config.get("value.converter")));
     }
 
     static ConfigDef definition() {

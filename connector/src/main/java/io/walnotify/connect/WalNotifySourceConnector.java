@@ -15,6 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Publishes a database's notifications to a Kafka topic per channel. Commit order is one sequence, so it runs one task. */
 public final class WalNotifySourceConnector extends SourceConnector {
+    /**
+     * A host that converts records itself names its value converter under this key, since debezium-embedded overwrites
+     * {@code value.converter}. Which records are too large depends on it.
+     */
+    public static final String HOST_VALUE_CONVERTER = "host.value.converter";
+
     static final String VERSION =
             requireNonNullElse(WalNotifySourceConnector.class.getPackage().getImplementationVersion(), "unpackaged");
 

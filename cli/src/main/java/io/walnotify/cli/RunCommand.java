@@ -1,0 +1,60 @@
+package io.walnotify.cli;
+
+import io.walnotify.cli.metrics.Endpoint;
+import io.walnotify.cli.run.Host;
+import io.walnotify.cli.run.RunSettings;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "run",
+        sortOptions = false,
+        description = "Publish to Kafka as the connector does, without a Connect cluster. Delivery is at least once.")
+final class RunCommand implements Callable<Integer> {
+    @Parameters(paramLabel = "FILE", description = "The connector's JSON, or a properties file.")
+    Path file;
+
+    @Option(
+            names = "--set",
+            paramLabel = "KEY=VALUE",
+            description = "A setting that overrides the file's. It may be repeated.")
+    Map<String, String> overrides = new HashMap<>();
+
+    @Option(
+            names = "--check",
+            description = "Check the file alone, print its settings with the secrets hidden, and stop.")
+    boolean check;
+
+    @Mixin
+    MetricsOptions metrics;
+
+    @Spec
+    CommandSpec spec;
+
+    @Override
+    @SuppressWarnings("try") // The endpoint only has to be open.
+    public Integer call() throws InterruptedException {
+        RunSettings settings = RunSettings.read(file, overrides, System.getenv());
+        if (check) {
+            Host.check(settings);
+            settings.describe().forEach(spec.commandLine().getOut()::println);
+            return 0;
+        }
+        try (Termination termination = new Termination();
+                Host host = Host.connect(settings);
+                Endpoint endpoint = metrics.serve(host.metrics())) {
+            host.start(termination::wake);
+            termination.await();
+            host.requireNoFailure();
+        }
+        return 0;
+    }
+}
