@@ -22,6 +22,7 @@
     <module>connector</module>
     <module>gateway</module>
     <module>sandbox</module>
+    <module>sandbox/connect-3.9</module>
     <module>cli</module>
     <module>integration-tests</module>
   </modules>

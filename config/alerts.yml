@@ -71,6 +71,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has disconnected listeners that would have missed notifications: {{ $labels.cause }}."
 
+      - alert: WalnotifyRelayGap
+        expr: increase(walnotify_relay_gaps_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has taken a channel up after a break, in which NOTIFYs may have been lost."
+
       - alert: WalnotifyGatewayFull
         expr: increase(walnotify_gateway_disconnects_total{cause="too_many_connections"}[15m]) > 0
         labels:

@@ -42,6 +42,26 @@
       <version>4.2.21.Final</version>
       <scope>test</scope>
     </dependency>
+    <!-- Only so that it is built first. -->
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-sandbox-connect-3.9</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
+      <version>2.5</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -15,9 +15,8 @@ final class GatewayMetrics {
         Supplier<Feed.Status> feed = gateway::feedStatus;
         return new Metrics()
                 .stream(() -> streamOf(feed.get()))
-                        .traffic(
-                                () -> feed.get().notifications(),
-                                () -> feed.get().rejections())
+                        .notifications(() -> feed.get().notifications())
+                        .rejections(() -> feed.get().rejections())
                         .gauge(
                                 "walnotify_gateway_connections",
                                 "Clients that are connected.",

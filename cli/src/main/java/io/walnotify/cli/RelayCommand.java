@@ -1,5 +1,7 @@
 package io.walnotify.cli;
 
+import io.walnotify.cli.metrics.Endpoint;
+import io.walnotify.cli.metrics.Metrics;
 import io.walnotify.cli.relay.Relay;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -22,11 +24,32 @@ final class RelayCommand implements Callable<Integer> {
             description = "A channel, spelled as pg_notify takes it. It may be repeated.")
     Set<String> channels;
 
+    @Mixin
+    MetricsOptions metrics;
+
     @Override
+    @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
-        try (Termination termination = new Termination()) {
-            new Relay(database.url, channels).run(termination::isRequested);
+        Relay relay = new Relay(database.url, channels);
+        try (Termination termination = new Termination();
+                Endpoint endpoint = metrics.serve(metricsOf(relay))) {
+            relay.run(termination::isRequested);
         }
         return 0;
+    }
+
+    private static Metrics metricsOf(Relay relay) {
+        return new Metrics()
+                .connection(
+                        () -> relay.status().connected(), () -> relay.status().reconnects())
+                .notifications(() -> relay.status().notifications())
+                .counter(
+                        "walnotify_relay_gaps_total",
+                        "Gap markers written.",
+                        () -> relay.status().gaps())
+                .gauge(
+                        "walnotify_relay_channels",
+                        "Channels that this relay serves. A spare serves none.",
+                        () -> relay.status().channels());
     }
 }

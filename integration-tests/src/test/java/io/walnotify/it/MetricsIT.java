@@ -13,6 +13,7 @@ import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Checkout;
 import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashSet;
@@ -65,6 +66,27 @@ class MetricsIT {
             exporter.awaitHealth("200 ok");
             exporter.await("walnotify_reconnects_total", 1);
         }
+    }
+
+    @Test
+    void theRelayCountsItsWorkAndItsGaps() throws IOException {
+        Exporter exporter = new Exporter();
+        Program relay = Cli.startUntil("Relaying", "relay", "--db", database.uri(), "--channel=a", exporter.option());
+        try {
+            assertThat(exporter.names()).isEqualTo(Exporter.documentedFor("relay"));
+            database.execute("NOTIFY a, '1'", "NOTIFY a, '2'", "NOTIFY b");
+            exporter.await("walnotify_notifications_total", 2);
+
+            database.execute(
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()");
+            exporter.await("walnotify_relay_gaps_total", 2);
+            exporter.await("walnotify_relay_channels", 1);
+            exporter.awaitAbove("walnotify_reconnects_total", 0);
+            exporter.awaitHealth("200 ok");
+        } finally {
+            relay.terminate();
+        }
+        Cli.finish(relay).assertSucceeded();
     }
 
     @Test

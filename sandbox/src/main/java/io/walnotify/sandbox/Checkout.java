@@ -27,6 +27,10 @@ public final class Checkout {
         return built("connector/target/walnotify-connector-" + version() + ".zip");
     }
 
+    public static Path archive() {
+        return built("cli/target/walnotify-" + version() + ".tar.gz");
+    }
+
     static Path built(String file) {
         Path path = root().resolve(file);
         if (!Files.exists(path)) {

@@ -18,7 +18,11 @@ import java.util.TreeMap;
 public final class ConnectWorker {
     /** How to start a worker. The settings and JVM options override the sandbox's own. */
     public record Options(
-            List<Path> plugins, boolean exactlyOnce, Map<String, String> settings, List<String> jvmOptions) {
+            List<Path> plugins,
+            boolean exactlyOnce,
+            Map<String, String> settings,
+            List<String> jvmOptions,
+            KafkaRelease release) {
         public Options {
             plugins = List.copyOf(plugins);
             settings = Map.copyOf(settings);
@@ -27,23 +31,27 @@ public final class ConnectWorker {
 
         /** A worker with these plugin zips and without exactly-once. */
         public static Options of(Path... zips) {
-            return new Options(List.of(zips), false, Map.of(), List.of());
+            return new Options(List.of(zips), false, Map.of(), List.of(), KafkaRelease.CURRENT);
         }
 
         public Options withExactlyOnce(boolean enabled) {
-            return new Options(plugins, enabled, settings, jvmOptions);
+            return new Options(plugins, enabled, settings, jvmOptions, release);
+        }
+
+        public Options withRelease(KafkaRelease other) {
+            return new Options(plugins, exactlyOnce, settings, jvmOptions, other);
         }
 
         public Options withSetting(String name, String value) {
             var more = new HashMap<>(settings);
             more.put(name, value);
-            return new Options(plugins, exactlyOnce, more, jvmOptions);
+            return new Options(plugins, exactlyOnce, more, jvmOptions, release);
         }
 
         public Options withJvmOptions(String... options) {
             var more = new ArrayList<>(jvmOptions);
             more.addAll(List.of(options));
-            return new Options(plugins, exactlyOnce, settings, more);
+            return new Options(plugins, exactlyOnce, settings, more, release);
         }
     }
 
@@ -58,7 +66,7 @@ public final class ConnectWorker {
         for (Path zip : options.plugins()) {
             workspace.whileOpen(() -> Archives.unzip(zip, plugins.resolve(zip.getFileName() + ".d")));
         }
-        var jvm = new KafkaJvm(workspace, "connect");
+        var jvm = new KafkaJvm(workspace, "connect", options.release());
         String file = jvm.settingsFile(WorkerSettings.of("connect-" + port, url, kafka, plugins, options));
         var command = jvm.command(options.jvmOptions(), "org.apache.kafka.connect.cli.ConnectDistributed", file);
         server = new Server("Connect at " + url, () -> workspace.launch("connect", command, Map.of(), Signal.KILL));

@@ -16,7 +16,7 @@ public final class Kafka {
     private final Server server;
 
     Kafka(Workspace workspace, Map<String, String> overrides, List<String> jvmOptions) {
-        var jvm = new KafkaJvm(workspace, "kafka");
+        var jvm = new KafkaJvm(workspace, "kafka", KafkaRelease.CURRENT);
         data = jvm.folder().resolve("data");
         var settings = settings(address, data);
         settings.putAll(overrides);

@@ -2,8 +2,6 @@ package io.walnotify.sandbox;
 
 import static java.util.Objects.requireNonNull;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,8 +14,10 @@ final class KafkaJvm {
     private final Workspace workspace;
     private final Path folder;
     private final Path logging;
+    private final KafkaRelease release;
 
-    KafkaJvm(Workspace workspace, String name) {
+    KafkaJvm(Workspace workspace, String name, KafkaRelease release) {
+        this.release = release;
         this.workspace = workspace;
         folder = workspace.newFolder(name);
         logging = folder.resolve("log4j2.properties");
@@ -54,20 +54,16 @@ final class KafkaJvm {
                 "-XX:-UsePerfData",
                 "-Djava.io.tmpdir=" + folder,
                 "-Dlog4j2.configurationFile=" + logging.toUri(),
+                // Kafka 3 logs through Log4j 1.
+                "-Dlog4j.configuration="
+                        + Checkout.root()
+                                .resolve("sandbox/connect-3.9/log4j.properties")
+                                .toUri(),
                 "-cp",
-                classPath()));
+                release.classPath()));
         command.addAll(options);
         command.add(mainClass);
         command.addAll(List.of(arguments));
         return command;
-    }
-
-    private static String classPath() {
-        try {
-            return Files.readString(Checkout.built("sandbox/target/kafka.classpath"))
-                    .strip();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

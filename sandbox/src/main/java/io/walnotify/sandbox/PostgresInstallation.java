@@ -63,6 +63,14 @@ record PostgresInstallation(int major, Path bin) {
         return command;
     }
 
+    /** Any command, for the server's user and with these programs first on the PATH. */
+    List<String> withPath(List<String> words) {
+        var command = new ArrayList<String>(ROOT ? AS_NOBODY : List.of());
+        command.addAll(List.of("env", "PATH=" + bin + ":" + System.getenv("PATH")));
+        command.addAll(words);
+        return command;
+    }
+
     /** Makes a file or folder private to the user that the server runs as. */
     static Path handOver(Path path) throws IOException {
         Files.setPosixFilePermissions(

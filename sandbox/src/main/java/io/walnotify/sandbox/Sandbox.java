@@ -1,6 +1,7 @@
 package io.walnotify.sandbox;
 
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -100,6 +101,25 @@ public final class Sandbox implements AutoCloseable {
     /** Starts any other program, in this JVM's environment less its {@code PG*} variables, plus {@code env}. */
     public Program launch(String name, List<String> command, Map<String, String> env) {
         return workspace.launch(name, command, env, Signal.TERM);
+    }
+
+    /** Starts a program as the user that PostgreSQL runs as, with that version's programs first on the PATH. */
+    public Program launchAsPostgres(int major, String name, List<String> command, Map<String, String> env) {
+        var environment = new HashMap<>(DataDirectory.ENVIRONMENT);
+        environment.putAll(env);
+        List<String> wrapped =
+                installations.computeIfAbsent(major, this::install).withPath(command);
+        return workspace.launch(name, wrapped, environment, Signal.QUIT);
+    }
+
+    /** A new folder in which that user can write. */
+    public Path newPostgresFolder(String name) {
+        return DataDirectory.empty(workspace, name).path();
+    }
+
+    /** The command line of one of Kafka's programs, for {@link #launch}. */
+    public List<String> kafkaCommand(String mainClass, String... arguments) {
+        return new KafkaJvm(workspace, "kafka", KafkaRelease.CURRENT).command(List.of(), mainClass, arguments);
     }
 
     /** Runs a program as {@link #launch} does, to its end. Throws with its output unless it succeeds. */

@@ -55,12 +55,12 @@ public final class Metrics {
                         () -> status.get().stall().toMillis() / 1e3);
     }
 
-    public Metrics traffic(LongSupplier notifications, LongSupplier rejections) {
-        return counter("walnotify_notifications_total", "Notifications passed on.", notifications)
-                .counter(
-                        "walnotify_rejections_total",
-                        "Records that could not be passed on as notifications.",
-                        rejections);
+    public Metrics notifications(LongSupplier count) {
+        return counter("walnotify_notifications_total", "Notifications passed on.", count);
+    }
+
+    public Metrics rejections(LongSupplier count) {
+        return counter("walnotify_rejections_total", "Records that could not be passed on as notifications.", count);
     }
 
     /** While the condition does not hold, /health fails and says {@code otherwise}. */

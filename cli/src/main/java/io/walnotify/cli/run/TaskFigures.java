@@ -24,7 +24,8 @@ final class TaskFigures {
         StreamStatus none = new StreamStatus(false, 0, 0, Duration.ZERO, Duration.ZERO);
         return new Metrics()
                 .stream(() -> read(this::status, none))
-                        .traffic(() -> read(task::getNotifications, 0L), () -> read(task::getRejections, 0L))
+                        .notifications(() -> read(task::getNotifications, 0L))
+                        .rejections(() -> read(task::getRejections, 0L))
                         .gauge(
                                 "walnotify_unacknowledged_records",
                                 "Records on their way to Kafka.",

@@ -1,0 +1,114 @@
+package io.walnotify.it.packages;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Subscription;
+import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Program;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The archive, unpacked where the path has spaces, and called through a chain of symbolic links. */
+class ArchiveIT {
+    @TempDir
+    static Path folder;
+
+    private static Path home;
+    private static Path launcher;
+
+    @BeforeAll
+    static void unpack() throws IOException {
+        Path target = Files.createDirectory(folder.resolve("my programs"));
+        Shared.SANDBOX.run(
+                "tar", List.of("tar", "-xzf", Checkout.archive().toString(), "-C", target.toString()), Map.of());
+        home = target.resolve(Checkout.archive().getFileName().toString().replace(".tar.gz", ""));
+        Path relative =
+                Files.createSymbolicLink(folder.resolve("relative"), folder.relativize(home.resolve("bin/walnotify")));
+        launcher = Files.createSymbolicLink(
+                Files.createDirectory(folder.resolve("bin")).resolve("walnotify"), relative);
+    }
+
+    @Test
+    void installsRunsAndPublishes() throws IOException {
+        try (Database database = Database.empty(Shared.primary(), "UTF8");
+                Subscription topics = new Subscription(Shared.kafka(), database.name())) {
+            assertThat(Cli.finish(start(Map.of(), "install", "--db", database.uri()))
+                            .assertSucceeded())
+                    .startsWith("Installed");
+            // The sample, edited as Notepad would save it. The compression needs a jar that only the run time asks for.
+            String edited = Files.readString(home.resolve("config/run.properties"))
+                            .replace(
+                                    "walnotify@primary:5432/app",
+                                    "postgres@127.0.0.1:" + database.server().port() + "/" + database.name())
+                            .replace("kafka:9092", Shared.kafka().bootstrapServers())
+                            .replace("=walnotify\n", "=" + database.name() + "\n")
+                    + "producer.override.compression.type=lz4\n";
+            Path file = Files.writeString(folder.resolve("my settings.txt"), "\ufeff" + edited.replace("\n", " \r\n"));
+
+            Program run = Cli.awaitLog(
+                    start(Map.of("WALNOTIFY_PASSWORD", Postgres.PASSWORD), "run", file.toString()), "Reading slot");
+            database.send("orders", "héllo");
+            assertThat(topics.valuesUntil("orders", "héllo")).containsExactly("héllo");
+            run.terminate();
+            Cli.finish(run).assertSucceeded();
+        }
+    }
+
+    @Test
+    void hasNoSandboxAndSaysSo() throws IOException {
+        assertThat(home.resolve("LICENSE"))
+                .hasSameTextualContentAs(Checkout.root().resolve("LICENSE"));
+        try (Stream<Path> jars = Files.list(home.resolve("lib"))) {
+            assertThat(jars.map(jar -> jar.getFileName().toString()))
+                    .isNotEmpty()
+                    .noneMatch(jar -> jar.matches(".*(sandbox|kafka_2|jetty|jersey|junit|awaitility).*"));
+        }
+        Cli.finish(start(Map.of(), "demo")).assertFailed(1, "not part of the released archive", "bin/walnotify demo");
+    }
+
+    @Test
+    void namesAJavaThatIsMissing() {
+        Cli.finish(start(Map.of("JAVA_HOME", folder.toString()), "--version"))
+                .assertFailed(1, folder + "/bin/java", "Java 17");
+    }
+
+    @Test
+    void completesCommandsAndOptions() {
+        assertThat(complete("gate")).isEqualTo("gateway");
+        assertThat(complete("run --metrics-p")).isEqualTo("--metrics-port");
+    }
+
+    private static String complete(String typed) {
+        String script =
+                ". \"$0\"; COMP_LINE=\"walnotify $1\"; COMP_WORDS=($COMP_LINE); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _complete_walnotify; echo \"${COMPREPLY[@]}\"";
+        return Cli.finish(Shared.SANDBOX.launch(
+                        "bash",
+                        List.of(
+                                "bash",
+                                "-c",
+                                script,
+                                home.resolve("completion/walnotify.bash").toString(),
+                                typed),
+                        Map.of()))
+                .out()
+                .strip();
+    }
+
+    private static Program start(Map<String, String> environment, String... args) {
+        return Shared.SANDBOX.launch(
+                "walnotify",
+                Stream.concat(Stream.of(launcher.toString()), Stream.of(args)).toList(),
+                environment);
+    }
+}
