@@ -1,0 +1,9 @@
+-- Run by psql, once, when the primary's data directory is made.
+\getenv password WALNOTIFY_PASSWORD
+CREATE ROLE walnotify LOGIN REPLICATION PASSWORD :'password';
+
+-- With this, a slot on the standby is ready at once. Servers before 16 have no such function.
+SELECT format('GRANT EXECUTE ON FUNCTION %s TO walnotify', oid::regprocedure)
+FROM pg_proc WHERE proname = 'pg_log_standby_snapshot' \gexec
+
+SELECT pg_create_physical_replication_slot('standby');
