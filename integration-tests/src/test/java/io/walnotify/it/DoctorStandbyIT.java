@@ -188,10 +188,15 @@ class DoctorStandbyIT {
     void aStandbysOwnSlotSurvivesItsPromotionIfItHasFeedback() {
         assumeTrue(PRIMARY.major() >= 16, "Older standbys cannot decode");
         try (Database replica = standby.database()) {
-            var made = CompletableFuture.runAsync(
-                    () -> replica.execute("SELECT pg_create_logical_replication_slot('own', 'pgoutput')"));
-            Wait.patiently().until(() -> database.query("SELECT pg_log_standby_snapshot()") != null && made.isDone());
-            made.join();
+            try (Client gateway = replica.connect()) {
+                makeSlotOnStandby(gateway, "'brief', 'pgoutput', true");
+                assertThat(standby.asSuperuser())
+                        .as("a gateway's slot is no sign that the connector reads here")
+                        .extracting(Finding::check)
+                        .isEqualTo(PRIMARY.major() < 17 ? List.of() : List.of("slot-sync"));
+                makeSlotOnStandby(gateway.execute("SELECT pg_drop_replication_slot('brief')"), "'own', 'pgoutput'");
+            }
+            assertThat(standby.asSuperuser()).extracting(Finding::check).containsExactly("slot-inactive");
             assertThat(readiness(replica)).isEqualTo("true it survives this standby's promotion");
 
             STANDBY.set("hot_standby_feedback", "off");
@@ -201,6 +206,13 @@ class DoctorStandbyIT {
 
     private void makeSlot() {
         database.execute("SELECT pg_create_logical_replication_slot('" + database.slot() + "', 'pgoutput')");
+    }
+
+    private void makeSlotOnStandby(Client client, String arguments) {
+        var made = CompletableFuture.runAsync(
+                () -> client.execute("SELECT pg_create_logical_replication_slot(" + arguments + ")"));
+        Wait.patiently().until(() -> database.query("SELECT pg_log_standby_snapshot()") != null && made.isDone());
+        made.join();
     }
 
     private String advance() {

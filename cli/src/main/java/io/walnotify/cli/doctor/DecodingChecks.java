@@ -25,7 +25,7 @@ record DecodingChecks(ServerState server, Consumer<Finding> report) {
                                     + " replication slots are taken, and each connector, gateway and tail needs one.",
                             Step.set("max_replication_slots", Long.toString(slots + MORE)),
                             Step.RESTART)
-                    .failingIf(!server.decodes()));
+                    .failingIf(server.slots().stream().allMatch(server::isCopy)));
         }
         long senders = server.number("max_wal_senders");
         // A reader on a standby takes a second one, to watch the timeline.

@@ -71,7 +71,7 @@ record FailoverChecks(ServerState server, Consumer<Finding> report) {
     private void standby() {
         if (server.isOn("sync_replication_slots")) {
             connectionToPrimary();
-        } else if (!server.decodes()) {
+        } else if (!server.hasConnector()) {
             report.accept(Finding.warning(
                     "slot-sync",
                     "sync_replication_slots is off, so a connector that reads the primary has a gap if this standby is promoted.",

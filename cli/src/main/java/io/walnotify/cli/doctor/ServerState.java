@@ -70,9 +70,9 @@ record ServerState(
         return allSlots.stream().filter(SlotState::readable).toList();
     }
 
-    /** Whether a slot of this server's own is being decoded, or waits to be. */
-    boolean decodes() {
-        return slots().stream().anyMatch(slot -> !isCopy(slot));
+    /** Whether a connector decodes here, as far as a lasting slot of this server's own shows that. */
+    boolean hasConnector() {
+        return slots().stream().anyMatch(slot -> !isCopy(slot) && !slot.temporary());
     }
 
     /** A slot stays marked as synced after a promotion. */
