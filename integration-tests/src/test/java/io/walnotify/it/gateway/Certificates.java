@@ -66,7 +66,7 @@ final class Certificates {
     private static CertificateBuilder named(String name) {
         return new CertificateBuilder()
                 .subject("CN=" + name)
-                .rsa2048()
+                .ecp256()
                 .notAfter(Instant.now().plus(1, ChronoUnit.DAYS));
     }
 
