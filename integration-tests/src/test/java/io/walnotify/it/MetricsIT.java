@@ -93,7 +93,7 @@ class MetricsIT {
     void aTaskCountsItsWorkAndShowsAStall() throws Exception {
         Exporter exporter = Exporter.of(Shared.exactlyOnceWorker());
         String task = "{connector=\"" + database.name() + "\"}";
-        try (Postgres standby = Shared.SANDBOX.standbyOf(database.server());
+        try (Postgres standby = Shared.SANDBOX.standbyOf(database.server(), "paused", Map.of());
                 Deployment connector = Deployment.exactlyOnce(
                         database, Map.of("replay.wait.for", database.on(standby).uri()))) {
             assertThat(exporter.names())
@@ -123,6 +123,11 @@ class MetricsIT {
             connector.stop();
             Wait.patiently().until(() -> !exporter.scrape().containsKey("walnotify_connected" + task));
         }
+        // It would retain the shared primary's WAL for the rest of the tests.
+        Wait.patiently()
+                .until(() -> database.query(
+                                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = 'paused' AND NOT active")
+                        != null);
     }
 
     /** Other tests show that what is documented is exported. */

@@ -69,7 +69,7 @@ public final class Host implements AutoCloseable {
             return new Host(settings, cluster, new Publisher(settings.producer(), conversion, rules, cluster));
         } catch (RuntimeException e) {
             cluster.close();
-            throw e;
+            throw Failures.explain("start", e);
         }
     }
 
@@ -90,7 +90,7 @@ public final class Host implements AutoCloseable {
     /** Returns at once. If the connector fails, {@code onEnd} is run. */
     @SuppressWarnings("FutureReturnValueIgnored")
     public void start(Runnable onEnd) {
-        if (settings.get("exactly.once.support").equals("required")) {
+        if (settings.get("exactly.once.support").equalsIgnoreCase("required")) {
             LOG.warn(
                     "exactly.once.support needs a Connect cluster. After a crash, run may publish a record again, with the same walnotify.id.");
         }

@@ -37,7 +37,7 @@ final class JsonSettings {
             root.fieldNames().forEachRemaining(field -> {
                 if (!BESIDE_CONFIG.contains(field)) {
                     throw new IllegalArgumentException(
-                            Printable.quote(field) + " is outside \"config\". Move it there.");
+                            Printable.quote(field) + " is outside \"config\". Move it there, or remove it.");
                 }
             });
             put(settings, "name", root.path("name"));

@@ -44,6 +44,11 @@ public final class RunSettings {
         this.written = written;
         written.forEach((key, value) -> values.put(key, resolve(key, value, environment)));
         addDefaults();
+        for (String key : List.of("name", "bootstrap.servers", OFFSETS_TOPIC)) {
+            if (get(key).isBlank()) {
+                throw BadSettings.because(key + " is empty. Give it a value, or leave it out.");
+            }
+        }
         if (!CONNECTOR.endsWith(get("connector.class"))) {
             throw BadSettings.because("connector.class must be " + CONNECTOR + ", or be left out.");
         }

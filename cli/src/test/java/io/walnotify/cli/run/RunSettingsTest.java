@@ -62,6 +62,7 @@ class RunSettingsTest {
         return Stream.of(
                 arguments("", "Missing required configuration \"database.url\""),
                 arguments("databse.url=x", "no setting \"databse.url\"; the nearest is \"database.url\""),
+                arguments(URL + "name=", "name is empty"),
                 arguments(URL + "SLOT_NAME=x", "the nearest is \"slot.name\""),
                 arguments(URL + "sasl.mechanisms=PLAIN", "the nearest is \"sasl.mechanism\""),
                 arguments(URL + "linger.ms=5", "the nearest is \"producer.override.linger.ms\""),

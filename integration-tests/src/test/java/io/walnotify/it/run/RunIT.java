@@ -129,11 +129,15 @@ class RunIT {
         try (RunProcess run = start()) {
             assertThat(topics.valuesUntil("n", "after")).containsExactly("x".repeat(3000), "after");
         }
-        database.execute("SELECT pg_drop_replication_slot('" + name + "')");
+        Wait.patiently()
+                .until(() -> database.query(
+                                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active AND slot_name = '"
+                                        + name + "'")
+                        != null);
         Cli.finish(RunProcess.launch(
                                 RunProcess.PROPERTIES, database, Shared.kafka().bootstrapServers(), Map.of())
                         .program())
-                .assertFailed(1, "walnotify: ", "lot \"" + name + "\"");
+                .assertFailed(1, "\"" + name + "\"", "without a gap");
     }
 
     private RunProcess start() {

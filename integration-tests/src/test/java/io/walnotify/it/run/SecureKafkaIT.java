@@ -81,14 +81,13 @@ class SecureKafkaIT {
                             .equals(database.query("SELECT confirmed_flush_lsn >= '" + written
                                     + "' FROM pg_replication_slots WHERE slot_name = '" + name + "'")));
 
+            assertThat(program.stderr()).containsOnlyOnce("no broker answers").containsOnlyOnce("is back");
+
             kafka.freeze();
             database.send("n", "unanswered");
             run.exporter().awaitAbove("walnotify_unacknowledged_records", 0);
         }
-        assertThat(program.stderr())
-                .containsOnlyOnce("no broker answers")
-                .containsOnlyOnce("is back")
-                .contains("Stopping without an answer");
+        assertThat(program.stderr()).contains("Stopping without an answer");
         assertThat(program.stderr().lines()).hasSizeLessThan(10);
     }
 
