@@ -36,7 +36,7 @@ final class Rig implements AutoCloseable {
     private final Writers writers;
 
     Rig(Random seeds, int notificationsPerSecond) {
-        // Kafka's default. A lone broker that is fenced while it starts can leave a transaction hanging for good.
+        // Kafka's default. If a lone broker registers again while it loads a prepared commit, that can hang for good.
         var broker = CompletableFuture.supplyAsync(
                 () -> Shared.SANDBOX.kafka(Map.of("broker.session.timeout.ms", "9000"), SHORT_LIVED));
         cluster = new Cluster();
