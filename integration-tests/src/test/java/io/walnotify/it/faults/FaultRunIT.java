@@ -28,7 +28,7 @@ class FaultRunIT {
     private static final int NOTIFICATIONS = Integer.getInteger("faults.notifications", 20_000);
 
     /** The writers are paced to send a fault's share of the notifications in about the time that it takes. */
-    private static final int SECONDS_PER_FAULT = 6;
+    private static final int SECONDS_PER_FAULT = 5;
 
     private final Path folder = Checkout.root().resolve("integration-tests/target/faults");
     private final StringBuilder report = new StringBuilder();
@@ -83,7 +83,7 @@ class FaultRunIT {
         assertThat(outcome.interventions())
                 .as("operator actions, with seed %d", SEED)
                 .isEmpty();
-        assertThat(outcome.published()).isNotEmpty();
+        assertThat(outcome.notifications()).isGreaterThanOrEqualTo(NOTIFICATIONS);
     }
 
     private static <T> Map<T, Long> tally(Stream<T> kinds) {

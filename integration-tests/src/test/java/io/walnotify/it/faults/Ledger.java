@@ -37,6 +37,10 @@ final class Ledger {
                 $$""".formatted(writers - 1, FRONTIER));
     }
 
+    static long count(Database database) {
+        return Long.parseLong(database.query("SELECT coalesce(sum(cardinality(channels)), 0) FROM sent"));
+    }
+
     static List<Commit> read(Database database) throws SQLException {
         Map<Integer, Commit> commits = new LinkedHashMap<>();
         try (Client client = database.connect();

@@ -93,7 +93,7 @@ final class Rig implements AutoCloseable {
     }
 
     void awaitNotifications(long total) {
-        await(total + " notifications to be written", () -> writers.notifications() >= total);
+        await(total + " notifications to be written", () -> Ledger.count(cluster.database()) >= total);
     }
 
     /** Waits until every topic and every listener has received a transaction that begins after this call. */

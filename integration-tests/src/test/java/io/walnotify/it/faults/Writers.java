@@ -11,7 +11,6 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -25,7 +24,7 @@ final class Writers implements AutoCloseable {
 
     private final Supplier<Database> primary;
     private final AtomicInteger ids = new AtomicInteger();
-    private final AtomicLong notifications = new AtomicLong();
+
     private final Set<Integer> acknowledged = ConcurrentHashMap.newKeySet();
     private final List<Writer> writers = new ArrayList<>();
     private final List<Loop> loops = new ArrayList<>();
@@ -43,11 +42,6 @@ final class Writers implements AutoCloseable {
     int latest() {
         loops.forEach(Loop::check);
         return ids.get();
-    }
-
-    /** How many notifications the acknowledged commits had. */
-    long notifications() {
-        return notifications.get();
     }
 
     Set<Integer> acknowledged() {
@@ -126,7 +120,7 @@ final class Writers implements AutoCloseable {
                 client.execute("ROLLBACK");
             } else {
                 client.execute("COMMIT");
-                notifications.addAndGet(kept);
+
                 if (kept > 0) {
                     acknowledged.add(id);
                 }
