@@ -49,6 +49,16 @@ final class PgOutput {
         }
     }
 
+    /** When the server sent a CopyData body, in µs by its clock; zero unless it is part of the log. */
+    static long sendTime(ByteBuffer data) {
+        return data.limit() > XLOG_DATA_HEADER && data.get(0) == 'w' ? data.getLong(1 + 2 * Long.BYTES) : 0;
+    }
+
+    /** The counterpart of {@link #sendTime} for a time that has been decoded. */
+    static long micros(Instant time) {
+        return (time.getEpochSecond() - EPOCH.getEpochSecond()) * 1_000_000 + time.getNano() / 1000;
+    }
+
     private static WalMessage.@Nullable Message message(ByteBuffer data) throws MalformedException {
         boolean transactional = (data.get() & 1) != 0;
         Lsn lsn = new Lsn(data.getLong());

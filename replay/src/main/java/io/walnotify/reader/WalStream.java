@@ -15,9 +15,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * A started logical replication stream, for one thread.
@@ -34,6 +34,9 @@ public final class WalStream {
 
     private final DatabaseUrl url;
     private final Wire wire;
+    private final Naps naps = new Naps();
+    private long napNanos;
+    private long committed;
     private Lsn received = Lsn.ZERO;
     private long lastHeard = System.nanoTime();
 
@@ -57,6 +60,8 @@ public final class WalStream {
     public List<WalMessage> read() {
         List<WalMessage> messages = new ArrayList<>();
         try {
+            LockSupport.parkNanos(napNanos);
+            long sent = 0;
             Frames.Frame frame = wire.next();
             if (frame == null && wire.receive()) {
                 lastHeard = System.nanoTime();
@@ -67,7 +72,13 @@ public final class WalStream {
                     throw new EOFException("the server ended the stream");
                 }
                 WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body()) : null;
-                if (message instanceof WalMessage.Keepalive keepalive) {
+                sent = frame.type() == 'd' ? PgOutput.sendTime(frame.body()) : 0;
+                if (message instanceof WalMessage.Begin begin) {
+                    committed = PgOutput.micros(begin.commitTime());
+                } else if (message instanceof WalMessage.Message record && !record.transactional()) {
+                    // Its age is unknown.
+                    committed = sent;
+                } else if (message instanceof WalMessage.Keepalive keepalive) {
                     received = received.max(keepalive.lsn());
                     if (keepalive.replyRequested()) {
                         sendStatus(false);
@@ -77,6 +88,7 @@ public final class WalStream {
                     messages.add(message);
                 }
             }
+            napNanos = sent == 0 ? 0 : naps.after(committed, sent, lastHeard);
             return messages;
         } catch (IOException | SQLException | MalformedException e) {
             throw failure(e);
@@ -104,7 +116,7 @@ public final class WalStream {
                 .putLong(received.max(flushed).value())
                 .putLong(flushed.value())
                 .putLong(Lsn.ZERO.value())
-                .putLong(ChronoUnit.MICROS.between(PgOutput.EPOCH, Instant.now()))
+                .putLong(PgOutput.micros(Instant.now()))
                 .put((byte) (requestReply ? 1 : 0));
         try {
             wire.send('d', update.array());

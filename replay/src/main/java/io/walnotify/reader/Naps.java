@@ -1,0 +1,39 @@
+package io.walnotify.reader;
+
+/**
+ * Says when a reader that is catching up should leave its socket alone. It does no I/O.
+ *
+ * <p>A walsender makes one send for each message. If the reader waits on the socket, each send also builds a packet and
+ * wakes it, which more than halves the walsender's speed. So while the commits being sent are old, a reader that has
+ * emptied the socket sleeps, for a fraction of their age. Once they are fresh it never does.
+ *
+ * <p>TLS hides how much a socket holds, so "emptied" is judged by time: the last message took no longer to arrive than
+ * the quickest did. Only differences count, so the two clocks need not agree.
+ */
+final class Naps {
+    private static final long LONGEST_NANOS = 20_000_000;
+    private static final long SHORTEST_NANOS = 1_000_000;
+    private static final int AGE_PER_NAP = 4;
+    private static final long TOLERANCE_NANOS = 500_000;
+
+    /** The quickest transit is forgotten at a thousandth of the passing time, which is faster than clocks drift. */
+    private static final int FORGETTING = 1000;
+
+    private boolean started;
+    private long quickestTransit;
+    private long lastRead;
+
+    /**
+     * How long to sleep before the next read, in nanoseconds.
+     *
+     * @param committed when the latest transaction committed, and {@code sent} when the server sent its last message, in µs
+     */
+    long after(long committed, long sent, long nanoTime) {
+        long transit = nanoTime - 1000 * sent;
+        quickestTransit = started ? Math.min(transit, quickestTransit + (nanoTime - lastRead) / FORGETTING) : transit;
+        started = true;
+        lastRead = nanoTime;
+        long nap = Math.min(LONGEST_NANOS, 1000 * (sent - committed) / AGE_PER_NAP);
+        return nap >= SHORTEST_NANOS && transit - quickestTransit < TOLERANCE_NANOS ? nap : 0;
+    }
+}
