@@ -25,6 +25,7 @@
     <module>sandbox/connect-3.9</module>
     <module>cli</module>
     <module>integration-tests</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

@@ -61,6 +61,16 @@
       <disallow pkg="picocli"/>
     </subpackage>
   </subpackage>
+  <subpackage name="bench">
+    <allow pkg="io.walnotify.bench"/>
+    <allow pkg="io.walnotify.gateway.wire"/>
+    <allow pkg="io.walnotify.sandbox"/>
+    <allow pkg="io.walnotify.schema"/>
+    <allow pkg="com.fasterxml.jackson"/>
+    <allow pkg="com.ongres.scram"/>
+    <allow pkg="org"/>
+    <allow pkg="picocli"/>
+  </subpackage>
   <subpackage name="sandbox">
     <allow pkg="io.walnotify.sandbox"/>
     <allow pkg="com.fasterxml.jackson"/>

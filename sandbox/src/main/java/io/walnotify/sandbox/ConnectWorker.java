@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.net.URLEncoder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,7 +30,7 @@ public final class ConnectWorker {
             jvmOptions = List.copyOf(jvmOptions);
         }
 
-        /** A worker with these plugin zips and without exactly-once. */
+        /** A worker with these plugins, as zips or folders, and without exactly-once. */
         public static Options of(Path... zips) {
             return new Options(List.of(zips), false, Map.of(), List.of(), KafkaRelease.CURRENT);
         }
@@ -64,7 +65,9 @@ public final class ConnectWorker {
         url = "http://" + Ports.HOST + ":" + port;
         Path plugins = workspace.newFolder("plugins");
         for (Path zip : options.plugins()) {
-            workspace.whileOpen(() -> Archives.unzip(zip, plugins.resolve(zip.getFileName() + ".d")));
+            Path folder = plugins.resolve(zip.getFileName() + ".d");
+            workspace.whileOpen(
+                    () -> Files.isDirectory(zip) ? Files.createSymbolicLink(folder, zip) : Archives.unzip(zip, folder));
         }
         var jvm = new KafkaJvm(workspace, "connect", options.release());
         String file = jvm.settingsFile(WorkerSettings.of("connect-" + port, url, kafka, plugins, options));

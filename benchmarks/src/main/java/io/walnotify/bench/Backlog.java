@@ -1,0 +1,118 @@
+package io.walnotify.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.bench.load.Ledger;
+import io.walnotify.bench.load.Stamp;
+import io.walnotify.bench.report.Report;
+import io.walnotify.bench.report.Row;
+import io.walnotify.bench.report.Sample;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+
+/** How fast a backlog reaches a consumer, exactly once, from the moment when the slot is taken. Each run reads the same WAL. */
+final class Backlog {
+    /** The heap in use after a collection, in the worker's GC log. */
+    private static final Pattern AFTER_COLLECTION = Pattern.compile("Pause Young.*->(\\d+)M\\(");
+
+    private final Stage stage;
+    private final Connect connect;
+
+    private Backlog(Stage stage, Connect connect) {
+        this.stage = stage;
+        this.connect = connect;
+    }
+
+    static void run(Stage stage, Report report) throws IOException {
+        Backlog backlog = new Backlog(stage, new Connect(stage, true));
+        backlog.compare("Backlog to Kafka, 1 per transaction", 300_000, 1, report);
+        backlog.compare("Backlog to Kafka, 1,000 per transaction", 600_000, 1000, report);
+    }
+
+    static void growth(Stage stage, Report report) throws IOException {
+        Path log = stage.sandbox.directory().resolve("gc.log");
+        Backlog backlog = new Backlog(
+                stage, new Connect(stage, true, "-Xms256m", "-Xmx256m", "-XX:+UseG1GC", "-Xlog:gc:file=" + log));
+        for (int size : new int[] {200_000, 2_000_000}) {
+            String slot = backlog.write(size, 1);
+            backlog.drain(Source.WALNOTIFY, slot, size);
+            List<Double> heaps = new ArrayList<>();
+            Sample seconds = stage.method.sample(() -> {
+                int logged = Files.readString(log).length();
+                double rate = backlog.drain(Source.WALNOTIFY, slot, size);
+                heaps.add(AFTER_COLLECTION
+                        .matcher(Files.readString(log).substring(logged))
+                        .results()
+                        .mapToDouble(match -> Double.parseDouble(match.group(1)))
+                        .max()
+                        .orElseThrow());
+                return size / rate;
+            });
+            String name = String.format(Locale.ROOT, "Backlog of %,d transactions in a 256 MB heap: ", size);
+            report.add(name + "seconds", seconds);
+            report.add(name + "most MB in use after a collection", new Sample(heaps));
+        }
+    }
+
+    private void compare(String workload, int size, int perTransaction, Report report) throws IOException {
+        String slot = write(size, perTransaction);
+        Map<Source, List<Double>> rates = new EnumMap<>(Source.class);
+        for (int run = -1; run < stage.method.runs(); run++) {
+            for (Source source : Source.values()) {
+                double rate = drain(source, slot, size);
+                if (run >= 0) {
+                    rates.computeIfAbsent(source, first -> new ArrayList<>()).add(rate);
+                }
+            }
+        }
+        Function<Source, Sample> sample = source -> new Sample(requireNonNull(rates.get(source)));
+        for (Source peer : List.of(Source.DEBEZIUM, Source.DEBEZIUM_DEFAULTS)) {
+            report.add(new Row(
+                    workload,
+                    "records/s",
+                    peer.label,
+                    sample.apply(peer),
+                    sample.apply(Source.WALNOTIFY),
+                    peer == Source.DEBEZIUM ? 2 : 0));
+        }
+    }
+
+    /** Returns a slot that stands before the backlog. */
+    private String write(int size, int perTransaction) {
+        String slot = connect.newSlot();
+        stage.execute(
+                "SET synchronous_commit = off",
+                """
+                DO $$BEGIN
+                    FOR i IN 0 .. %s - 1 LOOP
+                        INSERT INTO events (channel, payload) VALUES ('c', %s);
+                        PERFORM walnotify.notify('c', %2$s);
+                        IF (i + 1) %% %3$s = 0 THEN COMMIT; END IF;
+                    END LOOP;
+                END$$""".formatted(size, Stamp.SQL, perTransaction),
+                "VACUUM ANALYZE events",
+                "CHECKPOINT");
+        return slot;
+    }
+
+    private double drain(Source source, String slot, int size) throws IOException {
+        Ledger ledger = new Ledger(1);
+        double rate;
+        try (Connect.Deployment deployment = connect.deploy(source, connect.copyOf(slot))) {
+            rate = Method.rate(() -> {
+                deployment.consume(ledger).await(size);
+                return (long) size;
+            });
+        }
+        ledger.requireAll(0, size);
+        return rate;
+    }
+}

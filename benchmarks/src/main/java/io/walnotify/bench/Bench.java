@@ -1,0 +1,114 @@
+package io.walnotify.bench;
+
+import io.walnotify.bench.report.Report;
+import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.Sandbox;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** Runs suites, each on new servers. Progress goes to standard error, and the tables to standard output. */
+@Command(
+        name = "bench",
+        mixinStandardHelpOptions = true,
+        description = "Measure walnotify beside stock NOTIFY and Debezium.")
+public final class Bench implements Callable<Integer> {
+    enum Suite {
+        WRITERS,
+        CONNECTOR,
+        FANOUT,
+        LATENCY,
+        BACKLOG,
+        KAFKA,
+        QUERIES,
+        CROWD,
+        GROWTH,
+        PG19
+    }
+
+    @Spec
+    CommandSpec spec;
+
+    @Parameters(paramLabel = "SUITE", description = "Any of ${COMPLETION-CANDIDATES}, in any case. Default: all.")
+    List<Suite> suites = new ArrayList<>();
+
+    @Option(names = "--seconds", description = "The length of a run. Default: ${DEFAULT-VALUE}.")
+    int seconds = 3;
+
+    @Option(names = "--runs", description = "Default: ${DEFAULT-VALUE}.")
+    int runs = 3;
+
+    @Option(names = "--chart", paramLabel = "FILE", description = "Draw the results into an SVG file.")
+    @Nullable
+    Path chart;
+
+    @Option(
+            names = "--jvm-option",
+            paramLabel = "OPTION",
+            description = "For the gateway and the workers, such as -XX:StartFlightRecording.")
+    List<String> jvmOptions = new ArrayList<>();
+
+    private Bench() {}
+
+    public static void main(String[] args) {
+        System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
+        System.exit(new CommandLine(new Bench())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(args));
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        if (seconds < 1 || runs < 1) {
+            throw new CommandLine.ParameterException(spec.commandLine(), "--seconds and --runs must be 1 or more");
+        }
+        PrintWriter progress = spec.commandLine().getErr();
+        Report report = new Report(progress);
+        Method method = new Method(Duration.ofSeconds(seconds), runs, jvmOptions);
+        for (Suite suite : suites.isEmpty() ? List.of(Suite.values()) : suites) {
+            if (suite == Suite.PG19 && !Files.exists(Checkout.root().resolve("sandbox/target/postgres/19.jar"))) {
+                progress.println("Leaving out PG19, whose programs are fetched for Linux on x86-64 only");
+                continue;
+            }
+            progress.println("Running " + suite);
+            try (Stage stage = new Stage(method, suite == Suite.PG19 ? 19 : Sandbox.defaultMajor())) {
+                run(suite, stage, report);
+            }
+        }
+        spec.commandLine().getOut().append(report.markdown()).flush();
+        if (chart != null) {
+            Files.writeString(chart, report.svg());
+        }
+        return 0;
+    }
+
+    private static void run(Suite suite, Stage stage, Report report) throws IOException {
+        switch (suite) {
+            case WRITERS -> Writing.run(stage, report);
+            case CONNECTOR -> Writing.withConnector(stage, report);
+            case FANOUT -> FanOut.run(stage, report);
+            case LATENCY -> Latency.onStandby(stage, report);
+            case BACKLOG -> Backlog.run(stage, report);
+            case KAFKA -> Latency.toKafka(stage, report);
+            case QUERIES -> Writing.queries(stage, report);
+            case CROWD -> Crowd.run(stage, report, 10_000);
+            case GROWTH -> Backlog.growth(stage, report);
+            case PG19 -> {
+                Writing.on19(stage, report);
+                FanOut.run(stage, report);
+            }
+        }
+    }
+}

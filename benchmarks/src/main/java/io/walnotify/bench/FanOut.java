@@ -1,0 +1,71 @@
+package io.walnotify.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.bench.load.Endpoint;
+import io.walnotify.bench.load.Listeners;
+import io.walnotify.bench.load.Listeners.Shape;
+import io.walnotify.bench.load.Writers;
+import io.walnotify.bench.report.Report;
+import io.walnotify.bench.report.Row;
+import io.walnotify.bench.report.Sample;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Deliveries a second: to stock listeners on the primary, and to listeners of a gateway on the standby. */
+final class FanOut {
+    private record Workload(String name, Shape shape, double target) {}
+
+    private static final List<Workload> WORKLOADS = List.of(
+            new Workload("100 writers, 100 listeners, one channel", new Shape(100, 100, false, 0), 8),
+            new Workload("100 writers, 100 listeners, a channel each", new Shape(100, 100, true, 0), 8),
+            new Workload("4 writers, 50 listeners with 10,000 idle channels each", new Shape(4, 50, false, 10_000), 8),
+            new Workload("4 writers, 1,000 listeners, one channel", new Shape(4, 1000, false, 0), 10),
+            new Workload("1 writer, 1 listener", new Shape(1, 1, false, 0), 0),
+            new Workload("100 writers, 1 listener", new Shape(100, 1, false, 0), 0),
+            new Workload("1 writer, 100 listeners", new Shape(1, 100, false, 0), 0));
+
+    private FanOut() {}
+
+    /** The peer runs with neither standby nor gateway beside it. */
+    static void run(Stage stage, Report report) throws IOException {
+        boolean reference = stage.primary.major() < 19;
+        List<Workload> workloads = WORKLOADS.stream()
+                .filter(workload -> reference || workload.target() != 0)
+                .toList();
+        Map<Workload, Sample> stock = new HashMap<>();
+        for (Workload workload : workloads) {
+            stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
+        }
+        try (Stage.Gateway gateway = stage.gateway()) {
+            deliveries(stage, gateway.endpoint(), workloads.get(0).shape(), Stage.WAL);
+            for (Workload workload : workloads) {
+                Sample wal = deliveries(stage, gateway.endpoint(), workload.shape(), Stage.WAL);
+                report.add(new Row(
+                        workload.name(),
+                        "deliveries/s",
+                        reference ? "stock" : "stock 19",
+                        requireNonNull(stock.get(workload)),
+                        wal,
+                        reference ? workload.target() : 0));
+            }
+        }
+    }
+
+    /** A run's time ends with its last delivery. */
+    static Sample deliveries(Stage stage, Endpoint listenAt, Shape shape, String notify) throws IOException {
+        try (Listeners listeners = new Listeners(listenAt, shape);
+                Writers writers =
+                        new Writers(stage.endpoint, shape.writers(), Stage.withInsert(notify), shape::channelOf)) {
+            Method.Trial<Long> run = () -> {
+                long commits = writers.flood(stage.method.run());
+                listeners.awaitAll(writers);
+                return commits * shape.audience();
+            };
+            run.run();
+            return stage.method.sample(() -> Method.rate(run));
+        }
+    }
+}

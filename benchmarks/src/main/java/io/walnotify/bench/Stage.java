@@ -1,0 +1,101 @@
+package io.walnotify.bench;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.bench.load.Endpoint;
+import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Program;
+import io.walnotify.sandbox.Sandbox;
+import io.walnotify.schema.Installer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.awaitility.Awaitility;
+import org.jspecify.annotations.Nullable;
+
+/** A new primary with walnotify and a table, and the other servers that a suite asks for. They end with it. */
+final class Stage implements AutoCloseable {
+    static final String DATABASE = "postgres";
+    static final String INSERT = "INSERT INTO events (channel, payload) VALUES ($1, $2)";
+    static final String STOCK = "SELECT pg_notify($1, $2)";
+    static final String WAL = "SELECT walnotify.notify($1, $2)";
+
+    private static final Map<String, String> SETTINGS =
+            Map.of("max_connections", "1200", "max_wal_size", "8GB", "checkpoint_timeout", "1h");
+
+    /** A gateway in front of the standby. */
+    record Gateway(Program program, Endpoint endpoint) implements AutoCloseable {
+        @Override
+        public void close() {
+            program.terminate();
+            program.awaitExit(Duration.ofMinutes(1));
+        }
+    }
+
+    final Sandbox sandbox = Sandbox.open();
+    final Method method;
+    final Postgres primary;
+    final Endpoint endpoint;
+    private @Nullable Postgres standby;
+
+    Stage(Method method, int major) {
+        this.method = method;
+        primary = sandbox.primary(major, SETTINGS);
+        Installer.install(DatabaseUrl.parse(primary.url(DATABASE)));
+        execute("CREATE TABLE events (id bigserial PRIMARY KEY, channel text, payload text)");
+        endpoint = Endpoint.of(primary, DATABASE);
+    }
+
+    /** One statement that inserts a row and notifies. */
+    static String withInsert(String notify) {
+        return "WITH inserted AS (" + INSERT + ") " + notify;
+    }
+
+    void execute(String... sql) {
+        primary.execute(DATABASE, sql);
+    }
+
+    /** Starts at the first call, and has caught up. */
+    Postgres standby() {
+        if (standby == null) {
+            standby = sandbox.standbyOf(primary);
+        }
+        standby.awaitReplayOf(primary);
+        return standby;
+    }
+
+    Gateway gateway(String... options) {
+        int port = sandbox.freePort();
+        List<String> command = new ArrayList<>(List.of(
+                Checkout.launcher().toString(),
+                "gateway",
+                "--port=" + port,
+                "--db=" + standby().url(DATABASE),
+                "--primary=" + primary.url(DATABASE),
+                "--max-connections=20000"));
+        command.addAll(List.of(options));
+        Program program = sandbox.launch(
+                "gateway", command, Map.of("JAVA_OPTS", "-Xmx512m " + String.join(" ", method.jvmOptions())));
+        await(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));
+        if (!program.isAlive()) {
+            throw new IllegalStateException("The gateway did not start: " + program.stderr());
+        }
+        return new Gateway(program, endpoint.at(port));
+    }
+
+    static void await(Callable<Boolean> condition) {
+        Awaitility.await()
+                .pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(2))
+                .atMost(Duration.ofMinutes(5))
+                .until(condition);
+    }
+
+    @Override
+    public void close() {
+        sandbox.close();
+    }
+}

@@ -1,0 +1,100 @@
+package io.walnotify.bench.load;
+
+import io.walnotify.gateway.wire.Message;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Clients that LISTEN, all connecting at once. Each has a ledger of its own. */
+public final class Listeners implements AutoCloseable {
+    /**
+     * Who listens to what.
+     *
+     * @param channelEach whether writer i notifies listener i alone; otherwise all share a channel
+     * @param idleChannels how many more channels each listens to, on which nothing is sent
+     */
+    public record Shape(int writers, int listeners, boolean channelEach, int idleChannels) {
+        public String channelOf(int client) {
+            return channelEach ? "c" + client : "c";
+        }
+
+        public int audience() {
+            return channelEach ? 1 : listeners;
+        }
+    }
+
+    private final Shape shape;
+    private final Connections connections = new Connections();
+    private final Receiver receiver = new Receiver();
+    private final List<Ledger> ledgers = new ArrayList<>();
+    private int listening;
+
+    /** Returns when every LISTEN has been answered. */
+    public Listeners(Endpoint server, Shape shape) throws IOException {
+        this.shape = shape;
+        for (int i = 0; i < shape.listeners(); i++) {
+            ledgers.add(new Ledger(shape.writers()));
+            connections.open(server, new Listener(i, ledgers.get(i)));
+        }
+        while (listening < shape.listeners()) {
+            connections.pump();
+        }
+        receiver.start(connections::pump);
+    }
+
+    public Receiver receiver() {
+        return receiver;
+    }
+
+    /** Waits until all that the writers have sent has arrived everywhere, and checks the ledgers. */
+    public void awaitAll(Writers writers) {
+        receiver.await(writers.sent() * shape.audience());
+        for (int listener = 0; listener < ledgers.size(); listener++) {
+            for (int writer = 0; writer < writers.count(); writer++) {
+                ledgers.get(listener)
+                        .requireAll(writer, !shape.channelEach() || writer == listener ? writers.sent(writer) : 0);
+            }
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        try (connections) {
+            receiver.close();
+        }
+    }
+
+    private final class Listener implements Connections.Handler {
+        private final int id;
+        private final Ledger ledger;
+        private boolean asked;
+
+        Listener(int id, Ledger ledger) {
+            this.id = id;
+            this.ledger = ledger;
+        }
+
+        @Override
+        public void ready(Connections.Connection connection) throws IOException {
+            if (asked) {
+                listening++;
+                return;
+            }
+            asked = true;
+            String sql = IntStream.range(0, shape.idleChannels())
+                    .mapToObj(i -> "LISTEN idle_" + id + '_' + i + ';')
+                    .collect(Collectors.joining());
+            connection.send(Message.of('Q')
+                    .raw(sql + "LISTEN " + shape.channelOf(id))
+                    .build()
+                    .encode());
+        }
+
+        @Override
+        public void notification(byte[] bytes, int at) {
+            receiver.arrived(bytes, at, ledger);
+        }
+    }
+}
