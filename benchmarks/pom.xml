@@ -51,7 +51,15 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
         <configuration>
           <systemPropertyVariables>
             <walnotify.checkout>${checkout}</walnotify.checkout>
@@ -83,6 +91,7 @@
                 </goals>
                 <configuration>
                   <includeScope>runtime</includeScope>
+                  <regenerateFile>true</regenerateFile>
                   <outputFile>${project.build.directory}/classpath</outputFile>
                   <outputDirectory>${project.build.directory}</outputDirectory>
                   <artifactItems>

@@ -38,6 +38,7 @@ enum Source {
         Map<String, String> config = json.convertValue(
                 json.readTree(sample.toFile()).get("config"), new TypeReference<HashMap<String, String>>() {});
         config.putAll(Map.of("database.url", server.url(Stage.DATABASE), "slot.name", name, "topic.prefix", name));
+        config.remove("database.password");
         if (this == WALNOTIFY) {
             return config;
         }

@@ -92,7 +92,7 @@ final class Settings {
                         optional(Settings::urls),
                         Importance.MEDIUM,
                         "URLs of standbys, separated by commas, that must have replayed a commit before it is published. "
-                                + "The login and database default to those of `database.url`.");
+                                + "The login, which needs REPLICATION, and the database default to those of `database.url`.");
     }
 
     private static ConfigDef withTopicSettings(ConfigDef definition) {

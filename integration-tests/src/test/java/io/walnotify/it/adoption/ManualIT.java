@@ -74,7 +74,8 @@ class ManualIT {
         Files.writeString(
                 Files.createDirectory(folder.resolve("config")).resolve("connector.json"),
                 Files.readString(Checkout.root().resolve("config/connector.json"))
-                        .replace("${env:WALNOTIFY_PASSWORD}@primary:5432", PASSWORD + "@127.0.0.1:" + primary.port()));
+                        .replace("${env:WALNOTIFY_PASSWORD}", PASSWORD)
+                        .replace("primary:5432", "127.0.0.1:" + primary.port()));
         List<MatchResult> blocks = blocks("README.md");
         // The one is run by CommandLineIT, and the other runs this.
         assertThat(lines(blocks.get(1)))

@@ -2,6 +2,7 @@ package io.walnotify.sandbox.demo;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashMap;
@@ -21,6 +22,7 @@ record SampleConnector(String name, Map<String, String> config) {
     Map<String, String> configFor(String databaseUrl) {
         var pointed = new HashMap<>(config);
         pointed.put("database.url", databaseUrl);
+        pointed.put("database.password", Postgres.PASSWORD);
         return pointed;
     }
 

@@ -11,7 +11,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** The load generator on real servers. It asserts no speed. */
-class FanOutTest {
+class FanOutIT {
     @Test
     void aRunCountsOnlyIfEveryNotificationArrivesOnceAndInOrder() throws IOException {
         try (Stage stage = new Stage(new Method(Duration.ofMillis(100), 3, List.of()), Sandbox.defaultMajor());
