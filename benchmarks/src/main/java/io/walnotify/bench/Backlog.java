@@ -1,7 +1,5 @@
 package io.walnotify.bench;
 
-import static java.util.Objects.requireNonNull;
-
 import io.walnotify.bench.load.Ledger;
 import io.walnotify.bench.load.Stamp;
 import io.walnotify.bench.report.Report;
@@ -11,11 +9,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /** How fast a backlog reaches a consumer, exactly once, from the moment when the slot is taken. Each run reads the same WAL. */
@@ -64,25 +59,12 @@ final class Backlog {
 
     private void compare(String workload, int size, int perTransaction, Report report) throws IOException {
         String slot = write(size, perTransaction);
-        Map<Source, List<Double>> rates = new EnumMap<>(Source.class);
-        for (int run = -1; run < stage.method.runs(); run++) {
-            for (Source source : Source.values()) {
-                double rate = drain(source, slot, size);
-                if (run >= 0) {
-                    rates.computeIfAbsent(source, first -> new ArrayList<>()).add(rate);
-                }
-            }
-        }
-        Function<Source, Sample> sample = source -> new Sample(requireNonNull(rates.get(source)));
-        for (Source peer : List.of(Source.DEBEZIUM, Source.DEBEZIUM_DEFAULTS)) {
-            report.add(new Row(
-                    workload,
-                    "records/s",
-                    peer.label,
-                    sample.apply(peer),
-                    sample.apply(Source.WALNOTIFY),
-                    peer == Source.DEBEZIUM ? 2 : 0));
-        }
+        List<Sample> rates = stage.method.samples(List.of(
+                () -> drain(Source.WALNOTIFY, slot, size),
+                () -> drain(Source.DEBEZIUM, slot, size),
+                () -> drain(Source.DEBEZIUM_DEFAULTS, slot, size)));
+        report.add(new Row(workload, "records/s", Source.DEBEZIUM.label, rates.get(1), rates.get(0), 2));
+        report.add(new Row(workload, "records/s", Source.DEBEZIUM_DEFAULTS.label, rates.get(2), rates.get(0), 0));
     }
 
     /** Returns a slot that stands before the backlog. */

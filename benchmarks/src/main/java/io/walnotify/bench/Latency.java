@@ -8,19 +8,19 @@ import io.walnotify.bench.report.Report;
 import io.walnotify.bench.report.Row;
 import io.walnotify.bench.report.Sample;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 
-/** From sending the statement to reading the notification, at a fixed rate. */
+/** From sending the statement to reading the notification, at a fixed rate. Only one contender reads at a time. */
 final class Latency {
     private static final int PER_SECOND = 500;
-
-    private record Percentiles(Sample median, Sample p99) {}
 
     private Latency() {}
 
     static void onStandby(Stage stage, Report report) throws IOException {
-        Percentiles bare;
+        List<Histogram> bare;
         try (BareDecoder decoder = new BareDecoder(stage);
                 Writers writer = writer(stage)) {
             bare = measure(stage, writer, decoder.receiver);
@@ -41,64 +41,67 @@ final class Latency {
 
     static void toKafka(Stage stage, Report report) throws IOException {
         Connect connect = new Connect(stage, false);
-        Percentiles tuned = toKafka(stage, connect, Source.DEBEZIUM);
-        Percentiles product = toKafka(stage, connect, Source.WALNOTIFY);
-        add(report, "Commit to Kafka consumer", Source.DEBEZIUM.label, tuned, product, 0.7, 0.7);
-        add(
-                report,
-                "Commit to Kafka consumer",
-                Source.DEBEZIUM_DEFAULTS.label,
-                toKafka(stage, connect, Source.DEBEZIUM_DEFAULTS),
-                product,
-                0,
-                0);
+        // Kafka's code is compiled only after many thousands of requests, and whoever came first would pay for that.
+        for (Source source : List.of(Source.DEBEZIUM, Source.WALNOTIFY)) {
+            once(stage, connect, source, stage.method.warmUp().multipliedBy(4));
+        }
+        List<List<Histogram>> runs =
+                stage.method.inTurn(Stream.of(Source.WALNOTIFY, Source.DEBEZIUM, Source.DEBEZIUM_DEFAULTS)
+                        .<Method.Trial<Histogram>>map(source -> () ->
+                                once(stage, connect, source, stage.method.run().dividedBy(3)))
+                        .toList());
+        add(report, "Commit to Kafka consumer", Source.DEBEZIUM.label, runs.get(1), runs.get(0), 0.7, 0.7);
+        add(report, "Commit to Kafka consumer", Source.DEBEZIUM_DEFAULTS.label, runs.get(2), runs.get(0), 0, 0);
     }
 
-    private static Percentiles toKafka(Stage stage, Connect connect, Source source) throws IOException {
+    private static Histogram once(Stage stage, Connect connect, Source source, Duration warmUp) throws IOException {
         try (Connect.Deployment deployment = connect.deploy(source, connect.newSlot());
                 Writers writer = writer(stage)) {
             Receiver receiver = deployment.consume(new Ledger(1));
-            // Kafka's code is compiled only after many thousands of requests, and whoever came first would pay for
-            // that.
-            writer.flood(stage.method.warmUp().multipliedBy(source == Source.DEBEZIUM_DEFAULTS ? 0 : 4));
-            return measure(stage, writer, receiver);
+            warmUp(writer, receiver, warmUp, stage.method.run().dividedBy(2));
+            return paced(writer, receiver, stage.method.run());
         }
+    }
+
+    private static List<Histogram> measure(Stage stage, Writers writer, Receiver receiver) throws IOException {
+        warmUp(writer, receiver, stage.method.warmUp().multipliedBy(2), stage.method.warmUp());
+        return stage.method.repeat(() -> paced(writer, receiver, stage.method.run()));
+    }
+
+    private static void warmUp(Writers writer, Receiver receiver, Duration flooding, Duration pacing)
+            throws IOException {
+        receiver.latencies();
+        writer.flood(flooding);
+        receiver.await(writer.sent());
+        paced(writer, receiver, pacing);
+    }
+
+    private static Histogram paced(Writers writer, Receiver receiver, Duration length) throws IOException {
+        writer.pace(PER_SECOND, length);
+        receiver.await(writer.sent());
+        return receiver.latencies();
     }
 
     private static Writers writer(Stage stage) throws IOException {
         return new Writers(stage.endpoint, 1, Stage.withInsert(Stage.WAL), writer -> "c");
     }
 
-    private static Percentiles measure(Stage stage, Writers writer, Receiver receiver) throws IOException {
-        receiver.latencies();
-        writer.flood(stage.method.warmUp());
-        receiver.await(writer.sent());
-        Method.Trial<Histogram> run = () -> {
-            writer.pace(PER_SECOND, stage.method.run());
-            receiver.await(writer.sent());
-            return receiver.latencies();
-        };
-        run.run();
-        run.run();
-        List<Histogram> runs = stage.method.repeat(run);
-        return new Percentiles(milliseconds(runs, 50), milliseconds(runs, 99));
+    private static void add(
+            Report report,
+            String workload,
+            String peerName,
+            List<Histogram> peer,
+            List<Histogram> product,
+            double median,
+            double p99) {
+        report.add(new Row(
+                workload + ", median", "ms", peerName, milliseconds(peer, 50), milliseconds(product, 50), median));
+        report.add(new Row(workload + ", p99", "ms", peerName, milliseconds(peer, 99), milliseconds(product, 99), p99));
     }
 
     private static Sample milliseconds(List<Histogram> runs, double percentile) {
         return new Sample(runs.stream()
                 .map(run -> run.getValueAtPercentile(percentile) / 1e6)
                 .toList());
-    }
-
-    private static void add(
-            Report report,
-            String workload,
-            String peerName,
-            Percentiles peer,
-            Percentiles product,
-            double median,
-            double p99) {
-        report.add(new Row(workload + ", median", "ms", peerName, peer.median(), product.median(), median));
-        report.add(new Row(workload + ", p99", "ms", peerName, peer.p99(), product.p99(), p99));
     }
 }

@@ -31,6 +31,24 @@ record Method(Duration run, int runs, List<String> jvmOptions) {
         return results;
     }
 
+    /** Has the contenders take turns, run by run, after a round that is not counted. Gives each one's results. */
+    <T> List<List<T>> inTurn(List<Trial<T>> contenders) throws IOException {
+        List<List<T>> results = new ArrayList<>();
+        for (Trial<T> contender : contenders) {
+            contender.run();
+            results.add(new ArrayList<>());
+        }
+        for (int i = 0; i < runs * contenders.size(); i++) {
+            results.get(i % contenders.size())
+                    .add(contenders.get(i % contenders.size()).run());
+        }
+        return results;
+    }
+
+    List<Sample> samples(List<Trial<Double>> contenders) throws IOException {
+        return inTurn(contenders).stream().map(Sample::new).toList();
+    }
+
     Sample sample(Trial<Double> trial) throws IOException {
         return new Sample(repeat(trial));
     }

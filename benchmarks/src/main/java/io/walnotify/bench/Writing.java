@@ -8,52 +8,40 @@ import io.walnotify.bench.report.Report;
 import io.walnotify.bench.report.Row;
 import io.walnotify.bench.report.Sample;
 import java.io.IOException;
+import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** What notifying costs the writers. */
+/** What notifying costs the writers, and what the gateway costs a query. */
 final class Writing {
     private static final String TPS = "tps";
+    private static final String UNREAD = "100 writers, nobody reading";
+    private static final String STOCK = Stage.withInsert(Stage.STOCK);
+    private static final String WAL = Stage.withInsert(Stage.WAL);
+    private static final String UNORDERED = Stage.withInsert("SELECT walnotify.notify($1, $2, ordered => false)");
 
     private Writing() {}
 
     static void run(Stage stage, Report report) throws IOException {
-        Sample plain = tps(stage, stage.endpoint, 100, Stage.INSERT);
-        Sample wal = tps(stage, stage.endpoint, 100, Stage.withInsert(Stage.WAL));
-        Sample stock = tps(stage, stage.endpoint, 100, Stage.withInsert(Stage.STOCK));
-        report.add(new Row("100 writers, nobody reading", TPS, "stock", stock, wal, 3.5));
-        report.add(new Row("100 writers, nobody reading", TPS, "no notification", plain, wal, 0.8));
-        report.add(new Row(
-                "100 writers, `ordered => false`",
-                TPS,
-                "stock",
-                stock,
-                tps(stage, stage.endpoint, 100, Stage.withInsert("SELECT walnotify.notify($1, $2, ordered => false)")),
-                0));
-        report.add(new Row(
-                "1 writer that only notifies",
-                TPS,
-                "stock",
-                tps(stage, stage.endpoint, 1, Stage.STOCK),
-                tps(stage, stage.endpoint, 1, Stage.WAL),
-                0));
+        List<Sample> many = compare(stage, 100, STOCK, WAL, Stage.INSERT, UNORDERED);
+        report.add(new Row(UNREAD, TPS, "stock", many.get(0), many.get(1), 3.5));
+        report.add(new Row(UNREAD, TPS, "no notification", many.get(2), many.get(1), 0.8));
+        report.add(new Row("100 writers, `ordered => false`", TPS, "stock", many.get(0), many.get(3), 0));
+        List<Sample> lone = compare(stage, 1, Stage.STOCK, Stage.WAL);
+        report.add(new Row("1 writer that only notifies", TPS, "stock", lone.get(0), lone.get(1), 0));
     }
 
     static void on19(Stage stage, Report report) throws IOException {
-        Sample stock = tps(stage, stage.endpoint, 100, Stage.withInsert(Stage.STOCK));
-        report.add(new Row(
-                "100 writers, nobody reading",
-                TPS,
-                "stock 19",
-                stock,
-                tps(stage, stage.endpoint, 100, Stage.withInsert(Stage.WAL)),
-                0));
+        List<Sample> rates = compare(stage, 100, STOCK, WAL);
+        report.add(new Row(UNREAD, TPS, "stock 19", rates.get(0), rates.get(1), 0));
     }
 
+    /** A run's time ends when the consumer has the last record. */
     static void withConnector(Stage stage, Report report) throws IOException {
-        Sample stock = tps(stage, stage.endpoint, 100, Stage.withInsert(Stage.STOCK));
+        Sample stock = compare(stage, 100, STOCK).get(0);
         Connect connect = new Connect(stage, true);
         try (Connect.Deployment deployment = connect.deploy(Source.WALNOTIFY, connect.newSlot());
-                Writers writers = new Writers(stage.endpoint, 100, Stage.withInsert(Stage.WAL), writer -> "c")) {
+                Writers writers = new Writers(stage.endpoint, 100, WAL, writer -> "c")) {
             Ledger ledger = new Ledger(writers.count());
             Receiver receiver = deployment.consume(ledger);
             writers.flood(stage.method.warmUp().multipliedBy(2));
@@ -71,23 +59,30 @@ final class Writing {
 
     static void queries(Stage stage, Report report) throws IOException {
         String query = "SELECT length($1), $2";
+        Endpoint standby = stage.endpoint.at(stage.standby().port());
         try (Stage.Gateway gateway = stage.gateway()) {
             for (int clients : new int[] {16, 1}) {
+                List<Sample> rates = stage.method.samples(List.of(
+                        trial(stage, standby, clients, query), trial(stage, gateway.endpoint(), clients, query)));
                 report.add(new Row(
-                        "Plain queries, " + clients + " at a time, through the gateway",
-                        TPS,
-                        "direct",
-                        tps(stage, stage.endpoint.at(stage.standby().port()), clients, query),
-                        tps(stage, gateway.endpoint(), clients, query),
-                        0));
+                        "Plain queries, " + clients + " at a time", TPS, "no gateway", rates.get(0), rates.get(1), 0));
             }
         }
     }
 
-    private static Sample tps(Stage stage, Endpoint server, int count, String sql) throws IOException {
-        try (Writers writers = new Writers(server, count, sql, writer -> "c")) {
-            writers.flood(stage.method.run());
-            return stage.method.sample(() -> Method.rate(() -> writers.flood(stage.method.run())));
-        }
+    private static List<Sample> compare(Stage stage, int writers, String... statements) throws IOException {
+        return stage.method.samples(Stream.of(statements)
+                .map(sql -> trial(stage, stage.endpoint, writers, sql))
+                .toList());
+    }
+
+    private static Method.Trial<Double> trial(Stage stage, Endpoint server, int count, String sql) {
+        return () -> {
+            try (Writers writers = new Writers(server, count, sql, writer -> "c")) {
+                // New backends fill their caches.
+                writers.flood(stage.method.run().dividedBy(4));
+                return Method.rate(() -> writers.flood(stage.method.run()));
+            }
+        };
     }
 }

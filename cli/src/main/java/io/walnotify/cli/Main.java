@@ -51,7 +51,7 @@ public final class Main {
                 .registerConverter(SlotName.class, text -> convert(() -> new SlotName(text)))
                 .setParameterExceptionHandler(Main::wrongCall)
                 .setExecutionExceptionHandler(Main::failure);
-        System.exit(commands.execute(args));
+        Termination.exit(commands.execute(args));
     }
 
     /** Picocli would quote the value, password and all, with any other exception. */

@@ -1,19 +1,21 @@
 package io.walnotify.cli;
 
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
 /**
  * Turns SIGTERM and Ctrl-C into an orderly end. Open it first in a try-with-resources: on a signal, {@link #await}
- * returns, the other resources close, and then the process exits with 0 instead of the signal's code.
+ * returns, the other resources close, and then the process exits with the command's code, not the signal's.
  */
 final class Termination implements AutoCloseable {
     private static final Duration LONGEST_CLEAN_UP = Duration.ofSeconds(30);
+    private static final CompletableFuture<Integer> EXIT_CODE = new CompletableFuture<>();
 
     private final CountDownLatch requested = new CountDownLatch(1);
     private final CountDownLatch woken = new CountDownLatch(1);
-    private final CountDownLatch cleanedUp = new CountDownLatch(1);
+
     private final Thread hook = new Thread(this::onSignal, "walnotify-termination");
     private volatile boolean waiting;
 
@@ -41,18 +43,23 @@ final class Termination implements AutoCloseable {
     private void onSignal() {
         requested.countDown();
         wake();
-        try {
-            if (waiting) {
-                Runtime.getRuntime().halt(cleanedUp.await(LONGEST_CLEAN_UP.toSeconds(), TimeUnit.SECONDS) ? 0 : 1);
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+        if (waiting) {
+            Runtime.getRuntime()
+                    .halt(EXIT_CODE
+                            .completeOnTimeout(1, LONGEST_CLEAN_UP.toSeconds(), TimeUnit.SECONDS)
+                            .join());
         }
+    }
+
+    /** Ends the process with this code, also if a signal is being handled. */
+    static void exit(int code) {
+        EXIT_CODE.complete(code);
+        System.exit(code);
     }
 
     @Override
     public void close() {
-        cleanedUp.countDown();
+
         waiting = requested.getCount() == 0;
     }
 }

@@ -19,6 +19,9 @@ import java.util.Map;
  */
 public final class StockListener implements AutoCloseable {
     private static final Duration READ_TIMEOUT = Duration.ofMillis(100);
+    private static final Duration LINGER = Duration.ofMillis(1);
+    private static final Duration LONGEST_BATCH = Duration.ofMillis(10);
+    private static final int BATCH_BYTES = 256 * 1024;
     private static final Duration SILENCE_LIMIT = Duration.ofSeconds(10);
 
     private final DatabaseUrl url;
@@ -31,7 +34,9 @@ public final class StockListener implements AutoCloseable {
         this.url = url;
         connection = Sql.connect(url);
         try {
-            wire = new Wire(connection, READ_TIMEOUT);
+            wire = new Wire(connection);
+            // A backend whose client has frozen would hold the tail of the server's queue, until every NOTIFY fails.
+            send("SET tcp_user_timeout = '60s'");
         } catch (IOException | SQLException e) {
             Sql.abort(connection);
             throw failure(e);
@@ -56,23 +61,39 @@ public final class StockListener implements AutoCloseable {
     public List<NotifyData> read() {
         List<NotifyData> heard = new ArrayList<>();
         try {
-            waitedNanos = wire.receive() || isAnswered() ? 0 : waitedNanos + READ_TIMEOUT.toNanos();
+            boolean received = wire.receive(READ_TIMEOUT);
+            waitedNanos = received || isAnswered() ? 0 : waitedNanos + READ_TIMEOUT.toNanos();
             if (waitedNanos > SILENCE_LIMIT.toNanos()) {
                 throw new SocketTimeoutException("the server has not answered for " + SILENCE_LIMIT.toSeconds() + " s");
             }
-            for (Frames.Frame frame = wire.next(); frame != null; frame = wire.next()) {
-                if (frame.type() == 'Z') {
-                    unanswered--;
-                } else if (frame.type() == 'A') {
-                    int pid = frame.body().getInt();
-                    String[] fields = UTF_8.decode(frame.body()).toString().split("\0", -1);
-                    heard.add(new NotifyData(pid, fields[0], fields[1], null, Map.of(), false, false));
-                }
+            long start = System.nanoTime();
+            for (int bytes = 0;
+                    received;
+                    received = bytes < BATCH_BYTES
+                            && System.nanoTime() - start < LONGEST_BATCH.toNanos()
+                            && wire.receive(LINGER)) {
+                bytes += collect(heard);
             }
             return heard;
         } catch (IOException | SQLException | MalformedException e) {
             throw failure(e);
         }
+    }
+
+    /** Returns the bytes that it has gone through. */
+    private int collect(List<NotifyData> heard) throws SQLException, MalformedException {
+        int bytes = 0;
+        for (Frames.Frame frame = wire.next(); frame != null; frame = wire.next()) {
+            bytes += frame.body().remaining();
+            if (frame.type() == 'Z') {
+                unanswered--;
+            } else if (frame.type() == 'A') {
+                int pid = frame.body().getInt();
+                String[] fields = UTF_8.decode(frame.body()).toString().split("\0", -1);
+                heard.add(new NotifyData(pid, fields[0], fields[1], null, Map.of(), false, false));
+            }
+        }
+        return bytes;
     }
 
     private void send(String sql) {

@@ -37,13 +37,14 @@ public final class WalStream {
     private final Naps naps = new Naps();
     private long napNanos;
     private long committed;
+    private long unbroken;
     private Lsn received = Lsn.ZERO;
     private long lastHeard = System.nanoTime();
 
     WalStream(DatabaseUrl url, Connection connection, SlotName slot, Lsn start) {
         this.url = url;
         try {
-            wire = new Wire(connection, READ_TIMEOUT);
+            wire = new Wire(connection);
             // No conversion: a prefix that has no UTF-8 form would stop the stream at that message for good.
             command("SET client_encoding = 'SQL_ASCII'", 'Z');
             // Not streaming: with it, the messages of a rolled-back savepoint cannot be told from the rest.
@@ -63,7 +64,7 @@ public final class WalStream {
             LockSupport.parkNanos(napNanos);
             long sent = 0;
             Frames.Frame frame = wire.next();
-            if (frame == null && wire.receive()) {
+            if (frame == null && wire.receive(READ_TIMEOUT)) {
                 lastHeard = System.nanoTime();
                 frame = wire.next();
             }
@@ -73,6 +74,7 @@ public final class WalStream {
                 }
                 WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body()) : null;
                 sent = frame.type() == 'd' ? PgOutput.sendTime(frame.body()) : 0;
+                unbroken = sent == 0 ? 0 : unbroken + 1;
                 if (message instanceof WalMessage.Begin begin) {
                     committed = PgOutput.micros(begin.commitTime());
                 } else if (message instanceof WalMessage.Message record && !record.transactional()) {
@@ -88,7 +90,7 @@ public final class WalStream {
                     messages.add(message);
                 }
             }
-            napNanos = sent == 0 ? 0 : naps.after(committed, sent, lastHeard);
+            napNanos = sent == 0 ? 0 : naps.after(unbroken, committed, sent, lastHeard);
             return messages;
         } catch (IOException | SQLException | MalformedException e) {
             throw failure(e);
@@ -128,7 +130,7 @@ public final class WalStream {
     private void command(String command, char answer) throws IOException, SQLException, MalformedException {
         wire.send('Q', (command + '\0').getBytes(US_ASCII));
         for (Frames.Frame frame = wire.next(); frame == null || frame.type() != answer; frame = wire.next()) {
-            if (frame == null && !wire.receive() && silence().compareTo(START_TIMEOUT) > 0) {
+            if (frame == null && !wire.receive(READ_TIMEOUT) && silence().compareTo(START_TIMEOUT) > 0) {
                 throw new SocketTimeoutException("the server did not start the stream");
             }
         }

@@ -35,18 +35,18 @@ final class Wire {
     private static final Duration REPEAT_INTERVAL = Duration.ofSeconds(30);
 
     private final Frames frames = new Frames();
+    private final Socket socket;
     private final InputStream in;
     private final OutputStream out;
     private String lastNotice = "";
     private long lastNoticeTime;
 
-    Wire(Connection idle, Duration readTimeout) throws SQLException, IOException {
+    Wire(Connection idle) throws SQLException, IOException {
         PGStream stream = streamOf(idle);
         if (stream.isGssEncrypted()) {
             throw new SQLException("GSSAPI encryption is not supported; use TLS and gssencmode=disable", "08004");
         }
-        Socket socket = stream.getSocket();
-        socket.setSoTimeout((int) readTimeout.toMillis());
+        socket = stream.getSocket();
         in = socket.getInputStream();
         out = socket.getOutputStream();
     }
@@ -70,9 +70,10 @@ final class Wire {
         out.flush();
     }
 
-    /** Waits for bytes, up to the read timeout, and says whether any came. */
-    boolean receive() throws IOException {
+    /** Waits for bytes, and says whether any came. Under TLS, one record comes at a time. */
+    boolean receive(Duration timeout) throws IOException {
         try {
+            socket.setSoTimeout((int) timeout.toMillis());
             frames.fill(in);
             return true;
         } catch (SocketTimeoutException e) {

@@ -31,6 +31,12 @@ WITH routine AS (
           ORDER BY setrole, setdatabase DESC) AS effective, pattern
     WHERE setting ~ other_path
     UNION ALL
+    SELECT 'other functions with a search_path of their own (' || count(*) || ')',
+           'pass it on to the functions that they call and the triggers that they fire'
+    FROM routine, pattern
+    WHERE source !~* '\mpg_notify\M' AND EXISTS (SELECT FROM unnest(proconfig) AS c WHERE c ~ other_path)
+    HAVING count(*) > 0
+    UNION ALL
     SELECT 'connections that are open now (' || count(*) || ')', 'keep their search_path until they reconnect'
     FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL

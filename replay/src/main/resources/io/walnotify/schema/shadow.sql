@@ -78,7 +78,7 @@ BEGIN
             IF NOT found_here.of_extension THEN
                 RAISE duplicate_object USING
                     MESSAGE = format('%s would hide the built-in one of that name', found_here.object),
-                    HINT = 'Rename it, or put pg_catalog before its schema in the search_path of the database, and try again.';
+                    HINT = 'Rename it or move it to a schema outside the search_path, and try again.';
             END IF;
             RAISE WARNING '% now hides the built-in one of that name', found_here.object;
         END LOOP;
@@ -90,6 +90,14 @@ BEGIN
         END LOOP;
         place := cardinality(names) + CASE WHEN names[cardinality(names)] = 'pg_temp' THEN 0 ELSE 1 END;
         path := array_to_string(schemas[:place - 1] || '{walnotify_shadow,pg_catalog}'::text[] || schemas[place:], ', ');
+    END IF;
+
+    IF NOT EXISTS (SELECT FROM pg_namespace
+                   WHERE nspname <> 'walnotify_shadow'
+                     AND nspname = ANY (array_replace(names[:place - 1], '$user', current_user::text))) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the shadow would be the first schema in the search_path, and new tables would go there',
+            HINT = 'Start the search_path of the database with a schema that exists, ahead of pg_catalog, and try again.';
     END IF;
 
     EXECUTE format('COMMENT ON SCHEMA walnotify_shadow IS %L', json_build_object('version', 1, 'before', own_setting, 'after', path));

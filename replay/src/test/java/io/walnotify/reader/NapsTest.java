@@ -17,6 +17,11 @@ class NapsTest {
     }
 
     @Test
+    void aStandbysClockThatIsAheadCausesNoNap() {
+        assertThat(naps.after(3, SERVER, SERVER + 80_000, 0)).isZero();
+    }
+
+    @Test
     void aNapIsAFractionOfTheLagAndHasALimit() {
         assertThat(napMillis(0, 40, 40)).isEqualTo(10);
         assertThat(napMillis(0, 60_000, 60_000)).isEqualTo(20);
@@ -31,6 +36,6 @@ class NapsTest {
     }
 
     private long napMillis(long committed, long sent, long read) {
-        return naps.after(SERVER + 1000 * committed, SERVER + 1000 * sent, 1_000_000 * read) / 1_000_000;
+        return naps.after(5000, SERVER + 1000 * committed, SERVER + 1000 * sent, 1_000_000 * read) / 1_000_000;
     }
 }

@@ -4,7 +4,6 @@ import io.walnotify.gateway.wire.Message;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Clients that LISTEN, all connecting at once. Each has a ledger of its own. */
@@ -83,11 +82,13 @@ public final class Listeners implements AutoCloseable {
                 return;
             }
             asked = true;
-            String sql = IntStream.range(0, shape.idleChannels())
-                    .mapToObj(i -> "LISTEN idle_" + id + '_' + i + ';')
-                    .collect(Collectors.joining());
+            // A stock backend searches its channels in order, so the middle is neither its best case nor its worst.
+            List<String> channels = new ArrayList<>(IntStream.range(0, shape.idleChannels())
+                    .mapToObj(i -> "idle_" + id + '_' + i)
+                    .toList());
+            channels.add(channels.size() / 2, shape.channelOf(id));
             connection.send(Message.of('Q')
-                    .raw(sql + "LISTEN " + shape.channelOf(id))
+                    .raw("LISTEN " + String.join("; LISTEN ", channels))
                     .build()
                     .encode());
         }

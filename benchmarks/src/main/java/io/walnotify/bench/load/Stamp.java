@@ -33,14 +33,14 @@ public final class Stamp {
 
     private static void put(byte[] bytes, int at, int digits, long value) {
         for (int i = 0; i < digits; i++) {
-            bytes[at + i] = DIGITS[(int) (value >>> 4 * (digits - 1 - i)) & 15];
+            bytes[at + i] = DIGITS[(int) (value >>> (4 * (digits - 1 - i))) & 15];
         }
     }
 
     private static long get(byte[] bytes, int at, int digits) {
         long value = 0;
         for (int i = at; i < at + digits; i++) {
-            value = (value << 4) | (bytes[i] <= '9' ? bytes[i] - '0' : bytes[i] - 'a' + 10);
+            value = 16 * value + Character.digit(bytes[i], 16);
         }
         return value;
     }

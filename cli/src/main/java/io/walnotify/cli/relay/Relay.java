@@ -8,6 +8,7 @@ import io.walnotify.reader.NotifyData;
 import io.walnotify.reader.StockListener;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +59,7 @@ public final class Relay {
     /**
      * Relays until told to stop, and then writes what it has heard.
      *
-     * @throws WalNotifyException if the first connection fails, or a later one in a way that cannot heal
+     * @throws WalNotifyException if the first connection fails, a later one in a way that cannot heal, or the last writes do
      */
     public void run(BooleanSupplier stopping) throws InterruptedException {
         Duration pause = FIRST_RETRY;
@@ -71,7 +72,9 @@ public final class Relay {
             } catch (WalNotifyException e) {
                 boolean everConnected = connected || reconnects.sum() > 0;
                 // OTHER includes a payload that has no UTF-8 form, which ends the listening connection.
+                boolean draining = connected && stopping.getAsBoolean();
                 if (!everConnected
+                        || draining
                         || !Set.of(Kind.UNAVAILABLE, Kind.SERVER, Kind.OTHER).contains(e.kind())) {
                     throw e;
                 }
@@ -109,6 +112,19 @@ public final class Relay {
                 !listener.isAnswered() && System.nanoTime() - start < LONGEST_DRAIN.toNanos(); ) {
             copy(listener.read(), pen);
         }
+        if (!listener.isAnswered()) {
+            gapReason = "the relay was stopped before it had caught up";
+            markGaps(served, pen);
+            throw new WalNotifyException(
+                    Kind.OTHER, "The relay was stopped before it had caught up, and has written gap markers.");
+        }
+    }
+
+    private void markGaps(Collection<String> interrupted, Pen pen) {
+        pen.write(interrupted.stream()
+                .map(channel -> new NotifyData(0, channel, gapReason, null, Map.of(), false, true))
+                .toList());
+        gaps.add(interrupted.size());
     }
 
     private void takeUp(Pen pen, StockListener listener) {
@@ -120,10 +136,7 @@ public final class Relay {
         while (!listener.isAnswered()) {
             copy(listener.read(), pen);
         }
-        pen.write(taken.stream()
-                .map(channel -> new NotifyData(0, channel, gapReason, null, Map.of(), false, true))
-                .toList());
-        gaps.add(taken.size());
+        markGaps(taken, pen);
         served.addAll(taken);
         LOG.info("Relaying {} on {}", names(taken), pen.url());
     }

@@ -45,6 +45,11 @@ final class Parameters {
         return behaviour.notifyViaWal();
     }
 
+    /** Whether LISTEN goes to the server too. A listen-only session would lose that at its release, so it never has it. */
+    boolean hearsStock() {
+        return !standby && behaviour.listenOnly().isEmpty();
+    }
+
     boolean onStandby() {
         return standby;
     }

@@ -91,7 +91,7 @@ final class Planner {
             String channels = channelsAt.apply(step.command());
             Form form = Form.AS_WRITTEN;
             if (step.command() instanceof Command.Subscribe subscribe && subscribe.listens()) {
-                form = refuseListen ? Form.REFUSED : parameters.onStandby() ? Form.DISGUISED : form;
+                form = refuseListen ? Form.REFUSED : parameters.hearsStock() ? form : Form.DISGUISED;
                 if (form == Form.REFUSED) {
                     rewrite.replace(step.span(), "CLOSE \"" + NO_SUCH_PORTAL + '"');
                 } else if (form == Form.DISGUISED) {

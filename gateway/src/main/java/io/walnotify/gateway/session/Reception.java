@@ -107,7 +107,7 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
                 return new Bystander(link, behaviour.database());
             }
             Proxy proxy = new Proxy(link, feed.boardOf(client.eventLoop()), limits.maxMessage());
-            return listenOnly == null ? proxy : listenOnly.settle(link, proxy, startup.user(), limits);
+            return listenOnly == null ? proxy : listenOnly.settle(link, proxy, startup.rawUser(), limits);
         }));
         link.connect(connect(client, deadline), startup);
     }

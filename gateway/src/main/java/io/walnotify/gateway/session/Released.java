@@ -41,7 +41,6 @@ final class Released implements Phase {
         this.maxMessage = maxMessage;
         this.transaction = new Transaction(changes -> Subscriptions.commit(changes, listener));
         this.timeline = listener.timeline();
-        listener.hearsDirectly(channel -> false);
     }
 
     @Override

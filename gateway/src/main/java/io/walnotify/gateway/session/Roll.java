@@ -1,15 +1,17 @@
 package io.walnotify.gateway.session;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.walnotify.DatabaseUrl;
-import io.walnotify.Printable;
 import io.walnotify.gateway.wire.Cause;
 import io.walnotify.gateway.wire.Refusal;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -34,10 +36,10 @@ final class Roll implements AutoCloseable {
     private static final Duration LONGEST_UNCHECKED = Duration.ofSeconds(30);
 
     private static final String IN_GOOD_STANDING = """
-            SELECT given, r.oid FROM pg_catalog.unnest(?::pg_catalog.text[]) AS given
-            JOIN pg_catalog.pg_roles AS r ON r.rolname = given::pg_catalog.name
-            WHERE r.rolcanlogin AND (r.rolvaliduntil IS NULL OR r.rolvaliduntil > pg_catalog.now())
-              AND pg_catalog.has_database_privilege(r.oid, pg_catalog.current_database(), 'CONNECT')""";
+            SELECT given, r.oid FROM unnest(?::bytea[]) AS given
+            JOIN pg_roles AS r ON r.rolname = convert_from(given, getdatabaseencoding())::name
+            WHERE r.rolcanlogin AND (r.rolvaliduntil IS NULL OR r.rolvaliduntil > now())
+              AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
 
     private final DatabaseUrl url;
     private final Map<Channel, String> clients = new ConcurrentHashMap<>();
@@ -53,7 +55,7 @@ final class Roll implements AutoCloseable {
         thread.scheduleWithFixedDelay(this::call, INTERVAL.toSeconds(), INTERVAL.toSeconds(), TimeUnit.SECONDS);
     }
 
-    /** Takes a client that the server has authenticated, until it leaves. */
+    /** Takes a client that the server has authenticated, until it leaves. The role has a character for each byte. */
     void enter(String role, Channel client) {
         clients.put(client, role);
         client.closeFuture().addListener(closed -> clients.remove(client));
@@ -70,9 +72,7 @@ final class Roll implements AutoCloseable {
                 if (oid != null && oid.equals(lastOids.getOrDefault(client, oid))) {
                     confirmed.put(client, oid);
                 } else {
-                    dismiss(
-                            client,
-                            "role " + Printable.quote(role) + " was dropped, or may no longer log in to this database");
+                    dismiss(client, "this session's role was dropped, or may no longer log in to this database");
                 }
             });
             lastOids = confirmed;
@@ -93,13 +93,17 @@ final class Roll implements AutoCloseable {
     private Map<String, Long> inGoodStanding(Set<String> roles) throws SQLException {
         if (connection == null) {
             connection = url.connect();
+            try (Statement statement = connection.createStatement()) {
+                statement.execute("SET search_path = pg_catalog, pg_temp");
+            }
         }
         try (PreparedStatement query = connection.prepareStatement(IN_GOOD_STANDING)) {
-            query.setObject(1, roles.toArray(String[]::new));
+            query.setObject(
+                    1, roles.stream().map(role -> role.getBytes(ISO_8859_1)).toArray(byte[][]::new));
             Map<String, Long> oids = new HashMap<>();
             try (ResultSet rows = query.executeQuery()) {
                 while (rows.next()) {
-                    oids.put(rows.getString(1), rows.getLong(2));
+                    oids.put(new String(rows.getBytes(1), ISO_8859_1), rows.getLong(2));
                 }
             }
             return oids;

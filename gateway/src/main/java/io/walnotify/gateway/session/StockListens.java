@@ -52,7 +52,7 @@ final class StockListens {
         this.listener = listener;
         this.requests = requests;
         this.timeline = listener.timeline();
-        listener.hearsDirectly(channel -> !link.parameters.onStandby() && !disguised.contains(channel));
+        listener.hearsDirectly(channel -> link.parameters.hearsStock() && !disguised.contains(channel));
     }
 
     void subscribed(Command.Subscribe subscribe, Plan.Form form) {
@@ -64,7 +64,7 @@ final class StockListens {
     }
 
     void ranSomethingElse() {
-        if (!link.parameters.onStandby() && !scheduled) {
+        if (link.parameters.hearsStock() && !scheduled) {
             scheduled = true;
             link.client()
                     .eventLoop()
@@ -77,7 +77,7 @@ final class StockListens {
         if (disguised.size() > listener.channels().size()) {
             disguised.retainAll(listener.channels());
         }
-        boolean onPrimary = !link.parameters.onStandby();
+        boolean onPrimary = link.parameters.hearsStock();
         // The server reports a promotion only in an answer, so an idle listener asks when the feed's timeline changes.
         boolean maybePromoted = timeline != listener.timeline() && !disguised.isEmpty();
         timeline = listener.timeline();

@@ -1,10 +1,12 @@
 package io.walnotify.gateway.wire;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +61,11 @@ public record Startup(byte[] packet) {
         return parameter("user");
     }
 
+    /** The role's name as the server takes it: unconverted, with a character for each byte. */
+    public String rawUser() {
+        return parameter("user", ISO_8859_1);
+    }
+
     public String database() {
         return parameter("database").isEmpty() ? user() : parameter("database");
     }
@@ -67,12 +74,16 @@ public record Startup(byte[] packet) {
         return !parameter("replication").matches("(?i)|0|f|fa|fal|fals|false|n|no|of|off");
     }
 
-    /** As in the server, the last of a repeated parameter counts. */
     private String parameter(String wanted) {
+        return parameter(wanted, UTF_8);
+    }
+
+    /** As in the server, the last of a repeated parameter counts. */
+    private String parameter(String wanted, Charset charset) {
         String found = "";
         for (var fields = new Message.Reader(Arrays.copyOfRange(packet, 8, packet.length)); fields.hasMore(); ) {
             String name = fields.string(UTF_8);
-            String value = fields.string(UTF_8);
+            String value = fields.string(charset);
             found = name.equals(wanted) ? value : found;
         }
         return found;

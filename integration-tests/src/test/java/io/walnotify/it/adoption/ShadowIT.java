@@ -90,6 +90,17 @@ class ShadowIT {
         assertThatThrownBy(() -> Shadow.install(database.url().with("options", "-c search_path=x")))
                 .hasMessageContaining("search_path of its own");
         assertThat(database.query("SHOW search_path")).isEqualTo("\"$user\", public");
+
+        database.execute("ALTER DATABASE " + database.name() + " SET search_path = absent, pg_catalog, public");
+        assertThatThrownBy(() -> Shadow.install(database.url())).hasMessageContaining("new tables would go there");
+    }
+
+    @Test
+    void theInstallerRunsNothingThatHidesABuiltIn() {
+        Shadow.install(database.install().url());
+        database.execute("CREATE FUNCTION public.pg_is_in_recovery() RETURNS boolean RETURN true");
+        assertThat(Installer.install(database.url())).hasValue(Installer.VERSION);
+        assertThat(Installer.uninstall(database.url(), false)).isTrue();
     }
 
     @Test
@@ -103,6 +114,7 @@ class ShadowIT {
                         "CREATE FUNCTION statement() RETURNS void LANGUAGE plpgsql AS $$BEGIN NOTIFY c; END$$",
                         "CREATE FUNCTION pinned() RETURNS void LANGUAGE sql SET search_path = public AS $$SELECT pg_notify('c', '')$$",
                         "CREATE FUNCTION atomic() RETURNS void BEGIN ATOMIC SELECT pg_notify('c', ''); END",
+                        "CREATE FUNCTION definer() RETURNS void LANGUAGE sql SET search_path = public AS 'SELECT caught()'",
                         "CREATE VIEW v AS SELECT pg_notify('c', '')::text",
                         "CREATE TABLE t (); CREATE RULE r AS ON INSERT TO t DO ALSO NOTIFY c",
                         "ALTER ROLE " + role + " IN DATABASE " + database.name() + " SET search_path = public");
@@ -120,6 +132,7 @@ class ShadowIT {
                             "atomic() was bound",
                             "view public.v was",
                             "rule r on",
+                            "of their own (1)",
                             "role " + role,
                             "connections that are open");
         }

@@ -140,6 +140,22 @@ class ListenOnlyIT {
     }
 
     @Test
+    void onAPrimaryAClientThatFreezesInsideAResultLosesItsTurnAndTheNextIsWarned() {
+        try (GatewayProcess gateway =
+                        GatewayProcess.start(PRIMARY.uri(), "--listen-only", "--max-logins=1", "--login-timeout=3");
+                WireClient frozen = WireClient.login(gateway.port(), PRIMARY.name())) {
+            frozen.send(Wire.query("SELECT repeat('x', 100000000)"));
+            try (WireClient next = WireClient.login(gateway.port(), PRIMARY.name())) {
+                assertThat(next.query("LISTEN c")).containsExactly("C LISTEN", "Z I");
+                assertThat(next.next()).isEqualTo("N 01000");
+                PRIMARY.execute("NOTIFY c, 'stock'");
+                PRIMARY.send("c", "wal");
+                assertThat(next.next()).isEqualTo("A c wal");
+            }
+        }
+    }
+
+    @Test
     void aWrongPasswordAndAnotherDatabaseAreRefusedAndTakeNoTurn() {
         for (int i = 0; i <= LOGINS; i++) {
             assertThatThrownBy(() -> connect("nobody")).hasMessageContaining("password authentication failed");
