@@ -36,7 +36,7 @@ final class Rig implements AutoCloseable {
     private final Writers writers;
 
     Rig(Random seeds, int notificationsPerSecond) {
-        // Kafka's default. If a lone broker registers again while it loads a prepared commit, that can hang for good.
+        // Kafka's default. A lone broker can hang a prepared commit as it restarts: see docs/faults.md.
         var broker = CompletableFuture.supplyAsync(
                 () -> Shared.SANDBOX.kafka(Map.of("broker.session.timeout.ms", "9000"), SHORT_LIVED));
         cluster = new Cluster();
