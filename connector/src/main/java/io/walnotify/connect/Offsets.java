@@ -19,7 +19,20 @@ final class Offsets {
     private static final String COMMIT = "commit";
     private static final String BOUNDARY = "boundary";
 
+    /** An operator's word that the task is to start as if it had no offset. */
+    private static final String RESET = "reset";
+
     private Offsets() {}
+
+    /** Null if there is no offset, or a reset. Deleting offsets fails in Connect when an exactly-once connector has its own topic for them. */
+    static @Nullable Position resumeAfter(@Nullable Map<String, ?> offset) {
+        boolean reset = offset != null
+                && offset.size() == 2
+                && RESET.equals(offset.get("kind"))
+                && offset.get("version") instanceof Number version
+                && version.doubleValue() == VERSION;
+        return offset == null || reset ? null : decode(offset);
+    }
 
     static Map<String, Object> encode(Position position) {
         return Map.of(

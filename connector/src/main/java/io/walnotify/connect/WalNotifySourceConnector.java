@@ -72,7 +72,7 @@ public final class WalNotifySourceConnector extends SourceConnector {
         offsets.forEach((partition, offset) -> {
             if (offset != null) {
                 Offsets.requirePartition(partition);
-                Offsets.decode(offset);
+                Offsets.resumeAfter(offset);
             }
         });
         return true;

@@ -98,7 +98,6 @@ public final class WalNotifySourceTask extends SourceTask {
     }
 
     private @Nullable Position storedPosition() {
-        Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
-        return offset == null ? null : Offsets.decode(offset);
+        return Offsets.resumeAfter(context.offsetStorageReader().offset(Offsets.PARTITION));
     }
 }

@@ -32,6 +32,14 @@ class OffsetsTest {
     }
 
     @Test
+    void onlyAResetOfThisVersionCountsAsNoOffset() throws IOException {
+        assertThat(Offsets.resumeAfter(golden("reset"))).isNull();
+        assertThat(Offsets.resumeAfter(golden("commit"))).isNotNull();
+        assertThatThrownBy(() -> Offsets.resumeAfter(Map.of("version", 2, "kind", "reset")))
+                .hasMessageContaining("newer");
+    }
+
+    @Test
     void numbersMayBeIntegersAsConnectsRestApiGivesThem() throws IOException {
         Map<String, Object> offset = golden("commit");
         offset.putAll(Map.of("version", 1, "timeline", 2, "ordinal", 4));

@@ -75,7 +75,7 @@ record Continuity(SlotName slot, DatabaseUrl server) {
         return new WalNotifyException(
                 Kind.GAP,
                 ("Slot %s on %s cannot go on%s without a gap: %s. If this is the wrong server or slot, correct that. "
-                                + "To accept the gap, discard the stored position (stop the connector and DELETE its offsets) and start again.")
+                                + "To accept the gap, discard the stored position and start again; see \"Accepting a gap\" in docs/operations.md.")
                         .formatted(slot.quoted(), server, stored == null ? "" : " from " + stored, cause));
     }
 }

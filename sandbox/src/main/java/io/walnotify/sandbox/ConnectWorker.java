@@ -158,11 +158,6 @@ public final class ConnectWorker {
         rest.call("PATCH", connector(name) + "/offsets", offsets);
     }
 
-    /** The connector must be stopped. */
-    public void resetOffsets(String name) {
-        rest.call("DELETE", connector(name) + "/offsets", null);
-    }
-
     /** The errors of each setting that has any. The config needs {@code connector.class}, but no name. */
     public Map<String, List<String>> validate(Map<String, String> config) {
         var named = new HashMap<>(config);

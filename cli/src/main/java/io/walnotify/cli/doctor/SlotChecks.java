@@ -5,7 +5,7 @@ import java.util.function.Consumer;
 /** The slots of this database, and the settings that decide how long they last. */
 record SlotChecks(ServerState server, Consumer<Finding> report) {
     private static final Step ACCEPT_THE_GAP = Step.manual(
-            "If it is walnotify's, tell its consumers of the gap, stop its connector and delete the connector's offsets.");
+            "If it is walnotify's, tell its consumers of the gap, stop its connector and reset its offset as docs/operations.md says.");
 
     void run() {
         server.slots().stream().filter(slot -> !server.isCopy(slot)).forEach(this::check);

@@ -1,5 +1,7 @@
 package io.walnotify.it.resilience;
 
+import io.walnotify.it.fixture.Subscription;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -62,7 +64,7 @@ class GapsIT {
     }
 
     @Test
-    void anInvalidatedSlotAndOffsetsDeletedOnPurpose() {
+    void anInvalidatedSlotAndAnOffsetResetOnPurpose() {
         stop();
         server.set("max_slot_wal_keep_size", "0");
         Wait.patiently().until(() -> {
@@ -74,7 +76,8 @@ class GapsIT {
         stop();
         server.set("max_slot_wal_keep_size", "-1");
         Slots.drop(database.url(), database.slot());
-        connector.worker().resetOffsets(connector.name());
+        connector.worker().alterOffsets(connector.name(), Subscription.json("""
+                {"offsets": [{"partition": {"stream": "walnotify"}, "offset": {"version": 1, "kind": "reset"}}]}"""));
         connector.resume();
         Wait.patiently().until(() -> connector.offset().has("lsn"));
         database.send("c", "new");
