@@ -50,7 +50,7 @@ final class Stage implements AutoCloseable {
 
     /** One statement that inserts a row and notifies. */
     static String withInsert(String notify) {
-        return "WITH inserted AS (" + INSERT + ") " + notify;
+        return notify.replaceFirst("^SELECT", Matcher.quoteReplacement(INSERT + " RETURNING"));
     }
 
     void execute(String... sql) {

@@ -8,28 +8,65 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.StringDeserializer;
+import org.jspecify.annotations.Nullable;
 
-/** A KRaft broker that is its own controller. It creates no topics by itself, and keeps its port across restarts. */
+/** A KRaft broker, which is its own controller unless it is made to be killed. It creates no topics by itself, and keeps its port across restarts. */
 public final class Kafka {
     private final String address = Ports.HOST + ":" + Ports.next();
     private final Path data;
     private final Server server;
+    private final @Nullable Server controller;
 
-    Kafka(Workspace workspace, Map<String, String> overrides, List<String> jvmOptions) {
+    Kafka(Workspace workspace, Map<String, String> overrides, List<String> jvmOptions, boolean separateController) {
         var jvm = new KafkaJvm(workspace, "kafka", KafkaRelease.CURRENT);
         data = jvm.folder().resolve("data");
         var settings = settings(address, data);
         settings.putAll(overrides);
+        Uuid cluster = Uuid.randomUuid();
+        controller = separateController ? splitOffController(workspace, settings, cluster) : null;
+        server = node("Kafka on " + address, workspace, jvm, settings, cluster, jvmOptions);
+    }
+
+    /** Starts a controller, and changes the settings to those of a broker that uses it. */
+    private static Server splitOffController(Workspace workspace, Map<String, String> settings, Uuid cluster) {
+        var jvm = new KafkaJvm(workspace, "controller", KafkaRelease.CURRENT);
+        String quorum = Ports.HOST + ":" + Ports.next();
+        settings.put("controller.quorum.voters", "2@" + quorum);
+        var own = new HashMap<>(settings);
+        own.putAll(Map.of(
+                "node.id",
+                "2",
+                "process.roles",
+                "controller",
+                "listeners",
+                "CONTROLLER://" + quorum,
+                "log.dirs",
+                jvm.folder().resolve("data").toString()));
+        settings.put("process.roles", "broker");
+        settings.compute("listeners", (name, both) -> both.replaceFirst(",CONTROLLER:.*", ""));
+        Server controller =
+                node("Kafka's controller", workspace, jvm, own, cluster, List.of("-XX:TieredStopAtLevel=1"));
+        controller.start(() -> true);
+        return controller;
+    }
+
+    private static Server node(
+            String name,
+            Workspace workspace,
+            KafkaJvm jvm,
+            Map<String, String> settings,
+            Uuid cluster,
+            List<String> jvmOptions) {
         String file = jvm.settingsFile(settings);
         var format = jvm.command(
                 List.of("-XX:TieredStopAtLevel=1"),
                 "kafka.tools.StorageTool",
                 "format",
-                "--cluster-id=" + Uuid.randomUuid(),
+                "--cluster-id=" + cluster,
                 "--config=" + file);
         workspace.run("kafka-storage", format, Map.of());
-        var broker = jvm.command(jvmOptions, "kafka.Kafka", file);
-        server = new Server("Kafka on " + address, () -> workspace.launch("kafka", broker, Map.of(), Signal.KILL));
+        var command = jvm.command(jvmOptions, "kafka.Kafka", file);
+        return new Server(name, () -> workspace.launch("kafka", command, Map.of(), Signal.KILL));
     }
 
     public String bootstrapServers() {
@@ -64,6 +101,13 @@ public final class Kafka {
 
     /** Starts the broker and waits until it serves clients. */
     public void start() {
+        Server separate = controller;
+        if (separate != null) {
+            separate.await("fence the broker", () -> {
+                String log = separate.log();
+                return log.lastIndexOf("Fencing broker 1") >= log.lastIndexOf("broker 1 to unfence has been granted");
+            });
+        }
         server.start(() -> server.program().stdout().contains("Kafka Server started"));
     }
 

@@ -87,7 +87,17 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public Kafka kafka(Map<String, String> settings, String... jvmOptions) {
-        var kafka = new Kafka(workspace, settings, List.of(jvmOptions));
+        var kafka = new Kafka(workspace, settings, List.of(jvmOptions), false);
+        kafka.start();
+        return kafka;
+    }
+
+    /**
+     * A broker that may be killed during transactions. It has a controller of its own, and starts again only once that has
+     * fenced it. Otherwise it can finish a commit while it is losing its partitions, skip the markers, and hang the transaction.
+     */
+    public Kafka kafkaToKill(Map<String, String> settings, String... jvmOptions) {
+        var kafka = new Kafka(workspace, settings, List.of(jvmOptions), true);
         kafka.start();
         return kafka;
     }

@@ -36,9 +36,9 @@ final class Rig implements AutoCloseable {
     private final Writers writers;
 
     Rig(Random seeds, int notificationsPerSecond) {
-        // Kafka's default. A lone broker can hang a prepared commit as it restarts: see docs/faults.md.
+        
         var broker = CompletableFuture.supplyAsync(
-                () -> Shared.SANDBOX.kafka(Map.of("broker.session.timeout.ms", "9000"), SHORT_LIVED));
+                () -> Shared.SANDBOX.kafkaToKill(Map.of("broker.session.timeout.ms", "6000"), SHORT_LIVED));
         cluster = new Cluster();
         for (Cable cable : cluster.cables()) {
             GatewayProcess gateway = GatewayProcess.start(

@@ -26,7 +26,7 @@ class BrokerOutageIT {
     @AutoClose
     private static final Sandbox SANDBOX = Sandbox.open();
 
-    private static final Kafka KAFKA = SANDBOX.kafka();
+    private static final Kafka KAFKA = SANDBOX.kafkaToKill(Map.of());
 
     private final Postgres server = SANDBOX.primary();
     private final Database database = Database.installed(server);
