@@ -36,7 +36,7 @@ final class Backlog {
         Path log = stage.sandbox.directory().resolve("gc.log");
         Backlog backlog = new Backlog(
                 stage, new Connect(stage, true, "-Xms256m", "-Xmx256m", "-XX:+UseG1GC", "-Xlog:gc:file=" + log));
-        for (int size : new int[] {200_000, 2_000_000}) {
+        for (int size : new int[] {100_000, 1_000_000}) {
             String slot = backlog.write(size, 1);
             backlog.drain(Source.WALNOTIFY, slot, size);
             List<Double> heaps = new ArrayList<>();

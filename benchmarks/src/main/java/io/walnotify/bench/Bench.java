@@ -76,6 +76,7 @@ public final class Bench implements Callable<Integer> {
         }
         PrintWriter progress = spec.commandLine().getErr();
         Report report = new Report(progress);
+        int exit = 0;
         Method method = new Method(Duration.ofSeconds(seconds), runs, jvmOptions);
         for (Suite suite : suites.isEmpty() ? List.of(Suite.values()) : suites) {
             if (suite == Suite.PG19 && !Files.exists(Checkout.root().resolve("sandbox/target/postgres/19.jar"))) {
@@ -85,13 +86,17 @@ public final class Bench implements Callable<Integer> {
             progress.println("Running " + suite);
             try (Stage stage = new Stage(method, suite == Suite.PG19 ? 19 : Sandbox.defaultMajor())) {
                 run(suite, stage, report);
+            } catch (IOException | RuntimeException e) {
+                progress.println(suite + " failed");
+                e.printStackTrace(progress);
+                exit = 1;
             }
         }
         spec.commandLine().getOut().append(report.markdown()).flush();
         if (chart != null) {
             Files.writeString(chart, report.svg());
         }
-        return 0;
+        return exit;
     }
 
     private static void run(Suite suite, Stage stage, Report report) throws IOException {

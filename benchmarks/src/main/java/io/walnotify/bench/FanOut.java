@@ -40,7 +40,9 @@ final class FanOut {
             stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
         }
         try (Stage.Gateway gateway = stage.gateway()) {
-            deliveries(stage, gateway.endpoint(), workloads.get(0).shape(), Stage.WAL);
+            // For the JIT compiler, which competes with the writers for the processors and gets on faster beside few.
+            deliveries(stage, gateway.endpoint(), new Shape(4, 4, true, 0), Stage.WAL);
+            deliveries(stage, gateway.endpoint(), new Shape(4, 20, false, 0), Stage.WAL);
             for (Workload workload : workloads) {
                 Sample wal = deliveries(stage, gateway.endpoint(), workload.shape(), Stage.WAL);
                 report.add(new Row(

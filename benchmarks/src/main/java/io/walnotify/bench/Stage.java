@@ -50,7 +50,7 @@ final class Stage implements AutoCloseable {
 
     /** One statement that inserts a row and notifies. */
     static String withInsert(String notify) {
-        return notify.replaceFirst("^SELECT", Matcher.quoteReplacement(INSERT + " RETURNING"));
+        return notify.replace("SELECT", INSERT + " RETURNING");
     }
 
     void execute(String... sql) {

@@ -28,6 +28,7 @@ import io.walnotify.gateway.wire.Cause;
 import io.walnotify.gateway.wire.Refusal;
 import io.walnotify.replay.StreamOptions;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,6 +37,9 @@ import org.slf4j.LoggerFactory;
 /** A running gateway: a port, an event loop for each processor, and one feed. */
 public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
+
+    /** Under load, this much latency buys one write to each socket in place of one for each commit. */
+    private static final Duration GATHER = Duration.ofMillis(5);
 
     private final EventLoopGroup loops = new MultiThreadIoEventLoopGroup(
             Runtime.getRuntime().availableProcessors(),
@@ -52,7 +56,7 @@ public final class Gateway implements AutoCloseable {
     public Gateway(
             DatabaseUrl server, @Nullable DatabaseUrl primary, Access access, Limits limits, Behaviour behaviour) {
         Upstream upstream = new Upstream(server);
-        feed = new Feed(StreamOptions.temporary(server).withPrimary(primary), loops, limits.maxLag());
+        feed = new Feed(StreamOptions.temporary(server).withPrimary(primary).gathering(GATHER), loops, limits.maxLag());
         listenOnly = behaviour.listenOnly().isPresent()
                 ? new ListenOnly(server, behaviour.listenOnly().getAsInt())
                 : null;

@@ -1,5 +1,7 @@
 package io.walnotify.reader;
 
+import java.time.Duration;
+
 /**
  * Says when a reader that is catching up should leave its socket alone. It does no I/O.
  *
@@ -20,9 +22,25 @@ final class Naps {
     /** The quickest transit is forgotten at a thousandth of the passing time, which is faster than clocks drift. */
     private static final int FORGETTING = 1000;
 
+    /** A stream is busy from a commit a millisecond, over this long. */
+    private static final long WINDOW_NANOS = 50_000_000;
+
+    private final long gatherNanos;
+    private long windowStart;
+    private long commitsInWindow;
+    private boolean busy;
     private boolean started;
     private long quickestTransit;
     private long lastRead;
+
+    /** {@code gather} is the nap of a reader that has caught up with a busy stream, and may be zero. */
+    Naps(Duration gather) {
+        gatherNanos = gather.toNanos();
+    }
+
+    void countCommit() {
+        commitsInWindow++;
+    }
 
     /**
      * How long to sleep before the next read, in nanoseconds.
@@ -33,11 +51,15 @@ final class Naps {
     long after(long unbroken, long committed, long sent, long nanoTime) {
         long transit = nanoTime - 1000 * sent;
         quickestTransit = started ? Math.min(transit, quickestTransit + (nanoTime - lastRead) / FORGETTING) : transit;
+        if (!started || nanoTime - windowStart >= WINDOW_NANOS) {
+            busy = started && commitsInWindow * 1_000_000 >= nanoTime - windowStart;
+            windowStart = nanoTime;
+            commitsInWindow = 0;
+        }
         started = true;
         lastRead = nanoTime;
         long nap = Math.min(LONGEST_NANOS, 1000 * (sent - committed) / AGE_PER_NAP);
-        return unbroken >= FEWEST_MESSAGES && nap >= SHORTEST_NANOS && transit - quickestTransit < TOLERANCE_NANOS
-                ? nap
-                : 0;
+        long catchingUp = unbroken >= FEWEST_MESSAGES && nap >= SHORTEST_NANOS ? nap : 0;
+        return transit - quickestTransit < TOLERANCE_NANOS ? Math.max(catchingUp, busy ? gatherNanos : 0) : 0;
     }
 }

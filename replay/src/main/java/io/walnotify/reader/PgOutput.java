@@ -49,9 +49,9 @@ final class PgOutput {
         }
     }
 
-    /** When the server sent a CopyData body, in µs by its clock; zero unless it is part of the log. */
+    /** When the server sent a CopyData body, in µs by its clock. The body must be one that decodes. */
     static long sendTime(ByteBuffer data) {
-        return data.limit() > XLOG_DATA_HEADER && data.get(0) == 'w' ? data.getLong(1 + 2 * Long.BYTES) : 0;
+        return data.getLong(1 + (data.get(0) == 'w' ? 2 : 1) * Long.BYTES);
     }
 
     /** The counterpart of {@link #sendTime} for a time that has been decoded. */

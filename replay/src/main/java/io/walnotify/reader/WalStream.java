@@ -34,15 +34,16 @@ public final class WalStream {
 
     private final DatabaseUrl url;
     private final Wire wire;
-    private final Naps naps = new Naps();
+    private final Naps naps;
     private long napNanos;
     private long committed;
     private long unbroken;
     private Lsn received = Lsn.ZERO;
     private long lastHeard = System.nanoTime();
 
-    WalStream(DatabaseUrl url, Connection connection, SlotName slot, Lsn start) {
+    WalStream(DatabaseUrl url, Connection connection, SlotName slot, Lsn start, Duration gather) {
         this.url = url;
+        this.naps = new Naps(gather);
         try {
             wire = new Wire(connection);
             // No conversion: a prefix that has no UTF-8 form would stop the stream at that message for good.
@@ -74,9 +75,10 @@ public final class WalStream {
                 }
                 WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body()) : null;
                 sent = frame.type() == 'd' ? PgOutput.sendTime(frame.body()) : 0;
-                unbroken = sent == 0 ? 0 : unbroken + 1;
+                unbroken = message instanceof WalMessage.Keepalive ? 0 : unbroken + 1;
                 if (message instanceof WalMessage.Begin begin) {
                     committed = PgOutput.micros(begin.commitTime());
+                    naps.countCommit();
                 } else if (message instanceof WalMessage.Message record && !record.transactional()) {
                     // Its age is unknown.
                     committed = sent;

@@ -9,6 +9,7 @@ import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -81,8 +82,8 @@ public final class Walsender implements AutoCloseable {
     }
 
     /** Takes the slot and starts to stream. The server starts later than {@code from} if the slot is, and does not say so. */
-    public WalStream start(SlotName slot, Lsn from) {
-        return new WalStream(url, connection, slot, from);
+    public WalStream start(SlotName slot, Lsn from, Duration gather) {
+        return new WalStream(url, connection, slot, from, gather);
     }
 
     @Override

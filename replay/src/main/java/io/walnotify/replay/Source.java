@@ -132,7 +132,7 @@ final class Source implements AutoCloseable {
         }
 
         Identity identity = walsender.identify();
-        WalStream wal = walsender.start(name, resumeAfter == null ? Lsn.ZERO : resumeAfter.lsn());
+        WalStream wal = walsender.start(name, resumeAfter == null ? Lsn.ZERO : resumeAfter.lsn(), options.gather);
         // Again, now that nobody else can move the slot.
         Slot held = continuity.requireSlot(resumeAfter, server.slot(name));
         if (held.holder() != walsender.pid()) {

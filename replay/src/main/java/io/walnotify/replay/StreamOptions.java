@@ -3,6 +3,7 @@ package io.walnotify.replay;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Position;
 import io.walnotify.SlotName;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -13,13 +14,16 @@ public final class StreamOptions {
     final @Nullable Position resumeAfter;
     final @Nullable DatabaseUrl primary;
     final List<DatabaseUrl> waitFor;
+    final Duration gather;
 
     private StreamOptions(
             DatabaseUrl database,
             @Nullable SlotName slot,
             @Nullable Position resumeAfter,
             @Nullable DatabaseUrl primary,
-            List<DatabaseUrl> waitFor) {
+            List<DatabaseUrl> waitFor,
+            Duration gather) {
+        this.gather = gather;
         this.database = database;
         this.slot = slot;
         this.resumeAfter = resumeAfter;
@@ -29,7 +33,7 @@ public final class StreamOptions {
 
     /** From now on, through a temporary slot. The stream needs no confirming, and fails if its connection does. */
     public static StreamOptions temporary(DatabaseUrl database) {
-        return new StreamOptions(database, null, null, null, List.of());
+        return new StreamOptions(database, null, null, null, List.of(), Duration.ZERO);
     }
 
     /**
@@ -39,13 +43,13 @@ public final class StreamOptions {
      *     slot if there is none.
      */
     public static StreamOptions durable(DatabaseUrl database, SlotName slot, @Nullable Position resumeAfter) {
-        return new StreamOptions(database, slot, resumeAfter, null, List.of());
+        return new StreamOptions(database, slot, resumeAfter, null, List.of(), Duration.ZERO);
     }
 
     /** Names the primary of a standby, to hasten the making of the slot, and to decode on if the standby cannot. */
     public StreamOptions withPrimary(@Nullable DatabaseUrl url) {
         return new StreamOptions(
-                database, slot, resumeAfter, url == null ? null : url.withDefaultsFrom(database), waitFor);
+                database, slot, resumeAfter, url == null ? null : url.withDefaultsFrom(database), waitFor, gather);
     }
 
     /** Holds each transaction back until all of these standbys show it. */
@@ -53,6 +57,14 @@ public final class StreamOptions {
         List<DatabaseUrl> each = standbys.stream()
                 .flatMap(url -> url.hosts().stream().map(url.withDefaultsFrom(database)::at))
                 .toList();
-        return new StreamOptions(database, slot, resumeAfter, primary, each);
+        return new StreamOptions(database, slot, resumeAfter, primary, each, gather);
+    }
+
+    /** Past 1,000 commits a second, reads only once in this period, of up to 50 ms, so that events come in batches. */
+    public StreamOptions gathering(Duration period) {
+        if (period.isNegative() || period.toMillis() > 50) {
+            throw new IllegalArgumentException("the period is 0 to 50 ms, not " + period);
+        }
+        return new StreamOptions(database, slot, resumeAfter, primary, waitFor, period);
     }
 }

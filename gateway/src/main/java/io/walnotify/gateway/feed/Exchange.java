@@ -10,6 +10,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /**
  * Hands the feed's events to every event loop's switchboard. For the feed's thread alone.
@@ -57,7 +58,11 @@ final class Exchange {
         slice = new ArrayList<>();
         sliceBytes = 0;
         long now = System.nanoTime();
-        tell(board -> board.publish(entries, now));
+        // A LISTEN is counted before it is acknowledged, so a loop with no listener can be left asleep.
+        ask(board -> board.listeners() > 0, board -> {
+            board.publish(entries, now);
+            return true;
+        });
         while (transactionBytes > budget.maxLag / 16
                 && ask(board -> board.needsTime(System.nanoTime())).contains(true)) {
             LockSupport.parkNanos(PACING_PAUSE_NANOS);
@@ -77,8 +82,16 @@ final class Exchange {
     }
 
     private <T> List<T> ask(Function<Switchboard, T> question) {
+        return ask(board -> true, question);
+    }
+
+    private <T> List<T> ask(Predicate<Switchboard> concerned, Function<Switchboard, T> question) {
         List<CompletableFuture<T>> answers = new ArrayList<>(boards.size());
-        boards.forEach((loop, board) -> answers.add(CompletableFuture.supplyAsync(() -> question.apply(board), loop)));
+        boards.forEach((loop, board) -> {
+            if (concerned.test(board)) {
+                answers.add(CompletableFuture.supplyAsync(() -> question.apply(board), loop));
+            }
+        });
         return answers.stream().map(CompletableFuture::join).toList();
     }
 }

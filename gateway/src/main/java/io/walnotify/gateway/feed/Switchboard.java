@@ -160,12 +160,22 @@ public final class Switchboard {
     }
 
     void subscribe(String channel, Listener listener) {
-        byChannel.computeIfAbsent(channel, first -> new LinkedHashSet<>(2)).add(listener);
+        // Most channels have one listener, for whom a hash set would take ten times the room.
+        byChannel.merge(channel, Set.of(listener), (audience, newcomer) -> {
+            Set<Listener> all = audience instanceof LinkedHashSet ? audience : new LinkedHashSet<>(audience);
+            all.add(listener);
+            return all;
+        });
     }
 
     void unsubscribe(String channel, Listener listener) {
-        byChannel.computeIfPresent(
-                channel, (name, audience) -> audience.remove(listener) && audience.isEmpty() ? null : audience);
+        byChannel.computeIfPresent(channel, (name, audience) -> {
+            if (audience.size() == 1) {
+                return null;
+            }
+            audience.remove(listener);
+            return audience;
+        });
     }
 
     void setListening(Listener listener, boolean active) {
