@@ -36,7 +36,7 @@ final class Rig implements AutoCloseable {
     private final Writers writers;
 
     Rig(Random seeds, int notificationsPerSecond) {
-        
+
         var broker = CompletableFuture.supplyAsync(
                 () -> Shared.SANDBOX.kafkaToKill(Map.of("broker.session.timeout.ms", "6000"), SHORT_LIVED));
         cluster = new Cluster();

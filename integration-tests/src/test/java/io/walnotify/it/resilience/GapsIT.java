@@ -1,7 +1,5 @@
 package io.walnotify.it.resilience;
 
-import io.walnotify.it.fixture.Subscription;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,6 +9,7 @@ import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Subscription;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.replay.Slots;
 import io.walnotify.sandbox.Postgres;
