@@ -18,6 +18,9 @@ final class Entry {
     private static final int OVERHEAD = 128;
 
     final long sequence;
+    /** The sequence number of the first notification of its transaction. */
+    final long transaction;
+
     final String channel;
     final boolean relayed;
 
@@ -29,7 +32,8 @@ final class Entry {
     /** How many listeners have it queued. */
     final AtomicInteger holders = new AtomicInteger();
 
-    Entry(long sequence, Notification notification) {
+    Entry(long sequence, long transaction, Notification notification) {
+        this.transaction = transaction;
         this.sequence = sequence;
         this.channel = notification.channel();
         this.relayed = notification.relayed();

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -29,15 +30,19 @@ final class Exchange {
     private List<Entry> slice = new ArrayList<>();
     private int sliceBytes;
     private long transactionBytes;
-    private long sequence;
+    private long transaction;
+    private final AtomicLong sequence;
 
-    Exchange(Map<Executor, Switchboard> boards, Budget budget) {
+    Exchange(Map<Executor, Switchboard> boards, Budget budget, AtomicLong sequence) {
         this.boards = boards;
+        this.sequence = sequence;
         this.budget = budget;
     }
 
     void add(Notification notification) {
-        Entry entry = new Entry(++sequence, notification);
+        long number = sequence.incrementAndGet();
+        transaction = transactionBytes == 0 ? number : transaction;
+        Entry entry = new Entry(number, transaction, notification);
         slice.add(entry);
         sliceBytes += entry.weight();
         transactionBytes += entry.weight();

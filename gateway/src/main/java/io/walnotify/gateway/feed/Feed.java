@@ -59,8 +59,9 @@ public final class Feed implements AutoCloseable {
     public Feed(StreamOptions options, Iterable<? extends Executor> loops, long maxLag) {
         this.options = options;
         this.budget = new Budget(maxLag);
-        loops.forEach(loop -> boards.put(loop, new Switchboard(budget, deliveries)));
-        this.exchange = new Exchange(boards, budget);
+        AtomicLong sequence = new AtomicLong();
+        loops.forEach(loop -> boards.put(loop, new Switchboard(budget, deliveries, sequence::get)));
+        this.exchange = new Exchange(boards, budget, sequence);
         this.stream = NotificationStream.open(options);
     }
 
@@ -154,6 +155,7 @@ public final class Feed implements AutoCloseable {
         } else {
             LOG.error("The feed is down", failure);
         }
+        exchange.endTransaction();
         if (timeline != 0) {
             timeline = 0;
             breaks.incrementAndGet();

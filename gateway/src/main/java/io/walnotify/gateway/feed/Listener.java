@@ -37,6 +37,9 @@ public final class Listener {
     /** The last notification that was published while the connection was between transactions. */
     private long cursor;
 
+    /** Transactions that had begun to arrive by this sequence number committed before the first LISTEN, and would be heard only in part. */
+    private long joined;
+
     Listener(Switchboard board, Runnable wake, Consumer<Refusal> disconnect) {
         this.board = board;
         this.wake = wake;
@@ -64,7 +67,7 @@ public final class Listener {
     }
 
     boolean needs(Entry entry) {
-        return !entry.relayed || !heardDirectly.test(entry.channel);
+        return entry.transaction > joined && (!entry.relayed || !heardDirectly.test(entry.channel));
     }
 
     /** Notes that a transaction may start now. */
@@ -91,6 +94,9 @@ public final class Listener {
             }
         }
         board.setListening(this, !channels.isEmpty());
+        if (!wasListening) {
+            joined = board.numbered.getAsLong();
+        }
         if (!fresh.isEmpty() && board.outage() != null) {
             throw new Refusal(Cause.FEED_BROKEN, "the feed broke before LISTEN committed. " + board.outage());
         }

@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,9 @@ public final class Switchboard {
 
     final Budget budget;
     final LongAdder delivered;
+
+    /** The last sequence number that the feed has given out, which this loop may not have been told of. */
+    final LongSupplier numbered;
 
     private final Map<String, Set<Listener>> byChannel = new HashMap<>();
     private final Set<Listener> listening = new HashSet<>();
@@ -42,7 +46,8 @@ public final class Switchboard {
     private int timeline;
     private @Nullable String outage = "It has not started yet.";
 
-    Switchboard(Budget budget, LongAdder delivered) {
+    Switchboard(Budget budget, LongAdder delivered, LongSupplier numbered) {
+        this.numbered = numbered;
         this.budget = budget;
         this.delivered = delivered;
     }

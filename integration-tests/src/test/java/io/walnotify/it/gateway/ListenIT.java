@@ -53,6 +53,22 @@ class ListenIT {
     }
 
     @Test
+    void aClientThatStartsToListenWhileATransactionIsDeliveredHearsNoPartOfIt() {
+        try (Client witness = GATEWAY.connect().execute("LISTEN first");
+                Client latecomer = GATEWAY.connect()) {
+            PRIMARY.execute(
+                    "SELECT count(walnotify.notify(CASE i WHEN 1 THEN 'first' WHEN 200000 THEN 'late' ELSE 'c' END, i::text))"
+                            + " FROM generate_series(1, 200000) AS i");
+            witness.awaitHeard(1);
+            latecomer.execute("LISTEN late");
+            PRIMARY.send("late", "next");
+            assertThat(latecomer.awaitHeard(1))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactly("next");
+        }
+    }
+
+    @Test
     void whatComesDuringATransactionIsHeldAndFilteredAtItsEnd() {
         try (Client listener = GATEWAY.connect().execute("LISTEN kept", "LISTEN dropped", "BEGIN", "SELECT 1");
                 Client witness = GATEWAY.connect().execute("LISTEN kept")) {
