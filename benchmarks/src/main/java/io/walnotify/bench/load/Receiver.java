@@ -70,10 +70,12 @@ public final class Receiver implements AutoCloseable {
         return latencies.getIntervalHistogram();
     }
 
-    /** Throws what the thread failed with. */
+    /** Throws what the thread failed with, the first time. */
     @Override
     public void close() {
-        closed = true;
-        thread.join();
+        if (!closed) {
+            closed = true;
+            thread.join();
+        }
     }
 }
