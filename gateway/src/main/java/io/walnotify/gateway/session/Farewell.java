@@ -53,13 +53,18 @@ final class Farewell extends ChannelInboundHandlerAdapter {
         }
         client.pipeline().replace(Reception.HANDLER, Reception.HANDLER, new Farewell());
         client.config().setAutoRead(true);
-        var deadline = client.eventLoop().schedule(() -> client.close(), linger.toMillis(), TimeUnit.MILLISECONDS);
-        client.closeFuture().addListener(closed -> deadline.cancel(false));
+        closeAfter(client, linger);
         client.writeAndFlush(lastWords).addListener(written -> {
             SslHandler tls = client.pipeline().get(SslHandler.class);
             (tls == null ? client.newSucceededFuture() : tls.closeOutbound())
                     .addListener(done -> ((DuplexChannel) client).shutdownOutput());
         });
+    }
+
+    /** Closes a connection that is still open after this long. */
+    static void closeAfter(Channel client, Duration delay) {
+        var deadline = client.eventLoop().schedule(() -> client.close(), delay.toMillis(), TimeUnit.MILLISECONDS);
+        client.closeFuture().addListener(closed -> deadline.cancel(false));
     }
 
     @Override

@@ -17,8 +17,6 @@ import io.walnotify.gateway.wire.Frontend;
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.gateway.wire.Refusal;
 import io.walnotify.gateway.wire.Startup;
-import java.time.Duration;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -205,7 +203,8 @@ final class Link {
             ending = refusal;
             phase().end();
             if (!fromServer.isAtBoundary()) {
-                giveUpAfter(phase instanceof Settling ? Farewell.BRIEF : Farewell.PATIENT);
+                // A client that has stopped reading inside a message would keep its server connection for good.
+                Farewell.closeAfter(client, phase instanceof Settling ? Farewell.BRIEF : Farewell.PATIENT);
             }
         }
         if (!ended && fromServer.isAtBoundary()) {
@@ -217,12 +216,6 @@ final class Link {
                     established ? Farewell.PATIENT : Farewell.BRIEF,
                     census);
         }
-    }
-
-    /** A client that has stopped reading inside a message would keep its server connection for good. */
-    private void giveUpAfter(Duration patience) {
-        var deadline = client.eventLoop().schedule(() -> client.close(), patience.toMillis(), TimeUnit.MILLISECONDS);
-        client.closeFuture().addListener(closed -> deadline.cancel(false));
     }
 
     /** One side has closed. The other is closed once it has been sent what was on its way. */

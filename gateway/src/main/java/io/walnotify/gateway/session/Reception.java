@@ -13,7 +13,6 @@ import io.walnotify.gateway.wire.Refusal;
 import io.walnotify.gateway.wire.Startup;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Takes each new client, on its event loop, and holds what all sessions share. */
@@ -81,12 +80,8 @@ public final class Reception extends ChannelInitializer<SocketChannel> {
         if (!strangers.tryAcquire()) {
             return Access.notAllowed(client.remoteAddress());
         }
-        var deadline =
-                client.eventLoop().schedule(() -> client.close(), STRANGERS_TIME.toMillis(), TimeUnit.MILLISECONDS);
-        client.closeFuture().addListener(closed -> {
-            deadline.cancel(false);
-            strangers.release();
-        });
+        Farewell.closeAfter(client, STRANGERS_TIME);
+        client.closeFuture().addListener(closed -> strangers.release());
         return null;
     }
 

@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Released implements Phase {
     private static final String NOT_SUPPORTED = "0A000";
-    private static final int MAX_NAMES = 4096;
 
     private final Link link;
     private final Listener listener;
@@ -45,15 +44,9 @@ final class Released implements Phase {
 
     @Override
     public int wantedFromClient(char type, int length) {
-        if (type != Frontend.QUERY && type != Frontend.PARSE) {
-            return Math.min(length, MAX_NAMES);
-        }
-        if (length > maxMessage) {
-            throw new Refusal(
-                    Cause.LIMIT_EXCEEDED,
-                    "a query of " + length + " bytes is over the limit of " + maxMessage + " (--max-message)");
-        }
-        return length;
+        return type == Frontend.QUERY || type == Frontend.PARSE
+                ? Requests.wholeText(length, maxMessage)
+                : Math.min(length, Requests.MAX_NAMES);
     }
 
     @Override

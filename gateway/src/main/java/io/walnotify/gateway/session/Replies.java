@@ -13,7 +13,6 @@ import io.walnotify.gateway.wire.Frontend;
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.gateway.wire.Refusal;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 
 /** The server's direction of a {@link Proxy}: learns from the answers what has committed, and undoes the rewriting. */
@@ -23,8 +22,6 @@ final class Replies {
 
     private static final String INVALID_CURSOR_NAME = "34000";
     private static final String NOT_IN_PREREQUISITE_STATE = "55000";
-    private static final Command DISCARD_ALL =
-            new Command.Subscribe("DISCARD ALL", List.of(Command.Change.UNLISTEN_ALL), List.of());
 
     private final Link link;
     private final Pipeline pipeline;
@@ -131,7 +128,7 @@ final class Replies {
                         Cause.PROTOCOL_VIOLATION,
                         "cannot tell which channel an UNLISTEN names. Is client_encoding one that is supported?");
             case "DISCARD ALL" -> {
-                transaction.completed(DISCARD_ALL);
+                transaction.completed(Command.Subscribe.DISCARD_ALL);
                 transaction.end();
             }
             case "COMMIT", "PREPARE TRANSACTION" -> transaction.end();

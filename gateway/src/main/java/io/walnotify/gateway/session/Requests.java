@@ -21,7 +21,7 @@ final class Requests {
     private static final String OWN = "walnotify gateway";
 
     /** Enough for the names at the start of a Bind, of which the server keeps 63 bytes each. */
-    private static final int MAX_NAMES = 4096;
+    static final int MAX_NAMES = 4096;
 
     private static final int SIGNIFICANT_BYTES = 63;
 
@@ -43,14 +43,7 @@ final class Requests {
 
     int wanted(char type, int length) {
         return switch (type) {
-            case Frontend.QUERY, Frontend.PARSE -> {
-                if (length > maxMessage) {
-                    throw new Refusal(
-                            Cause.LIMIT_EXCEEDED,
-                            "a query of " + length + " bytes is over the limit of " + maxMessage + " (--max-message)");
-                }
-                yield length;
-            }
+            case Frontend.QUERY, Frontend.PARSE -> wholeText(length, maxMessage);
             case Frontend.BIND, Frontend.EXECUTE, Frontend.CLOSE -> Math.min(length, MAX_NAMES);
             case Frontend.DESCRIBE,
                     Frontend.SYNC,
@@ -60,6 +53,16 @@ final class Requests {
                     Frontend.TERMINATE -> 0;
             default -> Framer.OPAQUE;
         };
+    }
+
+    /** SQL text is read whole, or refused before any of it is buffered. */
+    static int wholeText(int length, int maxMessage) {
+        if (length > maxMessage) {
+            throw new Refusal(
+                    Cause.LIMIT_EXCEEDED,
+                    "a query of " + length + " bytes is over the limit of " + maxMessage + " (--max-message)");
+        }
+        return length;
     }
 
     /** See {@link Phase#fromClient}. */

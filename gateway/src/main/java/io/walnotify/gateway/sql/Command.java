@@ -19,6 +19,9 @@ public sealed interface Command {
      * @param keywords where each LISTEN keyword starts
      */
     record Subscribe(String tag, List<Change> changes, List<Integer> keywords) implements Command {
+        public static final Subscribe DISCARD_ALL =
+                new Subscribe("DISCARD ALL", List.of(Change.UNLISTEN_ALL), List.of());
+
         public boolean listens() {
             return !keywords.isEmpty();
         }

@@ -57,11 +57,7 @@ public record LocalStatement(String tag, Command command) {
         if (END.matcher(words).matches()) {
             return new LocalStatement(command instanceof Command.Commit ? "COMMIT" : "ROLLBACK", command);
         }
-        return words.equals("discard all")
-                ? new LocalStatement(
-                        "DISCARD ALL",
-                        new Command.Subscribe("DISCARD ALL", List.of(Command.Change.UNLISTEN_ALL), List.of()))
-                : null;
+        return words.equals("discard all") ? new LocalStatement("DISCARD ALL", Command.Subscribe.DISCARD_ALL) : null;
     }
 
     public boolean beginsTransaction() {
