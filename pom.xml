@@ -34,6 +34,7 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <errorprone.options>-XepDisableWarningsInGeneratedCode</errorprone.options>
     <checkout>${maven.multiModuleProjectDirectory}</checkout>
+    <import.control>import-control.xml</import.control>
 
     <jackson.version>2.23.0</jackson.version>
     <kafka.version>4.4.0</kafka.version>
@@ -228,7 +229,7 @@
             </dependencies>
             <configuration>
               <configLocation>${checkout}/.ci/checkstyle.xml</configLocation>
-              <propertyExpansion>checkout=${checkout}</propertyExpansion>
+              <propertyExpansion>imports=${checkout}/.ci/${import.control}</propertyExpansion>
               <includeTestSourceDirectory>true</includeTestSourceDirectory>
             </configuration>
             <executions>

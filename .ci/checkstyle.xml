@@ -18,7 +18,7 @@
   </module>
   <module name="TreeWalker">
     <module name="ImportControl">
-      <property name="file" value="${checkout}/.ci/import-control.xml"/>
+      <property name="file" value="${imports}"/>
     </module>
     <module name="RegexpSinglelineJava">
       <property name="id" value="noSleep"/>

@@ -28,25 +28,6 @@
     <allow pkg="org.apache.kafka.connect"/>
     <allow pkg="com.fasterxml.jackson"/>
   </subpackage>
-  <subpackage name="gateway">
-    <allow pkg="io.netty"/>
-    <allow pkg="io.walnotify.gateway.wire"/>
-    <allow pkg="io.walnotify.gateway" local-only="true"/>
-    <allow pkg="io.walnotify.replay" local-only="true"/>
-    <subpackage name="sql">
-      <allow pkg="io.walnotify.gateway.sql"/>
-    </subpackage>
-    <subpackage name="feed">
-      <allow pkg="io.walnotify.replay"/>
-    </subpackage>
-    <subpackage name="session">
-      <allow pkg="io.walnotify.gateway.feed"/>
-      <allow pkg="io.walnotify.gateway.session"/>
-      <allow pkg="io.walnotify.gateway.sql"/>
-      <allow class="io.walnotify.schema.SearchPath"/>
-      <allow pkg="com.ongres.scram"/>
-    </subpackage>
-  </subpackage>
   <subpackage name="cli">
     <allow pkg="io.walnotify"/>
     <allow pkg="picocli"/>
@@ -64,7 +45,7 @@
   </subpackage>
   <subpackage name="bench">
     <allow pkg="io.walnotify.bench"/>
-    <allow pkg="io.walnotify.gateway.wire"/>
+    <allow pkg="io.walnotify.gateway"/>
     <allow pkg="io.walnotify.sandbox"/>
     <allow pkg="io.walnotify.schema"/>
     <allow pkg="com.fasterxml.jackson"/>

@@ -14,6 +14,7 @@
   <properties>
     <!-- Netty returns a future from every write and close; a failed one reaches exceptionCaught anyway. -->
     <errorprone.options>-Xep:FutureReturnValueIgnored:OFF</errorprone.options>
+    <import.control>import-control-gateway.xml</import.control>
   </properties>
 
   <dependencies>
