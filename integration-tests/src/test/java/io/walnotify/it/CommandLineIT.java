@@ -81,12 +81,12 @@ class CommandLineIT {
                 "Reading slot", "tail", "--db", database.install().uri(), "--json", "--channel", "a", "--channel", "b");
         database.send("other", "no");
         database.send("b", "two\nlines é\u009b");
-        Wait.patiently().until(() -> tail.stdout().endsWith("\n"));
+        Wait.withinLimit().until(() -> tail.stdout().endsWith("\n"));
         tail.terminate();
 
         assertThat(tail.stdout()).hasLineCount(1).doesNotContain("\u009b");
         assertThat(Subscription.json(tail.stdout()).get("payload").asText()).isEqualTo("two\nlines é\u009b");
-        Wait.patiently()
+        Wait.withinLimit()
                 .until(() -> database.query("SELECT 1 FROM pg_replication_slots WHERE database = current_database()")
                         == null);
     }
@@ -96,7 +96,7 @@ class CommandLineIT {
         Database standby = database.install().on(Shared.standby());
         Program tail = Cli.startUntil("Reading slot", "tail", "--db", standby.uri(), "--primary", database.uri());
         database.send("c", "\u001b[2J");
-        Wait.patiently().until(() -> tail.stdout().endsWith("\n"));
+        Wait.withinLimit().until(() -> tail.stdout().endsWith("\n"));
         tail.terminate();
         assertThat(tail.stdout()).endsWith("\tc\t\\u001b[2J\n");
     }
@@ -111,7 +111,7 @@ class CommandLineIT {
                     database.on(Shared.standby()).uri());
             tail.terminate();
             tail.awaitExit(Wait.LIMIT);
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> Shared.standby()
                                     .query(database.name(), "SELECT 1 FROM pg_replication_slots WHERE temporary")
                             == null);

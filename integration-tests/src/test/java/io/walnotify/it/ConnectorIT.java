@@ -110,7 +110,7 @@ class ConnectorIT {
             Lsn start = Lsn.parse(database.slotState("confirmed_flush_lsn"));
             database.send("c", "1", "2");
             connector.topics().await(".c", 2);
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() ->
                             Lsn.parse(database.slotState("confirmed_flush_lsn")).isAfter(start));
 

@@ -14,7 +14,7 @@ import io.walnotify.cli.doctor.Step;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.Patient;
+import io.walnotify.it.fixture.ExaminedDatabase;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
@@ -45,7 +45,7 @@ class DoctorIT {
             Shared.SANDBOX.primary(Map.of("max_slot_wal_keep_size", "1GB", "autovacuum", "off"));
 
     private final Database database = Database.installed(SERVER);
-    private final Patient patient = Patient.on(database);
+    private final ExaminedDatabase examined = ExaminedDatabase.on(database);
 
     @AfterEach
     void restore() {
@@ -55,8 +55,8 @@ class DoctorIT {
 
     @Test
     void aHealthyPrimaryHasNoFinding() {
-        assertThat(patient.asSuperuser()).isEmpty();
-        assertThat(patient.asPlainRole())
+        assertThat(examined.asSuperuser()).isEmpty();
+        assertThat(examined.asPlainRole())
                 .extracting(Finding::level, Finding::check)
                 .containsExactly(tuple(SKIPPED, "open-transaction"));
     }
@@ -65,9 +65,10 @@ class DoctorIT {
     void aServerAsItComesFailsAndThenOnlyWarns() throws IOException {
         var meagre = Map.of("wal_level", "replica", "max_replication_slots", "0", "max_wal_senders", "0");
         try (Postgres fresh = Shared.SANDBOX.primary(meagre)) {
-            Patient newcomer = Patient.on(new Database(fresh, "postgres"));
+            ExaminedDatabase unconfigured = ExaminedDatabase.on(new Database(fresh, "postgres"));
 
-            Cli.Result before = Cli.run("doctor", "--db", newcomer.database().uri());
+            Cli.Result before =
+                    Cli.run("doctor", "--db", unconfigured.database().uri());
             assertThat(before.exit()).isEqualTo(1);
             assertThat(before.out())
                     .doesNotContain(Postgres.PASSWORD)
@@ -79,7 +80,7 @@ class DoctorIT {
                         -- Restart the server.
                     """);
             for (String check : List.of("wal-level", "free-slots", "free-walsenders", "installation")) {
-                newcomer.assertCured(check, FAILURE);
+                unconfigured.assertFixWorks(check, FAILURE);
             }
 
             JsonNode after = new ObjectMapper()
@@ -87,14 +88,14 @@ class DoctorIT {
                                     "doctor",
                                     "--json",
                                     "--db",
-                                    newcomer.database().uri())
+                                    unconfigured.database().uri())
                             .assertSucceeded());
             assertThat(after.get("ok").booleanValue()).isTrue();
             assertThat(after.findValuesAsText("check")).containsExactly("wal-limit");
             assertThat(after.at("/findings/0/level").asText()).isEqualTo("warning");
             assertThat(after.at("/findings/0/fix/2"))
                     .hasToString("{\"action\":\"sql\",\"on\":\"primary\",\"text\":\"SELECT pg_reload_conf();\"}");
-            newcomer.assertCured("wal-limit", WARNING);
+            unconfigured.assertFixWorks("wal-limit", WARNING);
         }
     }
 
@@ -104,25 +105,25 @@ class DoctorIT {
         database.execute("CREATE ROLE \"" + name.replace("\"", "\"\"") + "\" LOGIN PASSWORD 'x'");
         String uri = SERVER.url(database.name(), name, "x");
 
-        Finding finding = Patient.examine(uri).get(0);
+        Finding finding = ExaminedDatabase.examine(uri).get(0);
         assertThat(finding.check()).isEqualTo("replication-login");
         assertThat(finding.toString()).doesNotContain("\u001b");
-        patient.apply(finding);
+        examined.apply(finding);
 
-        assertThat(Patient.examine(uri)).extracting(Finding::level).containsOnly(SKIPPED);
+        assertThat(ExaminedDatabase.examine(uri)).extracting(Finding::level).containsOnly(SKIPPED);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"DROP PUBLICATION walnotify", "DROP FUNCTION walnotify.notify"})
     void aPartOfTheInstallationIsGone(String damage) {
         database.execute(damage);
-        patient.assertCured("installation", FAILURE);
+        examined.assertFixWorks("installation", FAILURE);
     }
 
     @Test
     void aNewerSchemaIsLeftAlone() {
         database.execute("COMMENT ON SCHEMA walnotify IS 'walnotify schema version 999'");
-        assertThat(patient.awaitFinding("installation", FAILURE).fix())
+        assertThat(examined.awaitFinding("installation", FAILURE).fix())
                 .extracting(Step::action)
                 .containsOnly(Step.Action.MANUAL);
     }
@@ -130,40 +131,40 @@ class DoctorIT {
     @Test
     void thePublicationHasATable() {
         database.execute("CREATE TABLE t ()", "ALTER PUBLICATION walnotify ADD TABLE t");
-        patient.assertCured("publication-tables", FAILURE);
-        assertThat(patient.asSuperuser()).isEmpty();
+        examined.assertFixWorks("publication-tables", FAILURE);
+        assertThat(examined.asSuperuser()).isEmpty();
     }
 
     @Test
     void writersMayNotEmit() {
         database.execute("REVOKE EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, bytea%s) FROM PUBLIC"
                 .formatted(SERVER.major() >= 17 ? ", boolean" : ""));
-        patient.assertCured("writer-privilege", WARNING);
+        examined.assertFixWorks("writer-privilege", WARNING);
     }
 
     @Test
     void theShadowIsBypassed() {
         Shadow.install(database.url());
-        try (Client bystander = database.connect().execute("SELECT 1")) {
-            assertThat(patient.asSuperuser()).isEmpty();
-            bystander.execute(
+        try (Client other = database.connect().execute("SELECT 1")) {
+            assertThat(examined.asSuperuser()).isEmpty();
+            other.execute(
                     "CREATE FUNCTION loud() RETURNS void LANGUAGE sql AS 'NOTIFY c'",
                     "ALTER DATABASE " + database.name() + " SET search_path = public");
         }
-        assertThat(patient.awaitFinding("shadow-miss", WARNING).problem()).contains("loud()");
-        patient.assertCured("shadow-path", FAILURE);
+        assertThat(examined.awaitFinding("shadow-miss", WARNING).problem()).contains("loud()");
+        examined.assertFixWorks("shadow-path", FAILURE);
     }
 
     @Test
     void commitsAreAsynchronous() {
         database.execute("ALTER DATABASE " + database.name() + " SET synchronous_commit = off");
-        patient.assertCured("asynchronous-commit", WARNING);
+        examined.assertFixWorks("asynchronous-commit", WARNING);
     }
 
     @Test
     void theSynchronousStandbyIsAway() {
         SERVER.set("synchronous_standby_names", "gone");
-        patient.assertCured("synchronous-standby", FAILURE);
+        examined.assertFixWorks("synchronous-standby", FAILURE);
     }
 
     @Test
@@ -174,17 +175,17 @@ class DoctorIT {
                     .execute("PREPARE TRANSACTION 'it''s\n\\'", "BEGIN")
                     .send("c", "");
 
-            patient.assertCuredForRole("open-transaction", SKIPPED);
-            patient.assertCured("open-transaction", WARNING);
-            patient.assertCured("prepared-transaction", WARNING);
+            examined.assertFixWorksForRole("open-transaction", SKIPPED);
+            examined.assertFixWorks("open-transaction", WARNING);
+            examined.assertFixWorks("prepared-transaction", WARNING);
         }
     }
 
     @Test
     void aSlotIsAbandoned() {
         makeSlot();
-        assertThat(patient.asSuperuser()).extracting(Finding::check).containsExactly("slot-inactive");
-        patient.assertCured("slot-inactive", WARNING);
+        assertThat(examined.asSuperuser()).extracting(Finding::check).containsExactly("slot-inactive");
+        examined.assertFixWorks("slot-inactive", WARNING);
     }
 
     @Test
@@ -194,20 +195,20 @@ class DoctorIT {
         for (int i = 0; i < 3; i++) {
             database.execute("SELECT walnotify.notify('c')", "SELECT pg_switch_wal()");
         }
-        patient.assertCured("slot-near-limit", WARNING);
+        examined.assertFixWorks("slot-near-limit", WARNING);
 
         SERVER.set("max_slot_wal_keep_size", "16MB");
-        Wait.patiently().until(() -> {
+        Wait.withinLimit().until(() -> {
             database.execute("CHECKPOINT");
             return database.slotState("wal_status").equals("lost");
         });
-        patient.assertCured("slot-invalidated", FAILURE);
+        examined.assertFixWorks("slot-invalidated", FAILURE);
     }
 
     @Test
     void aSlotIsConfirmedPastTheWal() throws SQLException {
         makeSlot();
-        try (Client walsender = patient.walsender()) {
+        try (Client walsender = examined.walsender()) {
             var stream = walsender
                     .connection()
                     .unwrap(PGConnection.class)
@@ -220,11 +221,11 @@ class DoctorIT {
                     .start();
             stream.setFlushedLSN(LogSequenceNumber.valueOf("99/0"));
             stream.forceUpdateStatus();
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> database.slotState("confirmed_flush_lsn").equals("99/0"));
         }
         database.awaitSlotFree();
-        patient.assertCured("slot-ahead", FAILURE);
+        examined.assertFixWorks("slot-ahead", FAILURE);
     }
 
     @Test
@@ -233,14 +234,14 @@ class DoctorIT {
         database.execute("DROP PUBLICATION walnotify");
         makeSlot();
         database.install();
-        patient.assertCured("slot-before-publication", WARNING);
+        examined.assertFixWorks("slot-before-publication", WARNING);
     }
 
     @Test
     void idleSlotsTimeOut() {
         assumeTrue(SERVER.major() >= 18, "The setting is new in 18");
         SERVER.set("idle_replication_slot_timeout", "1d");
-        patient.assertCured("idle-slot-timeout", WARNING);
+        examined.assertFixWorks("idle-slot-timeout", WARNING);
     }
 
     private void makeSlot() {

@@ -13,7 +13,7 @@ import io.walnotify.cli.doctor.SlotReport;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.Patient;
+import io.walnotify.it.fixture.ExaminedDatabase;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
@@ -38,8 +38,8 @@ class DoctorStandbyIT {
     @AutoClose
     private final Database database = Database.installed(PRIMARY);
 
-    private final Patient primary = Patient.on(database);
-    private final Patient standby = primary.on(STANDBY);
+    private final ExaminedDatabase primary = ExaminedDatabase.on(database);
+    private final ExaminedDatabase standby = primary.on(STANDBY);
 
     @Test
     void aHealthyPairHasOnlyWhatItsVersionLacks() {
@@ -56,7 +56,7 @@ class DoctorStandbyIT {
     void anyStandbyIsSynchronous() {
         PRIMARY.set("synchronous_standby_names", "ANY 1 (*, walnotify, \"far away\")");
         try {
-            primary.assertCured("synchronous-reader", FAILURE);
+            primary.assertFixWorks("synchronous-reader", FAILURE);
             assertThat(database.query("SHOW synchronous_standby_names")).isEqualTo("ANY 1 (\"replica\", \"far away\")");
             assertThat(primary.asSuperuser()).isEmpty();
         } finally {
@@ -67,10 +67,10 @@ class DoctorStandbyIT {
     @Test
     void replayIsHeldBack() {
         STANDBY.execute("postgres", "SELECT pg_wal_replay_pause()");
-        standby.assertCured("replay-paused", FAILURE);
+        standby.assertFixWorks("replay-paused", FAILURE);
 
         STANDBY.set("recovery_min_apply_delay", "1h");
-        standby.assertCured("replay-delay", WARNING);
+        standby.assertFixWorks("replay-delay", WARNING);
 
         String conninfo = STANDBY.query("postgres", "SHOW primary_conninfo");
         STANDBY.set("primary_conninfo", "");
@@ -86,19 +86,19 @@ class DoctorStandbyIT {
 
         assertThat(Cli.run("doctor", "--db", standby.database().uri()).out())
                 .contains(" standby.\n", "-- On the primary:", "$ walnotify install --db 'PRIMARY_URL'");
-        standby.assertCured("installation", FAILURE);
+        standby.assertFixWorks("installation", FAILURE);
     }
 
     @Test
     void aStandbyIsNotFitToDecode() {
         assumeTrue(PRIMARY.major() >= 16, "Older standbys cannot decode");
-        standby.assertCuredForRole("standby-snapshot", WARNING);
+        standby.assertFixWorksForRole("standby-snapshot", WARNING);
 
         STANDBY.set("hot_standby_feedback", "off");
-        standby.assertCured("standby-feedback", WARNING);
+        standby.assertFixWorks("standby-feedback", WARNING);
 
         STANDBY.set("primary_slot_name", "");
-        standby.assertCured("standby-slot", WARNING);
+        standby.assertFixWorks("standby-slot", WARNING);
         String made = STANDBY.query("postgres", "SHOW primary_slot_name");
         awaitUseOf(made);
 
@@ -117,21 +117,21 @@ class DoctorStandbyIT {
         }
         String conninfo = STANDBY.query("postgres", "SHOW primary_conninfo");
         try {
-            primary.assertCured("failover-slot", WARNING);
+            primary.assertFixWorks("failover-slot", WARNING);
             assertThat(readiness(database)).isEqualTo("false synchronized_standby_slots is empty");
-            primary.assertCured("failover-order", WARNING);
+            primary.assertFixWorks("failover-order", WARNING);
             assertThat(readiness(database)).isEqualTo("null run status on the standby");
 
             STANDBY.set("primary_conninfo", conninfo.replace("dbname=postgres", ""));
-            standby.assertCured("slot-sync", WARNING);
-            standby.assertCuredForRole("slot-sync-dbname", SKIPPED);
+            standby.assertFixWorks("slot-sync", WARNING);
+            standby.assertFixWorksForRole("slot-sync-dbname", SKIPPED);
             assertThat(standby.awaitFinding("slot-sync-dbname", WARNING).toString())
                     .doesNotContain(Postgres.PASSWORD);
-            standby.assertCured("slot-sync-dbname", WARNING);
+            standby.assertFixWorks("slot-sync-dbname", WARNING);
             // The server starts a worker that has failed only once a minute.
             STANDBY.restart();
             standby.awaitFinding("slot-copy", WARNING);
-            Wait.patiently().until(() -> {
+            Wait.withinLimit().until(() -> {
                 database.execute("SELECT pg_log_standby_snapshot()", advance());
                 return readiness(standby.database()).equals("true it is a copy of the primary's");
             });
@@ -141,7 +141,7 @@ class DoctorStandbyIT {
             assertThat(primary.awaitFinding("awaited-standby", FAILURE).problem())
                     .contains("replica");
             assertThat(readiness(database)).isEqualTo("false no standby is using replica");
-            primary.assertCured("awaited-standby", FAILURE);
+            primary.assertFixWorks("awaited-standby", FAILURE);
             STANDBY.start();
             awaitUseOf("replica");
         } finally {
@@ -200,7 +200,7 @@ class DoctorStandbyIT {
             assertThat(readiness(replica)).isEqualTo("true it survives this standby's promotion");
 
             STANDBY.set("hot_standby_feedback", "off");
-            standby.assertCured("standby-feedback", FAILURE);
+            standby.assertFixWorks("standby-feedback", FAILURE);
         }
     }
 
@@ -211,7 +211,7 @@ class DoctorStandbyIT {
     private void makeSlotOnStandby(Client client, String arguments) {
         var made = CompletableFuture.runAsync(
                 () -> client.execute("SELECT pg_create_logical_replication_slot(" + arguments + ")"));
-        Wait.patiently().until(() -> database.query("SELECT pg_log_standby_snapshot()") != null && made.isDone());
+        Wait.withinLimit().until(() -> database.query("SELECT pg_log_standby_snapshot()") != null && made.isDone());
         made.join();
     }
 
@@ -220,7 +220,7 @@ class DoctorStandbyIT {
     }
 
     private void awaitUseOf(String slot) {
-        Wait.patiently()
+        Wait.withinLimit()
                 .until(() -> slot.equals(database.query("SELECT slot_name FROM pg_replication_slots WHERE active")));
     }
 

@@ -8,7 +8,7 @@ import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Exporter;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Checkout;
@@ -36,17 +36,17 @@ class MetricsIT {
     void theGatewayCountsItsWorkAndIsUnhealthyWithoutItsFeed() throws IOException {
         Exporter exporter = new Exporter();
         String reader = database.newRole("REPLICATION");
-        try (GatewayProcess gateway = GatewayProcess.start(database.uri(reader), exporter.option());
+        try (RunningGateway gateway = RunningGateway.start(database.uri(reader), exporter.option());
                 Client one = gateway.connect().execute("LISTEN a");
                 Client two = gateway.connect().execute("LISTEN a");
-                Client bystander = gateway.connect()) {
+                Client other = gateway.connect()) {
             assertThat(gateway.program().stderr()).contains("/health on 127.0.0.1:" + exporter.port());
             assertThat(exporter.get("/health")).isEqualTo("200 ok");
             assertThat(exporter.get("/other")).startsWith("404 ");
             assertThat(exporter.names()).isEqualTo(Exporter.documentedFor("gateway"));
 
             database.execute(MALFORMED);
-            bystander.send("b", "unheard").send("a", "1").send("a", "2");
+            other.send("b", "unheard").send("a", "1").send("a", "2");
             one.awaitHeard(2);
             two.awaitHeard(2);
             exporter.await("walnotify_gateway_deliveries_total", 4);
@@ -105,7 +105,7 @@ class MetricsIT {
             exporter.await("walnotify_rejections_total" + task, 1);
 
             standby.execute("postgres", "SELECT pg_wal_replay_pause()");
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> "paused".equals(standby.query("postgres", "SELECT pg_get_wal_replay_pause_state()")));
             database.send("a", "x".repeat(50_000));
             exporter.awaitAbove("walnotify_stall_seconds" + task, 0.5);
@@ -121,10 +121,10 @@ class MetricsIT {
             exporter.await("walnotify_connected" + task, 1);
 
             connector.stop();
-            Wait.patiently().until(() -> !exporter.scrape().containsKey("walnotify_connected" + task));
+            Wait.withinLimit().until(() -> !exporter.scrape().containsKey("walnotify_connected" + task));
         }
         // It would retain the shared primary's WAL for the rest of the tests.
-        Wait.patiently()
+        Wait.withinLimit()
                 .until(() -> database.query(
                                 "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = 'paused' AND NOT active")
                         != null);

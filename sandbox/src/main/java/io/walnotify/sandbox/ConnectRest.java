@@ -76,7 +76,7 @@ final class ConnectRest {
     private Reply exchange(String method, String path, @Nullable Object body) throws IOException, InterruptedException {
         var content = body == null ? BodyPublishers.noBody() : BodyPublishers.ofString(JSON.writeValueAsString(body));
         var request = HttpRequest.newBuilder(URI.create(url + path))
-                .timeout(Patience.SERVER.limit())
+                .timeout(WaitLimit.SERVER.limit())
                 .header("Content-Type", "application/json")
                 .method(method, content)
                 .build();

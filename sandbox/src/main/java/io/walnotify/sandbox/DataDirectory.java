@@ -47,7 +47,7 @@ record DataDirectory(Workspace workspace, Path path) {
                 "--locale=C",
                 // This spares only initdb's own last pass over the files. The server runs with fsync on.
                 "--no-sync",
-                // If initdb is interrupted, the reaper needs the lock file to find the shared memory.
+                // If initdb is interrupted, the clean-up needs the lock file to find the shared memory.
                 "--no-clean");
         workspace.run("initdb", initdb, ENVIRONMENT);
         append("postgresql.conf", DEFAULTS);
@@ -76,7 +76,7 @@ record DataDirectory(Workspace workspace, Path path) {
     }
 
     void delete() {
-        new Reaper(path).reap();
+        new CleanUpProcess(path).run();
     }
 
     private void append(String file, Map<String, String> settings) {

@@ -106,7 +106,7 @@ public final class Program {
         thaw();
         // Unlike waitFor, join also works on a thread that has been interrupted.
         process.onExit()
-                .completeOnTimeout(process, Patience.SIGNAL.limit().toMillis(), TimeUnit.MILLISECONDS)
+                .completeOnTimeout(process, WaitLimit.SIGNAL.limit().toMillis(), TimeUnit.MILLISECONDS)
                 .join();
         killWith(descendants);
     }
@@ -118,7 +118,7 @@ public final class Program {
     private void killWith(List<ProcessHandle> descendants) {
         descendants.forEach(ProcessHandle::destroyForcibly);
         kill();
-        if (!Patience.SIGNAL.until(() -> descendants.stream().noneMatch(Program::isRunning))) {
+        if (!WaitLimit.SIGNAL.until(() -> descendants.stream().noneMatch(Program::isRunning))) {
             throw new SandboxException("A child of " + name + " outlived SIGKILL");
         }
     }

@@ -35,12 +35,12 @@ final class Server {
     void stop(Signal signal) {
         program().send(signal);
         program().thaw();
-        program().awaitExit(Patience.SERVER.limit());
+        program().awaitExit(WaitLimit.SERVER.limit());
     }
 
     /** Waits for the server to do something, and fails at once if it exits instead. */
     void await(String action, Callable<Boolean> done) {
-        boolean inTime = Patience.SERVER.until(() -> {
+        boolean inTime = WaitLimit.SERVER.until(() -> {
             if (!program().isAlive()) {
                 throw failure("exited before it could " + action, null);
             }
@@ -48,7 +48,7 @@ final class Server {
         });
         if (!inTime) {
             throw failure(
-                    "did not " + action + " within " + Patience.SERVER.limit().toSeconds() + " s", null);
+                    "did not " + action + " within " + WaitLimit.SERVER.limit().toSeconds() + " s", null);
         }
     }
 

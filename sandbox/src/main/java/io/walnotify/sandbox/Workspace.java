@@ -19,11 +19,11 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  *
  * <p>{@link #close} can come from a shutdown hook while other threads are still starting servers. So whatever makes
  * a file or a process does it inside {@link #whileOpen}, which closing waits for and then refuses. If the JVM dies
- * without closing, the {@link Reaper} cleans up alone.
+ * without closing, the {@link CleanUpProcess} cleans up alone.
  */
 final class Workspace {
     private final Path root;
-    private final Reaper reaper;
+    private final CleanUpProcess cleanUp;
     private final Deque<Program> programs = new ConcurrentLinkedDeque<>();
     private final AtomicInteger serial = new AtomicInteger();
     private final ReadWriteLock closing = new ReentrantReadWriteLock();
@@ -32,7 +32,7 @@ final class Workspace {
     Workspace() {
         try {
             root = Files.createTempDirectory("walnotify-");
-            reaper = new Reaper(root);
+            cleanUp = new CleanUpProcess(root);
             letOthersEnter(root);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -70,7 +70,7 @@ final class Workspace {
             Process process = builder.start();
             var program = new Program(name, process, stdout, stderr, ending);
             programs.push(program);
-            reaper.watch(process, ending);
+            cleanUp.watch(process, ending);
             return program;
         });
     }
@@ -78,7 +78,7 @@ final class Workspace {
     /** Runs a command that is expected to succeed. */
     void run(String name, List<String> command, Map<String, String> environment) {
         Program program = launch(name, command, environment, Signal.TERM);
-        int code = program.awaitExit(Patience.SERVER.limit());
+        int code = program.awaitExit(WaitLimit.SERVER.limit());
         if (code != 0) {
             throw SandboxException.withLog(name + " exited with " + code, program.output(), null);
         }
@@ -120,7 +120,7 @@ final class Workspace {
         try {
             programs.forEach(Program::end);
         } finally {
-            reaper.reap();
+            cleanUp.run();
         }
     }
 

@@ -83,7 +83,7 @@ class ManualIT {
                 .containsExactly("bin/walnotify demo", "mvn verify");
 
         blocks.subList(2, blocks.size()).forEach(this::run);
-        Wait.patiently().until(() -> running.get("tail").stdout().contains("\torders\thello\n"));
+        Wait.withinLimit().until(() -> running.get("tail").stdout().contains("\torders\thello\n"));
         try (Deployment deployment =
                 new Deployment(worker, "walnotify", new Subscription(Shared.kafka(), "walnotify"))) {
             deployment.topics().await("-heartbeat", 1);

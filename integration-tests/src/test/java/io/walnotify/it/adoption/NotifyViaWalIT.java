@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
 import io.walnotify.it.fixture.Receiver;
+import io.walnotify.it.fixture.RunningGateway;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -18,7 +18,7 @@ class NotifyViaWalIT {
     private static final Database PRIMARY = Database.installed();
 
     @AutoClose
-    private static final GatewayProcess GATEWAY = GatewayProcess.start(PRIMARY.uri(), "--notify-via-wal");
+    private static final RunningGateway GATEWAY = RunningGateway.start(PRIMARY.uri(), "--notify-via-wal");
 
     private static final String[] STATEMENTS = {
         "NOTIFY C",

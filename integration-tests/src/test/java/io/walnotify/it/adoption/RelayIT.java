@@ -8,13 +8,13 @@ import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Progress;
-import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
 import io.walnotify.it.fixture.Receiver;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Program;
 import java.io.IOException;
@@ -101,12 +101,12 @@ class RelayIT {
 
     @Test
     void aBreakEndsListenersAndABatchInDoubtIsNotWrittenAgain() throws IOException {
-        try (Cable cable = new Cable(database.server())) {
-            Program relay = start("Relaying", Cable.uri(database.name(), cable), "c");
+        try (TcpProxy proxy = new TcpProxy(database.server())) {
+            Program relay = start("Relaying", TcpProxy.uri(database.name(), proxy), "c");
             nextGap();
-            try (GatewayProcess gateway = GatewayProcess.onStandby(database);
+            try (RunningGateway gateway = RunningGateway.onStandby(database);
                     Client listener = gateway.connect().execute("LISTEN c")) {
-                cable.cut();
+                proxy.closeConnections();
                 assertThat(nextGap().reason()).contains("interrupted");
                 assertThatThrownBy(() -> listener.awaitHeard(1)).hasMessageContaining("may have been missed");
             }
@@ -126,7 +126,7 @@ class RelayIT {
     @Test
     void aListenerOnAPrimaryHearsTheOriginalAndNotTheCopy() {
         start("Relaying", database.uri(), "c");
-        try (GatewayProcess gateway = GatewayProcess.start(database.uri());
+        try (RunningGateway gateway = RunningGateway.start(database.uri());
                 Client listener = gateway.connect().execute("LISTEN c")) {
             database.execute("NOTIFY c, 'stock'");
             receiver.nextNotification();

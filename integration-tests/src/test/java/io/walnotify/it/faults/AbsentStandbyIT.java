@@ -26,7 +26,7 @@ class AbsentStandbyIT {
                 database.execute("SELECT pg_create_physical_replication_slot('absent', true)");
                 server.set("synchronized_standby_slots", "absent");
                 database.send("c", "held back");
-                Wait.patiently().until(() -> warnings(server.log()) >= 12);
+                Wait.withinLimit().until(() -> warnings(server.log()) >= 12);
                 server.set("synchronized_standby_slots", "");
                 assertThat(connector.topics().valuesUntil("c", "held back")).hasSize(1);
 

@@ -13,7 +13,7 @@ final class Arrivals {
     private final Map<Integer, BitSet> numbers = new LinkedHashMap<>();
     private final String where;
     private final Consumer<Violation> violations;
-    private Frontier earlier = Frontier.EMPTY;
+    private VectorClock earlier = VectorClock.EMPTY;
     private Note previous;
 
     Arrivals(String where, List<Note> notes, Map<Integer, Commit> ledger, Consumer<Violation> violations) {

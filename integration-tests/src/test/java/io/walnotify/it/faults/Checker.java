@@ -1,6 +1,6 @@
 package io.walnotify.it.faults;
 
-import io.walnotify.it.faults.Hearing.Ending;
+import io.walnotify.it.faults.ListenerSession.Ending;
 import io.walnotify.it.faults.Violation.Kind;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -27,11 +27,11 @@ final class Checker {
         commits.forEach(commit -> ledger.put(commit.id(), commit));
     }
 
-    static List<Violation> check(List<Commit> commits, List<Published> published, List<Hearing> hearings) {
+    static List<Violation> check(List<Commit> commits, List<Published> published, List<ListenerSession> sessions) {
         Checker checker = new Checker(commits);
         Note.CHANNELS.forEach(channel -> checker.checkTopic(channel, published));
         checker.checkAtomicity(published);
-        hearings.forEach(checker::checkListener);
+        sessions.forEach(checker::checkListener);
         return checker.violations;
     }
 
@@ -65,12 +65,12 @@ final class Checker {
         });
     }
 
-    private void checkListener(Hearing hearing) {
-        Arrivals arrivals = new Arrivals(hearing.name(), surviving(hearing), ledger, violations::add);
-        boolean open = hearing.ending() == Ending.OPEN;
+    private void checkListener(ListenerSession session) {
+        Arrivals arrivals = new Arrivals(session.name(), surviving(session), ledger, violations::add);
+        boolean open = session.ending() == Ending.OPEN;
         for (Commit commit : ledger.values()) {
             if (arrivals.transactions().contains(commit.id())) {
-                List<Note> notes = commit.notesOn(hearing.channels());
+                List<Note> notes = commit.notesOn(session.channels());
                 long heard = notes.stream().filter(arrivals::has).count();
                 boolean cutShort = !open
                         && arrivals.endsIn(commit)
@@ -78,18 +78,18 @@ final class Checker {
                 if (heard < notes.size() && !cutShort) {
                     arrivals.report(Kind.TORN, "heard " + heard + " of " + notes.size() + " from " + commit.id());
                 }
-            } else if (!hearing.visible().contains(commit) && (open || arrivals.passed(commit))) {
-                commit.notesOn(hearing.channels()).forEach(note -> arrivals.report(Kind.LOST, note.toString()));
+            } else if (!session.visible().contains(commit) && (open || arrivals.passed(commit))) {
+                commit.notesOn(session.channels()).forEach(note -> arrivals.report(Kind.LOST, note.toString()));
             }
         }
-        hearing.channels().forEach(channel -> checkAgainstTopic(arrivals, channel));
+        session.channels().forEach(channel -> checkAgainstTopic(arrivals, channel));
     }
 
-    /** A deposed server's last commits may have gone with it. Nothing else may be missing from the ledger. */
-    private List<Note> surviving(Hearing hearing) {
-        List<Note> notes = hearing.notes();
+    /** After a failover, the old primary's last commits may have gone with it. Nothing else may be missing from the ledger. */
+    private List<Note> surviving(ListenerSession session) {
+        List<Note> notes = session.notes();
         int end = notes.size();
-        while (hearing.ending() == Ending.DEPOSED
+        while (session.ending() == Ending.FAILED_OVER
                 && end > 0
                 && !ledger.containsKey(notes.get(end - 1).transaction())) {
             end--;

@@ -2,7 +2,7 @@ package io.walnotify.it.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.walnotify.it.faults.Hearing.Ending;
+import io.walnotify.it.faults.ListenerSession.Ending;
 import io.walnotify.it.faults.Violation.Kind;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,11 +16,11 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 class CheckerTest {
     private static final List<Commit> LEDGER = List.of(
-            new Commit(1, 0, frontier(0, 0), notes("1.0a 1.1a")),
-            new Commit(2, 1, frontier(1, 0), notes("2.0b")),
-            new Commit(3, 0, frontier(1, 2), notes("3.0a 3.1b")),
-            new Commit(4, 1, frontier(1, 2), notes("4.0a")),
-            new Commit(5, 0, frontier(3, 4), notes("5.1a 5.2a")));
+            new Commit(1, 0, clock(0, 0), notes("1.0a 1.1a")),
+            new Commit(2, 1, clock(1, 0), notes("2.0b")),
+            new Commit(3, 0, clock(1, 2), notes("3.0a 3.1b")),
+            new Commit(4, 1, clock(1, 2), notes("4.0a")),
+            new Commit(5, 0, clock(3, 4), notes("5.1a 5.2a")));
     private static final String ALL = "1.0a 1.1a 2.0b 3.0a 3.1b 4.0a 5.1a 5.2a";
 
     /** A slash ends a Kafka transaction. */
@@ -52,7 +52,7 @@ class CheckerTest {
             more than is owed,         2, OPEN,         2.0b 3.0a 3.1b 4.0a 5.1a 5.2a,
             a disconnection,           0, DISCONNECTED, 1.0a 1.1a 2.0b,
             one inside a transaction,  0, DISCONNECTED, 1.0a 1.1a 2.0b 3.0a,
-            commits lost in failover,  0, DEPOSED,      1.0a 1.1a 2.0b 6.0a 7.0b,
+            commits lost in failover,  0, FAILED_OVER,      1.0a 1.1a 2.0b 6.0a 7.0b,
             a lost start,              1, DISCONNECTED, 3.0a 3.1b,                                LOST
             a lost middle,             0, DISCONNECTED, 1.0a 1.1a 3.0a 3.1b,                      LOST
             a lost end,                0, OPEN,         1.0a 1.1a 2.0b 3.0a 3.1b 4.0a,            LOST
@@ -67,12 +67,13 @@ class CheckerTest {
             torn at the end,           0, OPEN,         1.0a 1.1a 2.0b 3.0a 3.1b 4.0a 5.1a,       TORN
             a hole before a break,     0, DISCONNECTED, 1.0a 1.1a 2.0b 3.1b,                      TORN
             never committed,           0, DISCONNECTED, 1.0a 1.1a 6.0a,                           NEVER_COMMITTED
-            the same before failover,  0, DEPOSED,      1.0a 1.1a 6.0a 2.0b,                      NEVER_COMMITTED
+            the same before failover,  0, FAILED_OVER,      1.0a 1.1a 6.0a 2.0b,                      NEVER_COMMITTED
             """)
     void judgesListeners(String name, int visible, Ending ending, String heard, Kind expected) {
-        Hearing hearing = new Hearing(name, List.of("a", "b"), frontier(visible, visible), notes(heard), ending);
+        ListenerSession session =
+                new ListenerSession(name, List.of("a", "b"), clock(visible, visible), notes(heard), ending);
 
-        assertFinds(expected, Checker.check(LEDGER, published(ALL), List.of(hearing)));
+        assertFinds(expected, Checker.check(LEDGER, published(ALL), List.of(session)));
     }
 
     private static void assertFinds(Kind expected, List<Violation> violations) {
@@ -96,7 +97,7 @@ class CheckerTest {
                 .toList();
     }
 
-    private static Frontier frontier(Integer... latest) {
-        return new Frontier(List.of(latest));
+    private static VectorClock clock(Integer... latest) {
+        return new VectorClock(List.of(latest));
     }
 }

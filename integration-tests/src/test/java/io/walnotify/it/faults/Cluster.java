@@ -1,8 +1,8 @@
 package io.walnotify.it.faults;
 
-import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -14,12 +14,12 @@ import java.util.stream.Collectors;
 
 /**
  * A primary and an asynchronous standby, set up for failover as the manual says. Clients know two addresses, each a
- * cable. After a failover a new standby takes the address of the lost primary.
+ * proxy. After a failover a new standby takes the address of the lost primary.
  */
 final class Cluster implements AutoCloseable {
-    private final List<Cable> cables;
+    private final List<TcpProxy> proxies;
     private final List<Postgres> servers = new ArrayList<>();
-    private final Set<Integer> deposedPorts = new HashSet<>();
+    private final Set<Integer> failedOverPorts = new HashSet<>();
     private volatile Database database;
     private Postgres standby;
 
@@ -29,7 +29,7 @@ final class Cluster implements AutoCloseable {
         database = Database.installed(primary);
         Ledger.create(database, Writers.COUNT);
         addStandby();
-        cables = List.of(new Cable(primary), new Cable(standby));
+        proxies = List.of(new TcpProxy(primary), new TcpProxy(standby));
     }
 
     /** The database on the current primary. */
@@ -45,21 +45,21 @@ final class Cluster implements AutoCloseable {
         return standby;
     }
 
-    List<Cable> cables() {
-        return cables;
+    List<TcpProxy> proxies() {
+        return proxies;
     }
 
     /** A URL with both addresses. */
     String uri() {
-        return uri(cables.toArray(Cable[]::new));
+        return uri(proxies.toArray(TcpProxy[]::new));
     }
 
-    String uri(Cable... hosts) {
-        return Cable.uri(database.name(), hosts);
+    String uri(TcpProxy... hosts) {
+        return TcpProxy.uri(database.name(), hosts);
     }
 
-    Set<Integer> deposedPorts() {
-        return deposedPorts;
+    Set<Integer> failedOverPorts() {
+        return failedOverPorts;
     }
 
     /** The manual's test. A new standby's copy of the slot counts once the slot has moved past the standby's start. */
@@ -77,8 +77,8 @@ final class Cluster implements AutoCloseable {
         database = new Database(standby, database.name());
         lost.close();
         addStandby();
-        cables.get(deposedPorts.size() % 2).plugInto(standby);
-        deposedPorts.add(lost.port());
+        proxies.get(failedOverPorts.size() % 2).redirectTo(standby);
+        failedOverPorts.add(lost.port());
     }
 
     private void addStandby() {
@@ -99,8 +99,8 @@ final class Cluster implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        for (Cable cable : cables) {
-            cable.close();
+        for (TcpProxy proxy : proxies) {
+            proxy.close();
         }
         standby.close();
         primary().close();

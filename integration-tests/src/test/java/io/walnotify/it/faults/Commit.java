@@ -12,7 +12,7 @@ import java.util.List;
  * @param saw what was visible before it committed, and so is certain to be earlier in commit order
  * @param notes in the order sent, without those of rolled-back savepoints
  */
-record Commit(int id, int writer, Frontier saw, List<Note> notes) {
+record Commit(int id, int writer, VectorClock saw, List<Note> notes) {
     boolean sent(Note note) {
         int index = Collections.binarySearch(notes, note, Comparator.comparingInt(Note::number));
         return index >= 0 && notes.get(index).equals(note);

@@ -29,12 +29,12 @@ enum Fault {
         List<Fault> plan = new ArrayList<>(List.of(values()));
         Collections.shuffle(plan, random);
         while (plan.size() < count) {
-            List<Fault> deck = new ArrayList<>();
+            List<Fault> round = new ArrayList<>();
             for (Fault fault : values()) {
-                deck.addAll(Collections.nCopies(fault.weight, fault));
+                round.addAll(Collections.nCopies(fault.weight, fault));
             }
-            Collections.shuffle(deck, random);
-            plan.addAll(deck);
+            Collections.shuffle(round, random);
+            plan.addAll(round);
         }
         return plan.subList(0, count);
     }

@@ -43,34 +43,35 @@ class FaultRunIT {
         List<Fault> plan = Fault.plan(COUNT, random);
         log("Seed " + SEED + ": " + tally(plan.stream()));
 
-        try (Rig rig = new Rig(random, Math.max(100, NOTIFICATIONS / COUNT / SECONDS_PER_FAULT))) {
+        try (SystemUnderTest system =
+                new SystemUnderTest(random, Math.max(100, NOTIFICATIONS / COUNT / SECONDS_PER_FAULT))) {
             try {
-                inflict(plan, rig, random);
-                verify(rig.finish());
+                inject(plan, system, random);
+                verify(system.finish());
             } finally {
-                rig.saveLogs(folder);
+                system.saveLogs(folder);
             }
         }
     }
 
-    private void inflict(List<Fault> plan, Rig rig, Random random) throws IOException {
-        rig.awaitRecovery();
+    private void inject(List<Fault> plan, SystemUnderTest system, Random random) throws IOException {
+        system.awaitRecovery();
         for (int i = 1; i <= plan.size(); i++) {
-            rig.awaitTransactions(random.nextInt(20));
+            system.awaitTransactions(random.nextInt(20));
             // After each kind has struck a healthy system, one in four is followed by the next before recovery.
             boolean overlaps = random.nextInt(4) == 0 && i > Fault.values().length && i < plan.size();
             log("Fault " + i + ": " + plan.get(i - 1) + (overlaps ? ", and at once the next" : ""));
-            rig.inflict(plan.get(i - 1), random.nextInt(20));
+            system.inject(plan.get(i - 1), random.nextInt(20));
             if (!overlaps) {
-                rig.awaitRecovery();
-                rig.awaitNotifications((long) NOTIFICATIONS * i / plan.size());
+                system.awaitRecovery();
+                system.awaitNotifications((long) NOTIFICATIONS * i / plan.size());
             }
         }
-        rig.awaitNotifications(NOTIFICATIONS);
+        system.awaitNotifications(NOTIFICATIONS);
     }
 
     private void verify(Outcome outcome) throws IOException {
-        List<Violation> violations = Checker.check(outcome.ledger(), outcome.published(), outcome.hearings());
+        List<Violation> violations = Checker.check(outcome.ledger(), outcome.published(), outcome.sessions());
         log("Done\n" + outcome.summary() + "\nViolations: " + violations.size() + " "
                 + tally(violations.stream().map(Violation::kind)));
         Files.write(

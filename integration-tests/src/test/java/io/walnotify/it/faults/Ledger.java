@@ -13,7 +13,7 @@ import java.util.Map;
 
 /** The tables in which writers record what they send. The records commit and roll back with the notifications. */
 final class Ledger {
-    static final String FRONTIER = "ARRAY(SELECT latest FROM writers ORDER BY id)";
+    static final String VISIBLE_COMMITS = "ARRAY(SELECT latest FROM writers ORDER BY id)";
 
     private Ledger() {}
 
@@ -31,10 +31,10 @@ final class Ledger {
                     END LOOP;
                 END $$;
 
-                CREATE PROCEDURE sign(id int, writer int) LANGUAGE sql AS $$
+                CREATE PROCEDURE record_commit(id int, writer int) LANGUAGE sql AS $$
                     INSERT INTO commits VALUES (id, writer, %s);
-                    UPDATE writers SET latest = sign.id WHERE writers.id = writer;
-                $$""".formatted(writers - 1, FRONTIER));
+                    UPDATE writers SET latest = record_commit.id WHERE writers.id = writer;
+                $$""".formatted(writers - 1, VISIBLE_COMMITS));
     }
 
     static long count(Database database) {
@@ -51,7 +51,7 @@ final class Ledger {
                 int id = rows.getInt("id");
                 commits.putIfAbsent(
                         id,
-                        new Commit(id, rows.getInt("writer"), Frontier.of(rows.getArray("saw")), new ArrayList<>()));
+                        new Commit(id, rows.getInt("writer"), VectorClock.of(rows.getArray("saw")), new ArrayList<>()));
                 int number = rows.getInt("first");
                 Array channels = rows.getArray("channels");
                 for (String channel : (String[]) channels.getArray()) {

@@ -1,8 +1,8 @@
 package io.walnotify.it.faults;
 
-import io.walnotify.it.faults.Hearing.Ending;
+import io.walnotify.it.faults.ListenerSession.Ending;
 import io.walnotify.it.fixture.Client;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -18,17 +18,17 @@ import org.postgresql.PGNotification;
  * up on a connection, so a gateway that falls silent holds up the run.
  */
 final class Listener implements AutoCloseable {
-    private record Stay(int serverPort, Frontier visible, List<Note> notes) {}
+    private record Connection(int serverPort, VectorClock visible, List<Note> notes) {}
 
     private final String name;
-    private final GatewayProcess gateway;
+    private final RunningGateway gateway;
     private final List<String> channels;
-    private final List<Stay> stays = new ArrayList<>();
+    private final List<Connection> connections = new ArrayList<>();
     private final Loop loop;
     private Client client;
     private volatile int latest;
 
-    Listener(String name, GatewayProcess gateway, List<String> channels) {
+    Listener(String name, RunningGateway gateway, List<String> channels) {
         this.name = name;
         this.gateway = gateway;
         this.channels = channels;
@@ -42,20 +42,21 @@ final class Listener implements AutoCloseable {
     }
 
     /** Stops, and gives what each connection heard. */
-    List<Hearing> finish(Set<Integer> deposedPorts) {
+    List<ListenerSession> finish(Set<Integer> failedOverPorts) {
         loop.close();
-        List<Hearing> hearings = new ArrayList<>();
-        for (Stay stay : stays) {
-            Ending ending = deposedPorts.contains(stay.serverPort()) ? Ending.DEPOSED : Ending.DISCONNECTED;
-            boolean open = client != null && hearings.size() == stays.size() - 1;
-            hearings.add(new Hearing(
-                    name + ", connection " + (hearings.size() + 1),
+        List<ListenerSession> sessions = new ArrayList<>();
+        for (Connection connection : connections) {
+            Ending ending =
+                    failedOverPorts.contains(connection.serverPort()) ? Ending.FAILED_OVER : Ending.DISCONNECTED;
+            boolean open = client != null && sessions.size() == connections.size() - 1;
+            sessions.add(new ListenerSession(
+                    name + ", connection " + (sessions.size() + 1),
                     channels,
-                    stay.visible(),
-                    stay.notes(),
+                    connection.visible(),
+                    connection.notes(),
                     open ? Ending.OPEN : ending));
         }
-        return hearings;
+        return sessions;
     }
 
     private void step() {
@@ -65,7 +66,7 @@ final class Listener implements AutoCloseable {
             }
             for (PGNotification heard : client.heard()) {
                 Note note = Note.parse(heard.getName(), heard.getParameter());
-                stays.get(stays.size() - 1).notes().add(note);
+                connections.get(connections.size() - 1).notes().add(note);
                 latest = Math.max(latest, note.transaction());
             }
         } catch (SQLException | Client.Refused disconnected) {
@@ -77,9 +78,9 @@ final class Listener implements AutoCloseable {
         client = gateway.connect("socketTimeout=10");
         client.execute(channels.stream().map(channel -> "LISTEN " + channel).collect(Collectors.joining(";")));
         try (Statement statement = client.connection().createStatement();
-                ResultSet row = statement.executeQuery("SELECT inet_server_port(), " + Ledger.FRONTIER)) {
+                ResultSet row = statement.executeQuery("SELECT inet_server_port(), " + Ledger.VISIBLE_COMMITS)) {
             row.next();
-            stays.add(new Stay(row.getInt(1), Frontier.of(row.getArray(2)), new ArrayList<>()));
+            connections.add(new Connection(row.getInt(1), VectorClock.of(row.getArray(2)), new ArrayList<>()));
         }
     }
 

@@ -28,7 +28,7 @@ final class Loop implements AutoCloseable {
     @Override
     public void close() {
         thread.shutdown();
-        Wait.patiently().until(() -> thread.awaitTermination(1, TimeUnit.SECONDS));
+        Wait.withinLimit().until(() -> thread.awaitTermination(1, TimeUnit.SECONDS));
         check();
     }
 }

@@ -7,11 +7,11 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.Notification;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
@@ -30,18 +30,18 @@ class LostAnswerIT {
     private final Postgres server = Shared.SANDBOX.primary();
 
     @AutoClose
-    private final Cable cable = new Cable(server);
+    private final TcpProxy proxy = new TcpProxy(server);
 
     private final Database database = Database.installed(server);
-    private final DatabaseUrl url = DatabaseUrl.parse(Cable.uri(database.name(), cable));
+    private final DatabaseUrl url = DatabaseUrl.parse(TcpProxy.uri(database.name(), proxy));
 
     @Test
     void aDurableStreamConnectsAgainAndMissesNothing() {
         try (NotificationStream stream = openAndLoseTheAnswer(StreamOptions.durable(url, database.slot(), null))) {
-            Wait.patiently().until(() -> database.slotState("confirmed_flush_lsn") != null);
+            Wait.withinLimit().until(() -> database.slotState("confirmed_flush_lsn") != null);
             database.send("c", "sent meanwhile");
 
-            List<Notification> received = Wait.patiently()
+            List<Notification> received = Wait.withinLimit()
                     .until(
                             () -> Receiver.only(Notification.class, stream.poll(Duration.ofSeconds(1))),
                             all -> !all.isEmpty());
@@ -64,14 +64,14 @@ class LostAnswerIT {
         try (Client writer = database.connect().execute("BEGIN", "CREATE TABLE t ()")) {
             NotificationStream stream = NotificationStream.open(options);
             awaitSlots(1);
-            cable.silence();
+            proxy.dropTraffic();
             writer.execute("COMMIT");
             return stream;
         }
     }
 
     private void awaitSlots(int count) {
-        Wait.patiently()
+        Wait.withinLimit()
                 .pollInterval(Duration.ofMillis(500))
                 .until(() -> Integer.parseInt(database.query("SELECT count(*) FROM pg_replication_slots")) == count);
     }

@@ -14,7 +14,7 @@ record Outcome(
         List<Commit> ledger,
         Set<Integer> acknowledged,
         List<Published> published,
-        List<Hearing> hearings,
+        List<ListenerSession> sessions,
         List<String> interventions) {
 
     long notifications() {
@@ -46,8 +46,8 @@ record Outcome(
                         .mapToLong(Published::kafkaTransaction)
                         .distinct()
                         .count(),
-                hearings.stream().mapToLong(hearing -> hearing.notes().size()).sum(),
-                hearings.size(),
+                sessions.stream().mapToLong(session -> session.notes().size()).sum(),
+                sessions.size(),
                 interventions.size());
     }
 }

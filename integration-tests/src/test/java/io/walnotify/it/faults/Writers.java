@@ -52,7 +52,8 @@ final class Writers implements AutoCloseable {
     int finish() {
         close();
         int id = ids.incrementAndGet();
-        primary.get().execute("BEGIN", send(id, 0, Note.CHANNELS.stream()), "CALL sign(" + id + ", 0)", "COMMIT");
+        primary.get()
+                .execute("BEGIN", send(id, 0, Note.CHANNELS.stream()), "CALL record_commit(" + id + ", 0)", "COMMIT");
         return id;
     }
 
@@ -115,7 +116,7 @@ final class Writers implements AutoCloseable {
                     }
                 }
             }
-            client.execute("CALL sign(" + id + ", " + index + ")");
+            client.execute("CALL record_commit(" + id + ", " + index + ")");
             if (random.nextInt(10) == 0) {
                 client.execute("ROLLBACK");
             } else {

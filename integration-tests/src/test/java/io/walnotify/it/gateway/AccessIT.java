@@ -1,18 +1,18 @@
 package io.walnotify.it.gateway;
 
-import static io.walnotify.it.gateway.Caller.LOCAL;
-import static io.walnotify.it.gateway.Caller.REMOTE;
-import static io.walnotify.it.gateway.Caller.assertLoginRefused;
-import static io.walnotify.it.gateway.Caller.login;
-import static io.walnotify.it.gateway.Caller.message;
-import static io.walnotify.it.gateway.Caller.packet;
+import static io.walnotify.it.gateway.LoginClient.LOCAL;
+import static io.walnotify.it.gateway.LoginClient.REMOTE;
+import static io.walnotify.it.gateway.LoginClient.assertLoginRefused;
+import static io.walnotify.it.gateway.LoginClient.login;
+import static io.walnotify.it.gateway.LoginClient.message;
+import static io.walnotify.it.gateway.LoginClient.packet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
@@ -45,7 +45,7 @@ class AccessIT {
 
     private static final Database DATABASE = Database.installed(SERVER);
 
-    private static GatewayProcess gateway;
+    private static RunningGateway gateway;
 
     @BeforeAll
     static void start() {
@@ -60,7 +60,7 @@ class AccessIT {
                 "host all password 127.0.0.1/32 password",
                 "host all trust 127.0.0.1/32 trust",
                 "host all postgres,scram 127.0.0.1/32 scram-sha-256");
-        gateway = GatewayProcess.start(
+        gateway = RunningGateway.start(
                 DATABASE.uri(),
                 "--allow",
                 "127.0.0.1",
@@ -107,16 +107,16 @@ class AccessIT {
 
     @Test
     void theFeedsPasswordAnswersNoClientsChallenge() throws IOException {
-        try (Caller caller = new Caller(gateway, LOCAL).start("postgres")) {
-            assertThat(caller.challenge()).isEqualTo(SASL);
+        try (LoginClient client = new LoginClient(gateway, LOCAL).start("postgres")) {
+            assertThat(client.challenge()).isEqualTo(SASL);
         }
         assertLoginRefused(gateway, "postgres", "password=wrong", "28P01", "password authentication failed");
     }
 
     @Test
     void aListenThatIsSentAheadTakesEffectOnlyAfterAGoodPassword() throws IOException {
-        try (Caller right = new Caller(gateway, LOCAL).start("password");
-                Caller wrong = new Caller(gateway, LOCAL).start("password")) {
+        try (LoginClient right = new LoginClient(gateway, LOCAL).start("password");
+                LoginClient wrong = new LoginClient(gateway, LOCAL).start("password")) {
             assertThat(List.of(right.challenge(), wrong.challenge())).containsOnly(CLEARTEXT_PASSWORD);
 
             wrong.send(message('p', "wrong"), message('Q', "LISTEN c"));
@@ -130,14 +130,15 @@ class AccessIT {
 
     @Test
     void aRemoteClientMustHaveBeenChallengedAndItsQueryNeverRuns() throws IOException {
-        try (Caller remote = new Caller(gateway, REMOTE);
-                Caller local = new Caller(gateway, LOCAL)) {
+        try (LoginClient remote = new LoginClient(gateway, REMOTE);
+                LoginClient local = new LoginClient(gateway, LOCAL)) {
             remote.send(remote.startup("trust"), message('Q', "SELECT 'remote'::int"))
                     .assertRefused("28000", "--allow-trust");
             local.send(local.startup("trust"), message('Q', "SELECT 'local'::int"))
                     .await('E');
         }
-        Wait.patiently().until(() -> DATABASE.query("SELECT 1 FROM pg_stat_activity WHERE usename = 'trust'") == null);
+        Wait.withinLimit()
+                .until(() -> DATABASE.query("SELECT 1 FROM pg_stat_activity WHERE usename = 'trust'") == null);
         assertThat(SERVER.log()).contains("'local'::int").doesNotContain("'remote'::int");
     }
 
@@ -151,15 +152,15 @@ class AccessIT {
                 "28000",
                 "address 127.0.0.4 is not allowed (--allow)");
 
-        try (Caller session = new Caller(gateway, LOCAL).start("trust");
-                Caller stranger = new Caller(gateway, STRANGER);
-                Caller allowed = new Caller(gateway, REMOTE)) {
+        try (LoginClient session = new LoginClient(gateway, LOCAL).start("trust");
+                LoginClient stranger = new LoginClient(gateway, STRANGER);
+                LoginClient allowed = new LoginClient(gateway, REMOTE)) {
             Message.Reader key = session.await('K').read();
             int pid = key.int32();
-            byte[] cancel = packet(Caller.CANCEL_REQUEST, pid, key.int32());
+            byte[] cancel = packet(LoginClient.CANCEL_REQUEST, pid, key.int32());
             stranger.send(cancel).assertRefused("28000", "--allow");
             session.send(message('Q', "SELECT pg_sleep(600)"));
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> "PgSleep"
                             .equals(DATABASE.query("SELECT wait_event FROM pg_stat_activity WHERE pid = " + pid)));
 
@@ -170,40 +171,40 @@ class AccessIT {
 
     @Test
     void encryptionThatIsNotOnOfferIsDeclinedOnce() throws IOException {
-        try (Caller patient = new Caller(gateway, LOCAL);
-                Caller insistent = new Caller(gateway, LOCAL)) {
-            assertThat(patient.ask(Caller.GSSENC_REQUEST)).isEqualTo('N');
-            assertThat(patient.ask(Caller.SSL_REQUEST)).isEqualTo('N');
-            assertThat(patient.start("scram").challenge()).isEqualTo(SASL);
+        try (LoginClient orderly = new LoginClient(gateway, LOCAL);
+                LoginClient insistent = new LoginClient(gateway, LOCAL)) {
+            assertThat(orderly.ask(LoginClient.GSSENC_REQUEST)).isEqualTo('N');
+            assertThat(orderly.ask(LoginClient.SSL_REQUEST)).isEqualTo('N');
+            assertThat(orderly.start("scram").challenge()).isEqualTo(SASL);
 
-            assertThat(insistent.ask(Caller.SSL_REQUEST)).isEqualTo('N');
-            insistent.send(packet(Caller.SSL_REQUEST)).assertRefused("08P01", "twice");
+            assertThat(insistent.ask(LoginClient.SSL_REQUEST)).isEqualTo('N');
+            insistent.send(packet(LoginClient.SSL_REQUEST)).assertRefused("08P01", "twice");
         }
     }
 
     @ParameterizedTest
     @ValueSource(ints = {0, 7, 10_001, Integer.MAX_VALUE, -1})
     void aStartUpPacketIsRefusedByItsLengthAlone(int length) throws IOException {
-        try (Caller caller = new Caller(gateway, LOCAL)) {
-            caller.send(ByteBuffer.allocate(4).putInt(length).array()).assertRefused("08P01", "8 to 10000 bytes");
+        try (LoginClient client = new LoginClient(gateway, LOCAL)) {
+            client.send(ByteBuffer.allocate(4).putInt(length).array()).assertRefused("08P01", "8 to 10000 bytes");
         }
     }
 
     @Test
     void aPasswordIsRefusedByItsLengthAlone() throws IOException {
-        try (Caller caller = new Caller(gateway, LOCAL).start("password")) {
-            caller.challenge();
-            caller.send(new Message('p', new byte[0], 65_536).encode()).assertRefused("54000", "the limit is 65535");
+        try (LoginClient client = new LoginClient(gateway, LOCAL).start("password")) {
+            client.challenge();
+            client.send(new Message('p', new byte[0], 65_536).encode()).assertRefused("54000", "the limit is 65535");
         }
     }
 
     @ParameterizedTest
     @ValueSource(chars = {'Q', 'P'})
     void aQueryIsRefusedByItsLengthAlone(char type) throws IOException {
-        try (Caller caller = new Caller(gateway, LOCAL).start("trust")) {
-            caller.await('Z');
-            caller.send(message('Q', "%-1023s".formatted("SELECT 1"))).await('Z');
-            caller.send(new Message(type, new byte[0], 1025).encode()).assertRefused("54000", "1024 (--max-message)");
+        try (LoginClient client = new LoginClient(gateway, LOCAL).start("trust")) {
+            client.await('Z');
+            client.send(message('Q', "%-1023s".formatted("SELECT 1"))).await('Z');
+            client.send(new Message(type, new byte[0], 1025).encode()).assertRefused("54000", "1024 (--max-message)");
         }
     }
 
@@ -217,58 +218,59 @@ class AccessIT {
     @Test
     void connectionsAreLimitedAndAddressesThatAreNotAllowedUseUpNone() throws IOException {
 
-        try (var small = GatewayProcess.start(DATABASE.uri(), "--max-connections", "2", "--allow", LOCAL)) {
-            List<Caller> strangers = crowd(small, STRANGER);
+        try (var small = RunningGateway.start(DATABASE.uri(), "--max-connections", "2", "--allow", LOCAL)) {
+            List<LoginClient> strangers = clients(small, STRANGER);
             try (Client first = login(small, "scram")) {
                 try (Client second = login(small, "scram")) {
                     assertLoginRefused(small, "scram", "", "53300", "the limit is 2 (--max-connections)");
                     assertThat(second.pid()).isNotEqualTo(first.pid());
                 }
-                Wait.patiently()
+                Wait.withinLimit()
                         .ignoreException(Client.Refused.class)
                         .untilAsserted(() -> login(small, "scram").close());
             }
 
             assertSomeAreRefused(strangers, "28000", "--allow");
-            assertSomeAreRefused(crowd(small, LOCAL), "53300", "--max-connections");
+            assertSomeAreRefused(clients(small, LOCAL), "53300", "--max-connections");
         }
     }
 
     /** More sockets than a gateway spares, none of which sends anything. */
-    private static List<Caller> crowd(GatewayProcess target, String address) throws IOException {
-        List<Caller> crowd = new ArrayList<>();
-        while (crowd.size() < 300) {
-            crowd.add(new Caller(target, address));
+    private static List<LoginClient> clients(RunningGateway target, String address) throws IOException {
+        List<LoginClient> clients = new ArrayList<>();
+        while (clients.size() < 300) {
+            clients.add(new LoginClient(target, address));
         }
-        return crowd;
+        return clients;
     }
 
-    private static void assertSomeAreRefused(List<Caller> crowd, String state, String text) throws IOException {
-        Wait.patiently()
-                .until(() -> crowd.stream().filter(Caller::hasAnswer).findAny(), Optional::isPresent)
+    private static void assertSomeAreRefused(List<LoginClient> clients, String state, String text) throws IOException {
+        Wait.withinLimit()
+                .until(() -> clients.stream().filter(LoginClient::hasAnswer).findAny(), Optional::isPresent)
                 .orElseThrow()
                 .assertRefused(state, text);
-        for (Caller caller : crowd) {
-            caller.close();
+        for (LoginClient client : clients) {
+            client.close();
         }
     }
 
     @Test
     void aLoginHasADeadlineAtEveryStageAndASessionHasNone() throws IOException {
-        try (var hasty = GatewayProcess.start(
+        try (var hasty = RunningGateway.start(
                         DATABASE.uri(), "--login-timeout", "2", "--allow-plaintext", "--allow-trust");
-                Client session = Wait.patiently()
+                Client session = Wait.withinLimit()
                         .ignoreException(Client.Refused.class)
                         .until(() -> login(hasty, "trust", "localSocketAddress=" + REMOTE), Objects::nonNull);
-                Caller silent = new Caller(hasty, LOCAL);
-                Caller halfway = new Caller(hasty, LOCAL).send(Arrays.copyOf(silent.startup("scram"), 12));
-                Caller challenged = new Caller(hasty, LOCAL).start("scram");
-                Caller eager = new Caller(hasty, LOCAL).send(silent.startup("scram"), message('Q', "LISTEN c"))) {
+                LoginClient silent = new LoginClient(hasty, LOCAL);
+                LoginClient halfway = new LoginClient(hasty, LOCAL).send(Arrays.copyOf(silent.startup("scram"), 12));
+                LoginClient challenged = new LoginClient(hasty, LOCAL).start("scram");
+                LoginClient eager =
+                        new LoginClient(hasty, LOCAL).send(silent.startup("scram"), message('Q', "LISTEN c"))) {
             DATABASE.send("c", "not for those who have not logged in");
             assertThat(List.of(challenged.challenge(), eager.challenge())).containsOnly(SASL);
 
-            for (Caller caller : List.of(silent, halfway, challenged, eager)) {
-                caller.assertRefused("57014", "more than 2 s (--login-timeout)");
+            for (LoginClient client : List.of(silent, halfway, challenged, eager)) {
+                client.assertRefused("57014", "more than 2 s (--login-timeout)");
             }
             assertThat(session.query("SELECT session_user")).isEqualTo("trust");
         }

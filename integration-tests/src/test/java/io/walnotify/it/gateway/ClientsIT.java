@@ -7,7 +7,7 @@ import io.netty.pkitesting.X509Bundle;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Checkout;
@@ -37,7 +37,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Tag("clients")
 class ClientsIT {
     private static final Certificates AUTHORITY = new Certificates();
-    private static final X509Bundle SERVERS = AUTHORITY.issue("server", Caller.LOCAL);
+    private static final X509Bundle SERVERS = AUTHORITY.issue("server", LoginClient.LOCAL);
     private static final AtomicInteger ORDERS = new AtomicInteger();
 
     @AutoClose
@@ -46,8 +46,8 @@ class ClientsIT {
     private static final Database PRIMARY = Database.installed(SERVER);
 
     private static Postgres standby;
-    private static GatewayProcess own;
-    private static GatewayProcess twin;
+    private static RunningGateway own;
+    private static RunningGateway twin;
 
     enum Route {
         PLAIN,
@@ -70,9 +70,9 @@ class ClientsIT {
         PRIMARY.execute("CREATE TABLE orders (id int, item text)");
         AUTHORITY.install(SERVER, SERVERS);
         standby = Shared.SANDBOX.standbyOf(SERVER);
-        own = GatewayProcess.onStandby(
-                PRIMARY, standby, Certificates.options(AUTHORITY.issue("gateway", Caller.LOCAL)));
-        twin = GatewayProcess.onStandby(PRIMARY, standby, Certificates.options(SERVERS));
+        own = RunningGateway.onStandby(
+                PRIMARY, standby, Certificates.options(AUTHORITY.issue("gateway", LoginClient.LOCAL)));
+        twin = RunningGateway.onStandby(PRIMARY, standby, Certificates.options(SERVERS));
     }
 
     @AfterAll
@@ -122,16 +122,16 @@ class ClientsIT {
         int writer;
         try (var keyboard = new PrintWriter(psql.getOutputStream(), true, UTF_8)) {
             keyboard.println("LISTEN Orders;");
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> !psql.isAlive() || Files.readString(output).contains("LISTEN"));
             writer = order(id);
-            Wait.patiently().until(() -> {
+            Wait.withinLimit().until(() -> {
                 keyboard.println("SELECT WHERE false;");
                 return !psql.isAlive() || Files.readString(output).contains("notification");
             });
             keyboard.println("SELECT item FROM orders WHERE id = " + id + " AND pg_is_in_recovery();");
         }
-        Wait.patiently().until(() -> !psql.isAlive());
+        Wait.withinLimit().until(() -> !psql.isAlive());
 
         assertThat(Files.readAllLines(output))
                 .containsExactly(
@@ -165,7 +165,7 @@ class ClientsIT {
     }
 
     private static void awaitLine(Program client, String line) {
-        Wait.patiently().until(() -> !client.isAlive() || client.stdout().contains(line));
+        Wait.withinLimit().until(() -> !client.isAlive() || client.stdout().contains(line));
         assertThat(client.stdout()).as(client.stderr()).contains(line);
     }
 

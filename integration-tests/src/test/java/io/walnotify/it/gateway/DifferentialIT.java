@@ -7,7 +7,7 @@ import io.walnotify.gateway.wire.Backend;
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Wire;
 import io.walnotify.it.fixture.WireClient;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ class DifferentialIT {
     private static final Database PRIMARY = Database.installed();
 
     @AutoClose
-    private static final GatewayProcess GATEWAY = GatewayProcess.onStandby(PRIMARY);
+    private static final RunningGateway GATEWAY = RunningGateway.onStandby(PRIMARY);
 
     @AutoClose
     private static final WireClient STOCK = WireClient.login(PRIMARY.server().port(), PRIMARY.name());

@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.it.fixture.Wire;
@@ -39,10 +39,10 @@ class FeedIT {
     void nothingArrivesWhileReplayIsPausedAndTheRowIsThereOnArrival(String feedback) {
         primary.execute("CREATE TABLE t (i int)");
         try (Postgres standby = Shared.SANDBOX.standbyOf(server, "standby", Map.of("hot_standby_feedback", feedback));
-                GatewayProcess gateway = GatewayProcess.onStandby(primary, standby);
+                RunningGateway gateway = RunningGateway.onStandby(primary, standby);
                 Client listener = gateway.connect().execute("LISTEN c")) {
             standby.execute("postgres", "SELECT pg_wal_replay_pause()");
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> standby.query("postgres", "SELECT pg_get_wal_replay_pause_state()")
                             .equals("paused"));
             primary.execute("INSERT INTO t VALUES (7); SELECT walnotify.notify('c', '7')");
@@ -60,8 +60,8 @@ class FeedIT {
     void aBrokenFeedEndsListenersRefusesListenAndComesBack() throws SQLException {
         String role = primary.newRole("SUPERUSER");
         try (Postgres standby = Shared.SANDBOX.standbyOf(server);
-                GatewayProcess gateway =
-                        GatewayProcess.start(primary.on(standby).uri(role), "--primary", primary.uri(role));
+                RunningGateway gateway =
+                        RunningGateway.start(primary.on(standby).uri(role), "--primary", primary.uri(role));
                 Client listener = gateway.connect().execute("LISTEN c");
                 Client simple = gateway.connect("preferQueryMode=simple");
                 Client extended = gateway.connect("prepareThreshold=1");
@@ -98,7 +98,7 @@ class FeedIT {
     void aListenerCarriesOnThroughAPromotionAndThenHearsBothPaths() {
         assumeTrue(server.major() >= 16, "the standby decodes for itself");
         try (Postgres standby = Shared.SANDBOX.standbyOf(server);
-                GatewayProcess gateway = GatewayProcess.onStandby(primary, standby);
+                RunningGateway gateway = RunningGateway.onStandby(primary, standby);
                 Client listener = gateway.connect().execute("LISTEN c")) {
             primary.send("c", "before");
             server.stop();
@@ -120,7 +120,7 @@ class FeedIT {
     @Test
     void aFeedOnThePrimaryMovesToThePromotedStandbyAndSaysSo() {
         try (Postgres standby = Shared.SANDBOX.standbyOf(server, "standby", Map.of("hot_standby_feedback", "off"));
-                GatewayProcess gateway = GatewayProcess.onStandby(primary, standby);
+                RunningGateway gateway = RunningGateway.onStandby(primary, standby);
                 Client listener = gateway.connect().execute("LISTEN c")) {
             standby.promote();
             assertThatThrownBy(() -> listener.awaitHeard(1)).hasMessageContaining("was promoted");
@@ -141,11 +141,11 @@ class FeedIT {
         assumeTrue(server.major() >= 16, "the standby decodes for itself");
         try (Postgres standby = Shared.SANDBOX.standbyOf(server)) {
             String url = primary.on(standby).uri();
-            var starting = CompletableFuture.supplyAsync(() -> GatewayProcess.start(url));
-            Wait.patiently()
+            var starting = CompletableFuture.supplyAsync(() -> RunningGateway.start(url));
+            Wait.withinLimit()
                     .pollInterval(Duration.ofMillis(200))
                     .until(() -> primary.query("SELECT pg_log_standby_snapshot()") != null && starting.isDone());
-            try (GatewayProcess gateway = starting.join();
+            try (RunningGateway gateway = starting.join();
                     Client listener = gateway.connect().execute("LISTEN c")) {
                 primary.send("c", "p");
                 assertThat(listener.awaitHeard(1)).hasSize(1);
@@ -156,9 +156,9 @@ class FeedIT {
     @Test
     void onAPrimaryAClientHearsBothPathsOrIsWarned() throws SQLException {
         primary.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN hidden; END'");
-        try (GatewayProcess gateway = GatewayProcess.start(primary.uri());
+        try (RunningGateway gateway = RunningGateway.start(primary.uri());
                 Client listener = gateway.connect().execute("LISTEN c");
-                Client elsewhere = new GatewayProcess(gateway.program(), gateway.port(), "postgres").connect();
+                Client elsewhere = new RunningGateway(gateway.program(), gateway.port(), "postgres").connect();
                 Statement statement = elsewhere.connection().createStatement()) {
             primary.execute("NOTIFY c, 'stock'", "SELECT walnotify.notify('c', 'wal')");
             assertThat(listener.awaitHeard(2))
@@ -178,7 +178,7 @@ class FeedIT {
 
     @Test
     void onAPrimaryAFirstListenHearsItsOwnTransactionEvenIfTheFeedBringsThatFirst() {
-        try (GatewayProcess gateway = GatewayProcess.start(primary.uri());
+        try (RunningGateway gateway = RunningGateway.start(primary.uri());
                 Client witness = gateway.connect().execute("LISTEN c", "SELECT pg_advisory_lock(1)");
                 WireClient client = WireClient.login(gateway.port(), primary.name())) {
             client.query("SELECT walnotify.notify('c', 'too early'); COMMIT; BEGIN; LISTEN c");
@@ -197,7 +197,7 @@ class FeedIT {
     }
 
     private static void awaitWarning(Client client, String phrase) {
-        Wait.patiently().untilAsserted(() -> {
+        Wait.withinLimit().untilAsserted(() -> {
             assertThat(client.heard()).isEmpty();
             assertThat(String.valueOf(client.connection().getWarnings())).contains(phrase);
         });

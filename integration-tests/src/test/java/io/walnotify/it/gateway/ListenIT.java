@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import java.sql.SQLException;
 import org.junit.jupiter.api.AutoClose;
@@ -22,7 +22,7 @@ class ListenIT {
     private static final Database PRIMARY = Database.installed();
 
     @AutoClose
-    private static final GatewayProcess GATEWAY = GatewayProcess.onStandby(PRIMARY);
+    private static final RunningGateway GATEWAY = RunningGateway.onStandby(PRIMARY);
 
     @ParameterizedTest
     @ValueSource(strings = {"preferQueryMode=simple", "prepareThreshold=1"})
@@ -89,7 +89,7 @@ class ListenIT {
         PRIMARY.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN c; END'");
         PRIMARY.on(Shared.standby());
         try (Client client = GATEWAY.connect();
-                Client elsewhere = new GatewayProcess(GATEWAY.program(), GATEWAY.port(), "postgres").connect()) {
+                Client elsewhere = new RunningGateway(GATEWAY.program(), GATEWAY.port(), "postgres").connect()) {
             assertThat(client.refusalOf("SELECT subscribe()").state()).isEqualTo("25006");
             assertThat(client.refusalOf("DO $$BEGIN PERFORM 1; LISTEN c; END$$").state())
                     .isEqualTo("25006");

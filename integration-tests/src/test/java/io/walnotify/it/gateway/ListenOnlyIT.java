@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.it.fixture.Wire;
@@ -34,8 +34,8 @@ class ListenOnlyIT {
     private static final Database PRIMARY = Database.installed();
 
     @AutoClose
-    private static final GatewayProcess GATEWAY =
-            GatewayProcess.onStandby(PRIMARY, "--listen-only", "--max-logins", Integer.toString(LOGINS));
+    private static final RunningGateway GATEWAY =
+            RunningGateway.onStandby(PRIMARY, "--listen-only", "--max-logins", Integer.toString(LOGINS));
 
     @ParameterizedTest
     @ValueSource(strings = {"preferQueryMode=simple", "prepareThreshold=1"})
@@ -94,7 +94,7 @@ class ListenOnlyIT {
         String role = PRIMARY.newRole("CONNECTION LIMIT " + LOGINS);
         PRIMARY.on(Shared.standby());
         ExecutorService threads = Executors.newCachedThreadPool();
-        List<Future<Client>> crowd =
+        List<Future<Client>> clients =
                 threads.invokeAll(Collections.nCopies(40, () -> connect(role).execute("LISTEN crowd")));
         threads.shutdown();
         awaitRelease();
@@ -105,7 +105,7 @@ class ListenOnlyIT {
                 .isIn("2", "3");
 
         PRIMARY.send("crowd", "hello");
-        for (Future<Client> member : crowd) {
+        for (Future<Client> member : clients) {
             try (Client client = member.get()) {
                 assertThat(client.awaitHeard(1))
                         .extracting(PGNotification::getParameter)
@@ -142,8 +142,8 @@ class ListenOnlyIT {
     @Test
     void aClientWhoseRoleCannotBeCheckedIsDisconnected() {
         try (Database database = Database.installed();
-                GatewayProcess gateway =
-                        GatewayProcess.start(database.uri(database.newRole("REPLICATION")), "--listen-only");
+                RunningGateway gateway =
+                        RunningGateway.start(database.uri(database.newRole("REPLICATION")), "--listen-only");
                 Client client = gateway.connect().execute("LISTEN c")) {
             database.execute("REVOKE SELECT ON pg_roles FROM PUBLIC");
             assertThatThrownBy(() -> client.awaitHeard(1)).hasMessageContaining("cannot check that this role");
@@ -152,8 +152,8 @@ class ListenOnlyIT {
 
     @Test
     void onAPrimaryAClientThatFreezesInsideAResultLosesItsTurnAndTheNextIsWarned() {
-        try (GatewayProcess gateway =
-                        GatewayProcess.start(PRIMARY.uri(), "--listen-only", "--max-logins=1", "--login-timeout=3");
+        try (RunningGateway gateway =
+                        RunningGateway.start(PRIMARY.uri(), "--listen-only", "--max-logins=1", "--login-timeout=3");
                 WireClient frozen = WireClient.login(gateway.port(), PRIMARY.name())) {
             frozen.send(Wire.query("SELECT repeat('x', 100000000)"));
             try (WireClient next = WireClient.login(gateway.port(), PRIMARY.name())) {
@@ -171,7 +171,7 @@ class ListenOnlyIT {
         for (int i = 0; i <= LOGINS; i++) {
             assertThatThrownBy(() -> connect("nobody")).hasMessageContaining("password authentication failed");
         }
-        assertThatThrownBy(() -> new GatewayProcess(GATEWAY.program(), GATEWAY.port(), "postgres").connect())
+        assertThatThrownBy(() -> new RunningGateway(GATEWAY.program(), GATEWAY.port(), "postgres").connect())
                 .hasMessageContaining("listen-only");
     }
 
@@ -184,7 +184,7 @@ class ListenOnlyIT {
     }
 
     private static void awaitRelease() {
-        Wait.patiently()
+        Wait.withinLimit()
                 .until(() -> Shared.standby()
                         .query("postgres", "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'client'")
                         .equals("0"));

@@ -14,7 +14,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Wire;
 import io.walnotify.it.fixture.WireClient;
 import java.util.HexFormat;
@@ -33,7 +33,7 @@ class ProtocolIT {
     private static final Database PRIMARY = Database.installed();
 
     @AutoClose
-    private static final GatewayProcess GATEWAY = GatewayProcess.onStandby(PRIMARY);
+    private static final RunningGateway GATEWAY = RunningGateway.onStandby(PRIMARY);
 
     @AutoClose
     private static final Client WRITER = PRIMARY.connect();

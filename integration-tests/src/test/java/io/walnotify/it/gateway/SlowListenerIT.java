@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.reader.NotifyData;
@@ -30,7 +30,7 @@ class SlowListenerIT {
     private final Database primary = Database.installed();
 
     @AutoClose
-    private final GatewayProcess gateway = GatewayProcess.start(
+    private final RunningGateway gateway = RunningGateway.start(
             "-Xmx128m -XX:+ExitOnOutOfMemoryError",
             primary.on(Shared.standby()).uri(),
             List.of("--primary", primary.uri(), "--max-lag", "16MB"));
@@ -45,7 +45,7 @@ class SlowListenerIT {
             primary.send("quiet", "before");
             var writing = CompletableFuture.runAsync(() -> primary.execute(BURST.formatted("c", size, count)));
             AtomicInteger heard = new AtomicInteger();
-            Wait.patiently().pollInterval(Duration.ofMillis(1)).until(() -> {
+            Wait.withinLimit().pollInterval(Duration.ofMillis(1)).until(() -> {
                 reading.heard()
                         .forEach(notification -> assertThat(
                                         notification.getParameter().startsWith(heard.incrementAndGet() + "x"))

@@ -1,11 +1,11 @@
 package io.walnotify.it.gateway;
 
-import static io.walnotify.it.gateway.Caller.LOCAL;
-import static io.walnotify.it.gateway.Caller.REMOTE;
-import static io.walnotify.it.gateway.Caller.assertLoginRefused;
-import static io.walnotify.it.gateway.Caller.login;
-import static io.walnotify.it.gateway.Caller.message;
-import static io.walnotify.it.gateway.Caller.packet;
+import static io.walnotify.it.gateway.LoginClient.LOCAL;
+import static io.walnotify.it.gateway.LoginClient.REMOTE;
+import static io.walnotify.it.gateway.LoginClient.assertLoginRefused;
+import static io.walnotify.it.gateway.LoginClient.login;
+import static io.walnotify.it.gateway.LoginClient.message;
+import static io.walnotify.it.gateway.LoginClient.packet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,7 +13,7 @@ import io.netty.pkitesting.X509Bundle;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
@@ -49,7 +49,7 @@ class TlsIT {
     private static final Database DATABASE = Database.installed(SERVER);
 
     /** It has a certificate of its own, and its feed logs in with a client certificate. */
-    private static GatewayProcess gateway;
+    private static RunningGateway gateway;
 
     @BeforeAll
     static void start() throws IOException {
@@ -65,7 +65,7 @@ class TlsIT {
         X509Bundle feeds = AUTHORITY.issue("feed", LOCAL);
         Path key = Files.createTempFile(Shared.SANDBOX.directory(), "feed", ".pk8");
         Files.write(key, feeds.getKeyPair().getPrivate().getEncoded());
-        gateway = GatewayProcess.start(
+        gateway = RunningGateway.start(
                 SERVER.url(DATABASE.name(), "feed", "") + "?" + VERIFIED + "&sslcert=" + Certificates.chain(feeds)
                         + "&sslkey=" + key,
                 Certificates.options(GATEWAYS));
@@ -94,7 +94,7 @@ class TlsIT {
     void withOnePlainLegScramRunsFromEndToEnd() {
         assertListens(gateway, "t", "sslmode=disable", SCRAM_ONLY);
         try (var plainBehind =
-                GatewayProcess.start(DATABASE.uri() + "?sslmode=disable", Certificates.options(GATEWAYS))) {
+                RunningGateway.start(DATABASE.uri() + "?sslmode=disable", Certificates.options(GATEWAYS))) {
             assertListens(plainBehind, "f", VERIFIED, SCRAM_ONLY);
         }
     }
@@ -103,14 +103,14 @@ class TlsIT {
     void channelBindingNeedsTheServersOwnCertificate() {
         String bound = VERIFIED + "&channelBinding=require";
         assertLoginRefused(gateway, "alice", bound, "08004", "hannel binding is required");
-        try (var twin = GatewayProcess.start(DATABASE.uri() + "?" + VERIFIED, Certificates.options(SERVERS))) {
+        try (var twin = RunningGateway.start(DATABASE.uri() + "?" + VERIFIED, Certificates.options(SERVERS))) {
             assertListens(twin, "t", bound, SCRAM_ONLY);
         }
     }
 
     @Test
     void endToEndScramNeverAsksForThePassword() {
-        try (var blind = GatewayProcess.start(DATABASE.uri(), Certificates.options(GATEWAYS, "--end-to-end-scram"))) {
+        try (var blind = RunningGateway.start(DATABASE.uri(), Certificates.options(GATEWAYS, "--end-to-end-scram"))) {
             assertListens(blind, "t", VERIFIED, SCRAM_ONLY, "channelBinding=disable");
             assertLoginRefused(blind, "alice", VERIFIED, "28000", "channel binding check failed");
         }
@@ -130,10 +130,10 @@ class TlsIT {
 
     @Test
     void anEmptyPasswordIsRefused() throws Exception {
-        try (Caller caller = new Caller(gateway, LOCAL)) {
-            assertThat(caller.ask(Caller.SSL_REQUEST)).isEqualTo('S');
-            caller.shakeHands(AUTHORITY.trust()).start("alice").challenge();
-            caller.send(message('p', "")).assertRefused("28000", "not empty");
+        try (LoginClient client = new LoginClient(gateway, LOCAL)) {
+            assertThat(client.ask(LoginClient.SSL_REQUEST)).isEqualTo('S');
+            client.startTls(AUTHORITY.trust()).start("alice").challenge();
+            client.send(message('p', "")).assertRefused("28000", "not empty");
         }
     }
 
@@ -144,8 +144,9 @@ class TlsIT {
 
     @Test
     void plainTextAfterTheRequestForTlsIsRefused() throws IOException {
-        try (Caller caller = new Caller(gateway, LOCAL)) {
-            caller.send(packet(Caller.SSL_REQUEST), caller.startup("trust")).assertRefused("08P01", "unencrypted data");
+        try (LoginClient client = new LoginClient(gateway, LOCAL)) {
+            client.send(packet(LoginClient.SSL_REQUEST), client.startup("trust"))
+                    .assertRefused("08P01", "unencrypted data");
         }
     }
 
@@ -153,8 +154,8 @@ class TlsIT {
     void aDirectHandshakeMayTakeSeveralReadsAndMustNameTheProtocol() throws Exception {
         String[] many = Stream.concat(Stream.generate(() -> "x".repeat(250)).limit(40), Stream.of("postgresql"))
                 .toArray(String[]::new);
-        try (Caller lengthy = new Caller(gateway, LOCAL).shakeHands(AUTHORITY.trust(), many);
-                Caller nameless = new Caller(gateway, LOCAL).shakeHands(AUTHORITY.trust())) {
+        try (LoginClient lengthy = new LoginClient(gateway, LOCAL).startTls(AUTHORITY.trust(), many);
+                LoginClient nameless = new LoginClient(gateway, LOCAL).startTls(AUTHORITY.trust())) {
             assertThat(lengthy.start("trust").challenge()).isZero();
             nameless.start("trust").assertRefused("08P01", "ALPN");
         }
@@ -164,7 +165,7 @@ class TlsIT {
     @Test
     void eachClientsConnectionVerifiesTheServer() {
         try (var anyName =
-                GatewayProcess.start(DATABASE.uri() + "?sslmode=verify-ca&sslrootcert=" + AUTHORITY.root())) {
+                RunningGateway.start(DATABASE.uri() + "?sslmode=verify-ca&sslrootcert=" + AUTHORITY.root())) {
             AUTHORITY.install(SERVER, AUTHORITY.issue("elsewhere", "127.0.0.9"));
             assertLoginRefused(gateway, "alice", VERIFIED, "08006", "matching IP address 127.0.0.1");
             login(anyName, "alice").close();
@@ -194,12 +195,12 @@ class TlsIT {
                 Map.of(),
                 Stream.concat(Stream.of("gateway", "--db", DATABASE.uri(), "--port", "0"), Stream.of(options))
                         .toArray(String[]::new));
-        Wait.patiently().until(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));
+        Wait.withinLimit().until(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));
         program.terminate();
         return Cli.finish(program);
     }
 
-    private static void assertListens(GatewayProcess through, String tlsBehind, String... parameters) {
+    private static void assertListens(RunningGateway through, String tlsBehind, String... parameters) {
         try (Client client = login(through, "alice", parameters).execute("LISTEN c")) {
             String longerThanATlsRecord = "é".repeat(100_000);
             DATABASE.send("c", longerThanATlsRecord);

@@ -13,7 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.it.fixture.Wire;
@@ -44,8 +44,8 @@ class TransparencyIT {
 
     /** In front of a primary, where COPY can go both ways. */
     @AutoClose
-    private static final GatewayProcess GATEWAY =
-            GatewayProcess.start(JVM, PRIMARY.uri(), List.of("--max-message", "64kB"));
+    private static final RunningGateway GATEWAY =
+            RunningGateway.start(JVM, PRIMARY.uri(), List.of("--max-message", "64kB"));
 
     @AutoClose
     private final WireClient client = WireClient.login(GATEWAY.port(), PRIMARY.name());
@@ -144,7 +144,7 @@ class TransparencyIT {
 
     @Test
     void aStandbyIsReportedAsReadWriteOnlyOnRequest() {
-        try (GatewayProcess flagged = GatewayProcess.onStandby(PRIMARY, "--report-read-write");
+        try (RunningGateway flagged = RunningGateway.onStandby(PRIMARY, "--report-read-write");
                 WireClient direct = WireClient.login(Shared.standby().port(), PRIMARY.name());
                 WireClient listener =
                         WireClient.login(flagged.port(), PRIMARY.name(), "default_transaction_read_only", "on");
@@ -169,7 +169,7 @@ class TransparencyIT {
     }
 
     private static void awaitEvent(WireClient session, String event) {
-        Wait.patiently().until(() -> event.equals(activity(session, "wait_event")));
+        Wait.withinLimit().until(() -> event.equals(activity(session, "wait_event")));
     }
 
     private static String activity(WireClient session, String column) {

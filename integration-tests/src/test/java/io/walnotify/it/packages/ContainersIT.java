@@ -85,7 +85,7 @@ class ContainersIT {
 
         try (Client writer = connectTo("primary:5432");
                 Client listener = connectTo("127.0.0.1:6432").execute("LISTEN orders")) {
-            Wait.patiently().until(() -> connect.stdout().contains("Reading slot"));
+            Wait.withinLimit().until(() -> connect.stdout().contains("Reading slot"));
             writer.send("orders", "hello");
             assertThat(listener.awaitHeard(1).get(0).getParameter()).isEqualTo("hello");
             assertThat(listener.query("SELECT pg_is_in_recovery()")).isEqualTo("t");
@@ -164,7 +164,7 @@ class ContainersIT {
     }
 
     private Program awaitHealthy(String service, Program program) {
-        Wait.patiently().pollInterval(Duration.ofMillis(250)).until(() -> {
+        Wait.withinLimit().pollInterval(Duration.ofMillis(250)).until(() -> {
             assertThat(program.isAlive())
                     .as(() -> service + " has ended: " + program.stdout() + program.stderr())
                     .isTrue();
@@ -196,9 +196,9 @@ class ContainersIT {
                 "auto.offset.reset",
                 "earliest");
         try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
-            Wait.patiently().until(() -> consumer.listTopics().containsKey(topic));
+            Wait.withinLimit().until(() -> consumer.listTopics().containsKey(topic));
             consumer.assign(List.of(new TopicPartition(topic, 0)));
-            return Wait.patiently()
+            return Wait.withinLimit()
                     .until(() -> consumer.poll(Duration.ofMillis(100)), records -> !records.isEmpty())
                     .iterator()
                     .next()

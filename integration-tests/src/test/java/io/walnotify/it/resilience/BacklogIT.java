@@ -166,7 +166,7 @@ class BacklogIT {
         try (Reader reader = new Reader(database, slot, null)) {
             reader.until(() -> reader.seen.size() > stored);
             reader.stream.confirm(position);
-            Wait.patiently().until(() -> database.query(state).equals("true " + position.lsn()));
+            Wait.withinLimit().until(() -> database.query(state).equals("true " + position.lsn()));
             assertThat(Lsn.parse(database.query("SELECT confirmed_flush_lsn" + COPIES)))
                     .isGreaterThan(position.lsn());
 
@@ -254,7 +254,7 @@ class BacklogIT {
     }
 
     private static void awaitNoCopy() {
-        Wait.patiently().until(() -> database.query("SELECT slot_name" + COPIES) == null);
+        Wait.withinLimit().until(() -> database.query("SELECT slot_name" + COPIES) == null);
     }
 
     /** A stream reads ahead by much less than a window, so a look after each poll misses no copy. */
@@ -281,7 +281,7 @@ class BacklogIT {
         }
 
         void until(BooleanSupplier condition) {
-            Wait.patiently().until(() -> !poll().isEmpty() && condition.getAsBoolean());
+            Wait.withinLimit().until(() -> !poll().isEmpty() && condition.getAsBoolean());
         }
 
         void untilCopy() {

@@ -56,7 +56,7 @@ class BrokerOutageIT {
             KAFKA.start();
 
             AtomicInteger received = new AtomicInteger();
-            Wait.patiently().until(() -> {
+            Wait.withinLimit().until(() -> {
                 connector.topics().fetch(record -> {
                     if (record.topic().endsWith(".big")) {
                         assertThat(record.value().length()).isEqualTo(1_000_000);

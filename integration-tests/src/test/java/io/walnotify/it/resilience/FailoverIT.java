@@ -33,7 +33,7 @@ class FailoverIT {
             String url = database.uri().replace("@", "@127.0.0.1:" + second.port() + ",");
             try (Deployment connector = Deployment.exactlyOnce(database, Map.of("database.url", url))) {
                 database.send("c", "1");
-                Wait.patiently().pollInterval(Duration.ofMillis(250)).until(() -> {
+                Wait.withinLimit().pollInterval(Duration.ofMillis(250)).until(() -> {
                     database.execute("SELECT pg_log_standby_snapshot()");
                     return "t".equals(copy.slotState("synced AND NOT temporary"));
                 });
@@ -78,7 +78,7 @@ class FailoverIT {
             standby.stop();
             database.execute("INSERT INTO t VALUES (7); SELECT walnotify.notify('c', '7')");
             Pattern warning = Pattern.compile("held back for \\d+ s: .*127.0.0.1:" + standby.port());
-            Wait.patiently()
+            Wait.withinLimit()
                     .pollInterval(Duration.ofMillis(250))
                     .until(() -> warning.matcher(connector.worker().log()).find());
             assertThat(connector.topics().poll())

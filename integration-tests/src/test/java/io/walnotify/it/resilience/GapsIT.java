@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;
+import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.replay.Slots;
 import io.walnotify.sandbox.Postgres;
@@ -23,13 +23,13 @@ class GapsIT {
     private final Postgres server = Shared.SANDBOX.primary();
 
     @AutoClose
-    private final Cable cable = new Cable(server);
+    private final TcpProxy proxy = new TcpProxy(server);
 
     private final Database database = Database.installed(server);
 
     @AutoClose
     private final Deployment connector =
-            Deployment.exactlyOnce(database, Map.of("database.url", Cable.uri(database.name(), cable)));
+            Deployment.exactlyOnce(database, Map.of("database.url", TcpProxy.uri(database.name(), proxy)));
 
     @Test
     void aSlotDroppedBeforeAnyNotificationAndThenMadeAgain() {
@@ -66,7 +66,7 @@ class GapsIT {
     void anInvalidatedSlotAndAnOffsetResetOnPurpose() {
         stop();
         server.set("max_slot_wal_keep_size", "0");
-        Wait.patiently().until(() -> {
+        Wait.withinLimit().until(() -> {
             database.execute("SELECT walnotify.notify('c', 'lost')", "SELECT pg_switch_wal()", "CHECKPOINT");
             return database.slotState("wal_status").equals("lost");
         });
@@ -78,7 +78,7 @@ class GapsIT {
         connector.worker().alterOffsets(connector.name(), Subscription.json("""
                 {"offsets": [{"partition": {"stream": "walnotify"}, "offset": {"version": 1, "kind": "reset"}}]}"""));
         connector.resume();
-        Wait.patiently().until(() -> connector.offset().has("lsn"));
+        Wait.withinLimit().until(() -> connector.offset().has("lsn"));
         database.send("c", "new");
         assertThat(connector.topics().valuesUntil("c", "new")).containsExactly("new");
     }
@@ -89,7 +89,7 @@ class GapsIT {
             stop();
             other.execute("postgres", "CREATE DATABASE " + database.name());
             new Database(other, database.name()).install();
-            cable.plugInto(other);
+            proxy.redirectTo(other);
             assertGap("another cluster");
         }
     }
@@ -106,7 +106,7 @@ class GapsIT {
             standby.promote();
             // The new timeline passes the stored LSN, so the LSN alone would not show the loss.
             new Database(standby, database.name()).execute("CREATE TABLE t AS SELECT generate_series(1, 100000)");
-            cable.plugInto(standby);
+            proxy.redirectTo(standby);
             assertGap("it left timeline 1 at");
         }
     }

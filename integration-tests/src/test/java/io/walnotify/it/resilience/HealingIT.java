@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
-import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
 import java.time.Duration;
@@ -25,7 +25,7 @@ class HealingIT {
     private final Postgres server = Shared.SANDBOX.primary();
 
     @AutoClose
-    private final Cable cable = new Cable(server);
+    private final TcpProxy proxy = new TcpProxy(server);
 
     private final Database database = Database.installed(server);
     private final List<String> sent = new ArrayList<>();
@@ -39,7 +39,7 @@ class HealingIT {
         };
         Runnable killWalsender = () -> database.slotState("pg_terminate_backend(active_pid)");
         try (Deployment connector = deploy()) {
-            for (Runnable fault : List.of(server::restart, crash, killWalsender, cable::cut)) {
+            for (Runnable fault : List.of(server::restart, crash, killWalsender, proxy::closeConnections)) {
                 survive(connector, fault);
             }
         }
@@ -50,7 +50,7 @@ class HealingIT {
     @Execution(CONCURRENT)
     void afterAHalfOpenConnectionThatStillHoldsTheSlot() {
         try (Deployment connector = deploy()) {
-            survive(connector, cable::silence);
+            survive(connector, proxy::dropTraffic);
             assertThat(connector.worker().log())
                     .contains("replication slot \"" + database.slot() + "\" is active for PID");
         }
@@ -80,7 +80,7 @@ class HealingIT {
             server.execute("postgres", "CREATE TABLE t AS SELECT generate_series(1, 100000) i");
             database.execute("CREATE TABLE t AS SELECT generate_series(1, 100000) i");
             String written = database.query("SELECT pg_current_wal_lsn()");
-            Wait.patiently()
+            Wait.withinLimit()
                     .atMost(Duration.ofSeconds(60))
                     .pollInterval(Duration.ofMillis(500))
                     .until(() -> {
@@ -119,7 +119,7 @@ class HealingIT {
     }
 
     private Deployment deploy() {
-        return Deployment.exactlyOnce(database, Map.of("database.url", Cable.uri(database.name(), cable)));
+        return Deployment.exactlyOnce(database, Map.of("database.url", TcpProxy.uri(database.name(), proxy)));
     }
 
     private void survive(Deployment connector, Runnable fault) {

@@ -80,7 +80,7 @@ class HostileWriterIT {
             database.execute("DO $$ BEGIN FOR i IN 1.." + size
                     + " LOOP PERFORM walnotify.notify('c', i::text); END LOOP; END $$");
             AtomicInteger received = new AtomicInteger();
-            Wait.patiently().atMost(Duration.ofMinutes(5)).until(() -> {
+            Wait.withinLimit().atMost(Duration.ofMinutes(5)).until(() -> {
                 connector.topics().fetch(record -> {
                     if (record.topic().endsWith(".c")
                             && Integer.parseInt(record.value()) != received.incrementAndGet()) {

@@ -93,7 +93,7 @@ class RunIT {
             // The slot moves only when an offset has been stored, and read back.
             String confirmed = "SELECT confirmed_flush_lsn > '" + database.query("SELECT pg_current_wal_lsn()")
                     + "' FROM pg_replication_slots WHERE slot_name = '" + name + "'";
-            Wait.patiently().until(() -> database.query(confirmed).equals("t"));
+            Wait.withinLimit().until(() -> database.query(confirmed).equals("t"));
             killed.program().kill();
             try (RunProcess stopped = start()) {
                 database.send("n", "caught up");
@@ -129,7 +129,7 @@ class RunIT {
         try (RunProcess run = start()) {
             assertThat(topics.valuesUntil("n", "after")).containsExactly("x".repeat(3000), "after");
         }
-        Wait.patiently()
+        Wait.withinLimit()
                 .until(() -> database.query(
                                 "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active AND slot_name = '"
                                         + name + "'")

@@ -76,7 +76,7 @@ class SecureKafkaIT {
             run.exporter().awaitHealth("200 ok");
             database.send("n", "after");
             assertThat(consume(3)).containsExactly("before", "during", "after");
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> "t"
                             .equals(database.query("SELECT confirmed_flush_lsn >= '" + written
                                     + "' FROM pg_replication_slots WHERE slot_name = '" + name + "'")));
@@ -155,7 +155,7 @@ class SecureKafkaIT {
                 .toList();
         try (Admin admin = Admin.create(new HashMap<String, Object>(client("admin", "admin")))) {
             admin.createAcls(rights).all().get();
-            Wait.patiently()
+            Wait.withinLimit()
                     .until(() -> admin.describeAcls(AclBindingFilter.ANY)
                             .values()
                             .get()
@@ -171,7 +171,7 @@ class SecureKafkaIT {
                 new StringDeserializer())) {
             consumer.assign(List.of(new TopicPartition(name + ".n", 0)));
             consumer.seekToBeginning(consumer.assignment());
-            Wait.patiently().until(() -> {
+            Wait.withinLimit().until(() -> {
                 consumer.poll(Duration.ofMillis(100)).forEach(record -> values.add(record.value()));
                 return values.size() >= count;
             });

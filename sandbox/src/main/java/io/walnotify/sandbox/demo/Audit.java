@@ -28,14 +28,14 @@ final class Audit {
     }
 
     /** Empty if the listener heard exactly these payloads, and found the row of each. */
-    static List<String> listenersProblems(List<String> payloads, List<Sighting> sighted) {
+    static List<String> listenersProblems(List<String> payloads, List<HeardOrder> heardOrders) {
         var problems = new ArrayList<String>();
-        if (!sighted.stream().map(Sighting::payload).toList().equals(payloads)) {
+        if (!heardOrders.stream().map(HeardOrder::payload).toList().equals(payloads)) {
             problems.add("The listener did not hear exactly the committed orders, in commit order");
         }
-        sighted.stream()
-                .filter(sighting -> sighting.row() == null)
-                .forEach(sighting -> problems.add("Heard before the standby had the row: " + sighting.line()));
+        heardOrders.stream()
+                .filter(order -> order.row() == null)
+                .forEach(order -> problems.add("Heard before the standby had the row: " + order.line()));
         return problems;
     }
 

@@ -1,8 +1,8 @@
 package io.walnotify.sandbox.demo;
 
-import io.walnotify.sandbox.Patience;
 import io.walnotify.sandbox.Sandbox;
 import io.walnotify.sandbox.SandboxException;
+import io.walnotify.sandbox.WaitLimit;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -14,15 +14,15 @@ import org.apache.kafka.common.KafkaException;
 
 /** The steps of {@code walnotify demo}. */
 public final class Demo {
-    private static final Patience DELIVERY = new Patience(Duration.ofSeconds(60));
-    private static final Patience SHUTDOWN = new Patience(Duration.ofMillis(500));
+    private static final WaitLimit DELIVERY = new WaitLimit(Duration.ofSeconds(60));
+    private static final WaitLimit SHUTDOWN = new WaitLimit(Duration.ofMillis(500));
 
     private final Servers servers;
     private final SampleConnector connector;
     private final Subscriber subscriber;
     private final StandbyListener listener;
     private final PrintWriter out;
-    private final List<Sighting> sighted = new ArrayList<>();
+    private final List<HeardOrder> heardOrders = new ArrayList<>();
     private final List<Message> received = new ArrayList<>();
 
     private Demo(
@@ -100,9 +100,9 @@ public final class Demo {
         out.println(complete ? "\nReceived from Kafka:" : "\nReceived from Kafka before time ran out:");
         print(Audit.byTopic(received));
 
-        receiveUntil(() -> sighted.size() >= ordersIn(sent).size());
+        receiveUntil(() -> heardOrders.size() >= ordersIn(sent).size());
         out.println("\nHeard by LISTEN orders on the hot standby, and read there at once:");
-        show(sighted);
+        show(heardOrders);
         return sent;
     }
 
@@ -115,7 +115,7 @@ public final class Demo {
 
     private int check(Shop.Sent sent) {
         var problems = new ArrayList<>(Audit.problems(sent, received));
-        problems.addAll(Audit.listenersProblems(ordersIn(sent), sighted));
+        problems.addAll(Audit.listenersProblems(ordersIn(sent), heardOrders));
         out.println();
         if (!problems.isEmpty()) {
             problems.forEach(out::println);
@@ -123,7 +123,8 @@ public final class Demo {
         }
         out.println("All " + received.size()
                 + " committed notifications arrived once and in order, and none from the rolled-back order.");
-        out.println("The listener on the standby could read all " + sighted.size() + " orders when it heard of them.");
+        out.println(
+                "The listener on the standby could read all " + heardOrders.size() + " orders when it heard of them.");
         return 0;
     }
 
@@ -141,13 +142,13 @@ public final class Demo {
         return DELIVERY.until(() -> {
             servers.worker().awaitRunning(connector.name());
             received.addAll(subscriber.poll());
-            sighted.addAll(listener.poll());
+            heardOrders.addAll(listener.poll());
             return done.getAsBoolean();
         });
     }
 
-    private void show(List<Sighting> sightings) {
-        sightings.forEach(sighting -> out.println("  " + sighting.line()));
+    private void show(List<HeardOrder> heardOrders) {
+        heardOrders.forEach(order -> out.println("  " + order.line()));
         out.flush();
     }
 

@@ -3,11 +3,11 @@ package io.walnotify.sandbox.demo;
 import io.walnotify.sandbox.Checkout;
 import io.walnotify.sandbox.ConnectWorker;
 import io.walnotify.sandbox.Kafka;
-import io.walnotify.sandbox.Patience;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Program;
 import io.walnotify.sandbox.Sandbox;
 import io.walnotify.sandbox.SandboxException;
+import io.walnotify.sandbox.WaitLimit;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +18,7 @@ import java.util.concurrent.Executor;
 record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka, ConnectWorker worker) {
     static final String DATABASE = "shop";
 
-    private static final Patience START = new Patience(Duration.ofSeconds(90));
+    private static final WaitLimit START = new WaitLimit(Duration.ofSeconds(90));
     private static final String SERVING = "Serving LISTEN";
 
     /** PostgreSQL starts on this thread while Kafka and Connect start on another. */

@@ -20,7 +20,7 @@ final class StandbyListener implements AutoCloseable {
     private static final Pattern ID = Pattern.compile("\\{\"id\":(-?\\d{1,10}),");
 
     private final Connection connection;
-    private final BlockingQueue<Sighting> sightings = new LinkedBlockingQueue<>();
+    private final BlockingQueue<HeardOrder> heardOrders = new LinkedBlockingQueue<>();
     private volatile @Nullable SQLException failure;
 
     private StandbyListener(Connection connection) {
@@ -44,13 +44,13 @@ final class StandbyListener implements AutoCloseable {
     }
 
     /** What it has heard since the last call. */
-    List<Sighting> poll() {
+    List<HeardOrder> poll() {
         SQLException cause = failure;
         if (cause != null) {
             throw failed(cause);
         }
-        var news = new ArrayList<Sighting>();
-        sightings.drainTo(news);
+        var news = new ArrayList<HeardOrder>();
+        heardOrders.drainTo(news);
         return news;
     }
 
@@ -68,7 +68,7 @@ final class StandbyListener implements AutoCloseable {
         try {
             while (true) {
                 for (var heard : connection.unwrap(PGConnection.class).getNotifications(0)) {
-                    sightings.add(new Sighting(heard.getParameter(), read(heard.getParameter())));
+                    heardOrders.add(new HeardOrder(heard.getParameter(), read(heard.getParameter())));
                 }
             }
         } catch (SQLException e) {

@@ -30,8 +30,8 @@ class DemoOutputTest {
 
     @Test
     void theListenerMustHearEachOrderAndFindItsRow() {
-        var found = new Sighting("1", "1 x cup");
-        var early = new Sighting("2", null);
+        var found = new HeardOrder("1", "1 x cup");
+        var early = new HeardOrder("2", null);
 
         assertThat(Audit.listenersProblems(List.of("1"), List.of(found))).isEmpty();
         assertThat(Audit.listenersProblems(List.of("1", "2"), List.of(found)))

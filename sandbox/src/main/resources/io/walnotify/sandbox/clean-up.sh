@@ -12,10 +12,10 @@ for file in "$folder"/pids/*; do
   kill -s "$signal" "$pid" && kill -s CONT "$pid" && pids="$pids $pid"
 done
 
-patience=100
+tries=100
 for pid in $pids; do
   while kill -0 "$pid"; do
-    if [ $((patience -= 1)) -lt 0 ]; then
+    if [ $((tries -= 1)) -lt 0 ]; then
       kill -s KILL "$pid"
       break
     fi

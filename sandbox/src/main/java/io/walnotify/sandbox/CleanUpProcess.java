@@ -9,16 +9,16 @@ import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** A shell process that cleans up a folder when it is told to, or when this JVM is gone. See {@code reaper.sh}. */
-final class Reaper {
+/** A shell process that cleans up a folder when it is told to, or when this JVM is gone. See {@code clean-up.sh}. */
+final class CleanUpProcess {
     private final Path folder;
     private final Process shell;
 
-    Reaper(Path folder) {
+    CleanUpProcess(Path folder) {
         this.folder = folder;
-        try (var script = requireNonNull(Reaper.class.getResourceAsStream("reaper.sh"))) {
+        try (var script = requireNonNull(CleanUpProcess.class.getResourceAsStream("clean-up.sh"))) {
             shell = new ProcessBuilder(
-                            "/bin/sh", "-c", new String(script.readAllBytes(), UTF_8), "reaper", folder.toString())
+                            "/bin/sh", "-c", new String(script.readAllBytes(), UTF_8), "clean-up", folder.toString())
                     .redirectOutput(Redirect.DISCARD)
                     .redirectError(Redirect.DISCARD)
                     .start();
@@ -35,7 +35,7 @@ final class Reaper {
         process.onExit().thenRun(() -> entry.toFile().delete());
     }
 
-    void reap() {
+    void run() {
         try {
             shell.getOutputStream().close();
         } catch (IOException e) {

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.walnotify.gateway.wire.Message;
 import io.walnotify.it.fixture.Client;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Wait;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -24,7 +24,7 @@ import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 
 /** A client that logs in a packet at a time, from a loopback address of its choice. */
-final class Caller implements AutoCloseable {
+final class LoginClient implements AutoCloseable {
     static final String LOCAL = "127.0.0.1";
 
     /** On loopback, and yet remote to the gateway. */
@@ -34,17 +34,17 @@ final class Caller implements AutoCloseable {
     static final int SSL_REQUEST = 80877103;
     static final int GSSENC_REQUEST = 80877104;
 
-    private final GatewayProcess gateway;
+    private final RunningGateway gateway;
     private Socket socket;
 
-    Caller(GatewayProcess gateway, String from) throws IOException {
+    LoginClient(RunningGateway gateway, String from) throws IOException {
         this.gateway = gateway;
         socket = new Socket(InetAddress.getByName(LOCAL), gateway.port(), InetAddress.getByName(from), 0);
         socket.setSoTimeout((int) Wait.LIMIT.toMillis());
     }
 
     /** A connection by pgjdbc, as a role whose password is its name unless the parameters give another. */
-    static Client login(GatewayProcess gateway, String role, String... parameters) {
+    static Client login(RunningGateway gateway, String role, String... parameters) {
         String url = "jdbc:postgresql://%s:%d/%s?%s"
                 .formatted(LOCAL, gateway.port(), gateway.database(), String.join("&", parameters));
         try {
@@ -54,7 +54,7 @@ final class Caller implements AutoCloseable {
         }
     }
 
-    static void assertLoginRefused(GatewayProcess gateway, String role, String parameters, String state, String text) {
+    static void assertLoginRefused(RunningGateway gateway, String role, String parameters, String state, String text) {
         assertThatThrownBy(() -> login(gateway, role, parameters).close())
                 .isInstanceOfSatisfying(Client.Refused.class, refused -> {
                     assertThat(refused).hasMessageContaining(text);
@@ -82,12 +82,12 @@ final class Caller implements AutoCloseable {
                 .array();
     }
 
-    Caller start(String role) throws IOException {
+    LoginClient start(String role) throws IOException {
         return send(startup(role));
     }
 
     /** In one write. */
-    Caller send(byte[]... parts) throws IOException {
+    LoginClient send(byte[]... parts) throws IOException {
         ByteArrayOutputStream all = new ByteArrayOutputStream();
         Stream.of(parts).forEach(all::writeBytes);
         all.writeTo(socket.getOutputStream());
@@ -99,7 +99,7 @@ final class Caller implements AutoCloseable {
         return (char) send(packet(request)).socket.getInputStream().read();
     }
 
-    Caller shakeHands(SSLContext trust, String... protocols) throws IOException {
+    LoginClient startTls(SSLContext trust, String... protocols) throws IOException {
         SSLSocket tls = (SSLSocket) trust.getSocketFactory().createSocket(socket, LOCAL, gateway.port(), true);
         SSLParameters parameters = tls.getSSLParameters();
         parameters.setApplicationProtocols(protocols);

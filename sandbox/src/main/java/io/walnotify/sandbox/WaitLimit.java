@@ -6,12 +6,12 @@ import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionTimeoutException;
 
 /** How long to wait for a condition. It is polled on the calling thread, so that many threads can wait at once. */
-public record Patience(Duration limit) {
+public record WaitLimit(Duration limit) {
     /** Enough for a JVM to start on a busy machine. */
-    static final Patience SERVER = new Patience(Duration.ofSeconds(90));
+    static final WaitLimit SERVER = new WaitLimit(Duration.ofSeconds(90));
 
     /** Enough for a process to act on a signal. */
-    static final Patience SIGNAL = new Patience(Duration.ofSeconds(10));
+    static final WaitLimit SIGNAL = new WaitLimit(Duration.ofSeconds(10));
 
     /** Returns whether the condition came true in time. */
     public boolean until(Callable<Boolean> condition) {

@@ -7,12 +7,12 @@ import java.util.List;
  *
  * @param visible what a query showed just after the LISTEN. Everything else is owed to the listener
  */
-record Hearing(String name, List<String> channels, Frontier visible, List<Note> notes, Ending ending) {
+record ListenerSession(String name, List<String> channels, VectorClock visible, List<Note> notes, Ending ending) {
     enum Ending {
         /** Still connected after the last commit. */
         OPEN,
         DISCONNECTED,
         /** Its server was later lost in a failover, perhaps with commits that it alone had. */
-        DEPOSED
+        FAILED_OVER
     }
 }

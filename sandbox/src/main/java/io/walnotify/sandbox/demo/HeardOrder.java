@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param row the order that it names as the standby then showed it, or null if there was none
  */
-record Sighting(String payload, @Nullable String row) {
+record HeardOrder(String payload, @Nullable String row) {
     String line() {
         return Message.printable("%-56s -> %s".formatted(payload, row == null ? "no such row" : row));
     }

@@ -1,10 +1,10 @@
 package io.walnotify.it.faults;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.walnotify.it.fixture.Cable;
 import io.walnotify.it.fixture.Deployment;
-import io.walnotify.it.fixture.GatewayProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.ConnectWorker;
 import io.walnotify.sandbox.Kafka;
@@ -21,7 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /** The system under test and its clients, the ways to break it, and an operator who counts what they had to do. */
-final class Rig implements AutoCloseable {
+final class SystemUnderTest implements AutoCloseable {
     /** These JVMs never live long enough to gain from the optimizing compiler. */
     private static final String[] SHORT_LIVED = {"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"};
 
@@ -29,21 +29,21 @@ final class Rig implements AutoCloseable {
     private final Kafka kafka;
     private final ConnectWorker worker;
     private final String connector;
-    private final List<GatewayProcess> gateways = new ArrayList<>();
+    private final List<RunningGateway> gateways = new ArrayList<>();
     private final List<Listener> listeners = new ArrayList<>();
     private final List<String> interventions = new ArrayList<>();
     private final TopicReader topics;
     private final Writers writers;
 
-    Rig(Random seeds, int notificationsPerSecond) {
+    SystemUnderTest(Random seeds, int notificationsPerSecond) {
 
         var broker = CompletableFuture.supplyAsync(
                 () -> Shared.SANDBOX.kafkaToKill(Map.of("broker.session.timeout.ms", "6000"), SHORT_LIVED));
         cluster = new Cluster();
-        for (Cable cable : cluster.cables()) {
-            GatewayProcess gateway = GatewayProcess.start(
+        for (TcpProxy proxy : cluster.proxies()) {
+            RunningGateway gateway = RunningGateway.start(
                     "-Xmx256m " + String.join(" ", SHORT_LIVED),
-                    cluster.uri(cable),
+                    cluster.uri(proxy),
                     List.of("--primary", cluster.uri()));
             gateways.add(gateway);
             String name = "gateway " + gateways.size();
@@ -66,15 +66,15 @@ final class Rig implements AutoCloseable {
     }
 
     /** Breaks something, leaves it broken while the writers begin so many transactions, and starts it again. */
-    void inflict(Fault fault, int transactions) {
+    void inject(Fault fault, int transactions) {
         Runnable outage = () -> awaitTransactions(transactions);
         switch (fault) {
             case KILL_WORKER -> inTurn(worker::kill, outage, worker::start);
             case KILL_BROKER -> inTurn(kafka::kill, outage, kafka::start);
             case KILL_PRIMARY -> inTurn(cluster.primary()::kill, outage, cluster.primary()::start);
             case KILL_STANDBY -> inTurn(cluster.standby()::kill, outage, cluster.standby()::start);
-            case CUT_CONNECTIONS -> cluster.cables().forEach(Cable::cut);
-            case HALF_OPEN_CONNECTIONS -> cluster.cables().forEach(Cable::silence);
+            case CUT_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::closeConnections);
+            case HALF_OPEN_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::dropTraffic);
             case FAIL_OVER -> inTurn(this::awaitSlotCopy, cluster.primary()::kill, outage, cluster::replacePrimary);
             case FAIL_OVER_TO_STALE_STANDBY ->
                 inTurn(
@@ -89,7 +89,7 @@ final class Rig implements AutoCloseable {
 
     void awaitTransactions(int count) {
         int target = writers.latest() + count;
-        Wait.patiently().until(() -> writers.latest() >= target);
+        Wait.withinLimit().until(() -> writers.latest() >= target);
     }
 
     void awaitNotifications(long total) {
@@ -104,10 +104,10 @@ final class Rig implements AutoCloseable {
     /** Stops the writers, lets the receivers catch up, and collects the evidence. */
     Outcome finish() throws IOException, SQLException {
         awaitDelivery(writers.finish());
-        List<Hearing> hearings = new ArrayList<>();
-        listeners.forEach(listener -> hearings.addAll(listener.finish(cluster.deposedPorts())));
+        List<ListenerSession> sessions = new ArrayList<>();
+        listeners.forEach(listener -> sessions.addAll(listener.finish(cluster.failedOverPorts())));
         return new Outcome(
-                Ledger.read(cluster.database()), writers.acknowledged(), topics.finish(), hearings, interventions);
+                Ledger.read(cluster.database()), writers.acknowledged(), topics.finish(), sessions, interventions);
     }
 
     void saveLogs(Path folder) throws IOException {
@@ -133,7 +133,7 @@ final class Rig implements AutoCloseable {
     }
 
     private void await(String what, BooleanSupplier condition) {
-        Wait.patiently()
+        Wait.withinLimit()
                 .alias(what)
                 .atMost(Wait.LIMIT.multipliedBy(2))
                 .pollInterval(Duration.ofMillis(250))
@@ -153,7 +153,7 @@ final class Rig implements AutoCloseable {
             interventions.add("Restarted the task after " + cause);
             System.out.println(interventions.get(interventions.size() - 1));
             worker.restartTask(connector);
-            Wait.patiently().until(() -> !worker.taskState(connector).equals("FAILED"));
+            Wait.withinLimit().until(() -> !worker.taskState(connector).equals("FAILED"));
         }
     }
 
@@ -167,7 +167,7 @@ final class Rig implements AutoCloseable {
                 topics;
                 writers) {
             listeners.forEach(Listener::close);
-            gateways.forEach(GatewayProcess::close);
+            gateways.forEach(RunningGateway::close);
         } finally {
             worker.kill();
             kafka.kill();
