@@ -28,20 +28,37 @@
     <allow pkg="org.apache.kafka.connect"/>
     <allow pkg="com.fasterxml.jackson"/>
   </subpackage>
+  <!-- The tools know nothing of the command line: picocli and io.walnotify.cli are not allowed here. -->
+  <subpackage name="tools">
+    <subpackage name="doctor">
+      <allow pkg="io.walnotify.reader"/>
+      <allow pkg="io.walnotify.schema"/>
+      <allow pkg="com.fasterxml.jackson"/>
+    </subpackage>
+    <subpackage name="relay">
+      <allow pkg="io.walnotify.reader"/>
+      <allow pkg="io.walnotify.schema"/>
+    </subpackage>
+    <subpackage name="settings">
+      <allow pkg="io.walnotify.connect"/>
+      <allow pkg="com.fasterxml.jackson"/>
+      <allow pkg="org.apache"/>
+    </subpackage>
+    <subpackage name="worker">
+      <allow pkg="io.walnotify.tools.settings"/>
+      <allow pkg="io.walnotify.connect"/>
+      <allow pkg="io.walnotify.replay"/>
+      <allow pkg="io.debezium"/>
+      <allow pkg="org.apache"/>
+    </subpackage>
+  </subpackage>
   <subpackage name="cli">
     <allow pkg="io.walnotify"/>
     <allow pkg="picocli"/>
     <allow pkg="com.sun.net.httpserver"/>
     <allow pkg="io.prometheus"/>
-    <allow pkg="io.debezium"/>
-    <allow pkg="org.apache"/>
     <allow pkg="io.netty"/>
     <allow pkg="com.fasterxml.jackson"/>
-    <subpackage name="doctor">
-      <allow pkg="io.walnotify.cli.doctor"/>
-      <disallow pkg="io.walnotify.cli"/>
-      <disallow pkg="picocli"/>
-    </subpackage>
   </subpackage>
   <subpackage name="bench">
     <allow pkg="io.walnotify.bench"/>

@@ -1,7 +1,7 @@
 package io.walnotify.cli;
 
-import io.walnotify.cli.doctor.Diagnosis;
-import io.walnotify.cli.doctor.Doctor;
+import io.walnotify.tools.doctor.Doctor;
+import io.walnotify.tools.doctor.DoctorReport;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -34,8 +34,8 @@ final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        Diagnosis diagnosis = Doctor.examine(database.url, Duration.ofSeconds(maxTransactionAge));
-        spec.commandLine().getOut().println(json ? Lines.json(diagnosis.json()) : diagnosis.text());
-        return diagnosis.failed() ? ExitCode.SOFTWARE : ExitCode.OK;
+        DoctorReport report = Doctor.examine(database.url, Duration.ofSeconds(maxTransactionAge));
+        spec.commandLine().getOut().println(json ? Lines.json(report.json()) : report.text());
+        return report.failed() ? ExitCode.SOFTWARE : ExitCode.OK;
     }
 }

@@ -2,7 +2,7 @@ package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Endpoint;
 import io.walnotify.cli.metrics.Metrics;
-import io.walnotify.cli.relay.Relay;
+import io.walnotify.tools.relay.Relay;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;

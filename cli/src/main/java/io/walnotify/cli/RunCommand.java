@@ -1,8 +1,9 @@
 package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Endpoint;
-import io.walnotify.cli.run.Host;
-import io.walnotify.cli.run.RunSettings;
+import io.walnotify.cli.metrics.Metrics;
+import io.walnotify.tools.settings.WorkerSettings;
+import io.walnotify.tools.worker.EmbeddedWorker;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -42,19 +43,31 @@ final class RunCommand implements Callable<Integer> {
     @Override
     @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
-        RunSettings settings = RunSettings.read(file, overrides, System.getenv());
+        WorkerSettings settings = WorkerSettings.read(file, overrides, System.getenv());
         if (check) {
-            Host.check(settings);
+            EmbeddedWorker.check(settings);
             settings.describe().forEach(spec.commandLine().getOut()::println);
             return 0;
         }
         try (Termination termination = new Termination();
-                Host host = Host.connect(settings);
-                Endpoint endpoint = metrics.serve(host.metrics())) {
-            host.start(termination::wake);
+                EmbeddedWorker worker = EmbeddedWorker.connect(settings);
+                Endpoint endpoint = metrics.serve(metricsOf(worker))) {
+            worker.start(termination::wake);
             termination.await();
-            host.requireNoFailure();
+            worker.requireNoFailure();
         }
         return 0;
+    }
+
+    private static Metrics metricsOf(EmbeddedWorker worker) {
+        return new Metrics()
+                .stream(() -> worker.taskStatus().stream())
+                        .notifications(() -> worker.taskStatus().notifications())
+                        .rejections(() -> worker.taskStatus().rejections())
+                        .gauge(
+                                "walnotify_unacknowledged_records",
+                                "Records on their way to Kafka.",
+                                () -> worker.taskStatus().unacknowledgedRecords())
+                        .healthyWhile(worker::isKafkaHealthy, "Kafka is not serving");
     }
 }

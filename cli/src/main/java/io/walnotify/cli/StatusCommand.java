@@ -1,6 +1,6 @@
 package io.walnotify.cli;
 
-import io.walnotify.cli.doctor.SlotReport;
+import io.walnotify.tools.doctor.SlotReport;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;

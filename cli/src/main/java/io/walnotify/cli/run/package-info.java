@@ -1,5 +1,0 @@
-/** The connector without a Connect cluster: debezium-embedded runs it and keeps its offset, and a producer publishes. */
-@NullMarked
-package io.walnotify.cli.run;
-
-import org.jspecify.annotations.NullMarked;

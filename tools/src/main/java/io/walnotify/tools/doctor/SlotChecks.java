@@ -1,0 +1,77 @@
+package io.walnotify.tools.doctor;
+
+import java.util.function.Consumer;
+
+/** The slots of this database, and the settings that decide how long they last. */
+record SlotChecks(ServerState server, Consumer<Finding> report) {
+    private static final Step ACCEPT_THE_GAP = Step.manual(
+            "If it is walnotify's, tell its consumers of the gap, stop its connector and reset its offset as docs/operations.md says.");
+
+    void run() {
+        server.slots().stream().filter(slot -> !server.isSyncedCopy(slot)).forEach(this::check);
+        if (server.number("max_slot_wal_keep_size") < 0) {
+            report.accept(Finding.warning(
+                    "wal-limit",
+                    "max_slot_wal_keep_size is -1, so a stopped connector's slot can fill the disk.",
+                    Step.manual("Choose a size that the disk can spare. Any slot that falls further behind is lost."),
+                    Step.set("max_slot_wal_keep_size", "50GB"),
+                    Step.RELOAD));
+        }
+        if (server.number("idle_replication_slot_timeout") > 0) {
+            report.accept(Finding.warning(
+                    "idle-slot-timeout",
+                    "idle_replication_slot_timeout is set, so a connector that is away for that long loses its slot.",
+                    Step.set("idle_replication_slot_timeout", "0"),
+                    Step.RELOAD));
+        }
+    }
+
+    private void check(SlotState slot) {
+        Step drop = Step.walnotify("drop-slot " + slot.name(), server.url().toString());
+        if (slot.invalidation() != null) {
+            report.accept(Finding.failure(
+                    "slot-invalidated",
+                    slot.subject() + " has been invalidated (" + slot.invalidation()
+                            + "), and what it had not delivered is lost.",
+                    ACCEPT_THE_GAP,
+                    drop));
+            return;
+        }
+        if (slot.ahead()) {
+            report.accept(Finding.failure(
+                    "slot-ahead",
+                    slot.subject() + " is confirmed to " + slot.confirmed()
+                            + ", past the end of the WAL. It skips all before that.",
+                    ACCEPT_THE_GAP,
+                    drop));
+            return;
+        }
+        // 18 only warns of a publication that is missing.
+        if (!slot.active() && slot.predatesPublication() && server.major() < 18) {
+            report.accept(Finding.warning(
+                    "slot-before-publication",
+                    slot.subject() + " may be older than the publication. If its reader fails with "
+                            + "'publication \"walnotify\" does not exist', it always will.",
+                    Step.manual("Only in that case:"),
+                    ACCEPT_THE_GAP,
+                    drop));
+        }
+        if (!slot.active()) {
+            report.accept(Finding.warning(
+                    "slot-inactive",
+                    slot.subject() + " has no reader, and retains " + SlotReport.size(slot.retained()) + " of WAL.",
+                    Step.manual("Start its connector. Only if that is gone for good, give up what it has not read:"),
+                    drop));
+        }
+        Long retained = slot.retained();
+        if (slot.headroom() != null && retained != null && slot.headroom() < retained) {
+            report.accept(Finding.warning(
+                    "slot-near-limit",
+                    slot.subject() + " retains " + SlotReport.size(retained)
+                            + " of WAL, over half of what would get it invalidated.",
+                    Step.manual("Find out what holds its reader up. If the disk has room, buy time:"),
+                    Step.set("max_slot_wal_keep_size", 4 * ((retained >> 20) + 1) + "MB"),
+                    Step.RELOAD));
+        }
+    }
+}

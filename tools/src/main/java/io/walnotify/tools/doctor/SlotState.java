@@ -1,0 +1,58 @@
+package io.walnotify.tools.doctor;
+
+import io.walnotify.SlotName;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A row of {@code pg_replication_slots}, measured against the end of the server's WAL.
+ *
+ * @param readable whether it is a pgoutput slot of this database
+ * @param pid of the process that has it
+ * @param lag the bytes of WAL after the position that its reader has confirmed
+ * @param retained the bytes of WAL that the server keeps for it
+ * @param headroom the bytes that may yet be written before it is invalidated, if there is a limit
+ * @param ahead whether it has been confirmed past the end of a primary's WAL
+ * @param predatesPublication whether it may still have to decode a time before the walnotify publication
+ */
+record SlotState(
+        String name,
+        boolean physical,
+        boolean readable,
+        boolean temporary,
+        boolean failover,
+        boolean synced,
+        @Nullable Integer pid,
+        @Nullable String invalidation,
+        @Nullable String confirmed,
+        @Nullable Long lag,
+        @Nullable Long retained,
+        @Nullable Long headroom,
+        boolean ahead,
+        boolean predatesPublication) {
+
+    /** Some columns are read through JSON, since they differ between versions. */
+    static final String QUERY = """
+            SELECT slot_name AS name, slot_type = 'physical' AS physical, temporary, active_pid AS pid,
+                   plugin = 'pgoutput' AND database = current_database() AS readable,
+                   j->'failover' AS failover, j->'synced' AS synced,
+                   coalesce(j->>'invalidation_reason', CASE WHEN j->'conflicting' = 'true' THEN 'conflict with recovery'
+                                                            WHEN wal_status = 'lost' THEN 'wal_removed' END) AS invalidation,
+                   confirmed_flush_lsn AS confirmed,
+                   CASE WHEN confirmed_flush_lsn > wal_end THEN 0 ELSE wal_end - confirmed_flush_lsn END AS lag,
+                   CASE WHEN wal_status <> 'lost' THEN greatest(wal_end - restart_lsn, 0) END AS retained,
+                   safe_wal_size AS headroom,
+                   CASE WHEN NOT pg_is_in_recovery() THEN confirmed_flush_lsn > pg_current_wal_insert_lsn() END AS ahead,
+                   age(catalog_xmin) >= (SELECT age(xmin) FROM pg_publication WHERE pubname = 'walnotify' AND age(xmin) >= 0)
+                       AS predates_publication
+            FROM pg_replication_slots AS s, to_jsonb(s) AS j,
+                 (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END) AS w (wal_end)
+            ORDER BY 1""";
+
+    boolean active() {
+        return pid != null;
+    }
+
+    String subject() {
+        return "Slot " + new SlotName(name).quoted();
+    }
+}
