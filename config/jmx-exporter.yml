@@ -1,5 +1,5 @@
-# For the Prometheus JMX exporter on a Connect worker. It gives the connector's metrics the names that
-# `walnotify run` uses, so that alerts.yml fits both.
+# These rules are for the Prometheus JMX exporter on a Connect worker. They give the connector's metrics the
+# names that `walnotify run` uses, so that alerts.yml works for both.
 includeObjectNames:
   - io.walnotify:*
   - kafka.connect:type=connector-task-metrics,*
@@ -16,7 +16,7 @@ rules:
     attrNameSnakeCase: true
     labels:
       connector: $1
-  # A task that has failed has no metrics of its own.
+  # A task that has failed has no metrics of its own, so Connect's status for it is exported too.
   - pattern: 'kafka.connect<type=connector-task-metrics, connector=(.+), task=(\d+)><>status: (\w+)'
     name: kafka_connect_task_status
     type: GAUGE

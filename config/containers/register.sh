@@ -8,7 +8,7 @@ for _ in $(seq 120); do
     if ! curl -fs -o /dev/null "$worker/connectors/$name"; then
         reply=$(curl -sS -w ' HTTP %{http_code}' -H 'Content-Type: application/json' -d "@$file" "$worker/connectors")
         case $reply in
-            # 409 is a rebalance, or a connector that exists after all.
+            # 409 means that the worker is rebalancing or that the connector already exists, so the loop goes on.
             *' HTTP 201' | *' HTTP 409') ;;
             *) echo "The worker refused $file: $reply" >&2 && exit 1 ;;
         esac

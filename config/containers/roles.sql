@@ -1,8 +1,8 @@
--- Run by psql, once, when the primary's data directory is made.
+-- psql runs this once, when the primary's data directory is created.
 \getenv password WALNOTIFY_PASSWORD
 CREATE ROLE walnotify LOGIN REPLICATION PASSWORD :'password';
 
--- With this, a slot on the standby is ready at once. Servers before 16 have no such function.
+-- A new slot on the standby waits for the record that this function writes. Servers before 16 have no such function.
 SELECT format('GRANT EXECUTE ON FUNCTION %s TO walnotify', oid::regprocedure)
 FROM pg_proc WHERE proname = 'pg_log_standby_snapshot' \gexec
 

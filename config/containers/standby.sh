@@ -3,7 +3,7 @@
 set -eu
 
 if [ ! -f "$PGDATA/PG_VERSION" ]; then
-    # A copy that is cut short must not pass for a whole one at the next start.
+    # The copy goes to another directory first, so that the next start cannot mistake an interrupted one for complete.
     rm -rf "$PGDATA.partial"
     pg_basebackup --dbname="$PRIMARY_URL" --pgdata="$PGDATA.partial" --slot=standby --write-recovery-conf --checkpoint=fast
     chmod 700 "$PGDATA.partial"
