@@ -98,7 +98,11 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>-Xmx1g -XX:+UseSerialGC</argLine>
+          <argLine>-Xmx1536m -XX:+UseSerialGC -Dio.netty.leakDetection.level=paranoid</argLine>
+          <!-- For bin/walnotify, which in a test never runs long enough to gain from the optimizing compiler. -->
+          <environmentVariables>
+            <JAVA_OPTS>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</JAVA_OPTS>
+          </environmentVariables>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <systemPropertyVariables>
             <walnotify.checkout>${checkout}</walnotify.checkout>

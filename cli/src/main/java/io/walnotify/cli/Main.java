@@ -9,6 +9,7 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintStream;
 import java.io.PrintWriter;
+import java.util.Map;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -43,15 +44,21 @@ public final class Main {
     public static void main(String[] args) {
         System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
         DatabaseOptions.findPasswordFile();
-        CommandLine commands = new CommandLine(new Main())
-                .setOut(new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8))
-                .setErr(new PrintWriter(System.err, true, UTF_8))
+        PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8);
+        Termination.exit(execute(args, System.getenv(), out, new PrintWriter(System.err, true, UTF_8)));
+    }
+
+    /** Parses the arguments, runs the command on this thread, and returns its exit code. The environment completes database URLs. */
+    public static int execute(String[] args, Map<String, String> environment, PrintWriter out, PrintWriter err) {
+        return new CommandLine(new Main())
+                .setOut(out)
+                .setErr(err)
                 .setExpandAtFiles(false)
-                .registerConverter(DatabaseUrl.class, text -> convert(() -> DatabaseUrl.parse(text, System.getenv())))
+                .registerConverter(DatabaseUrl.class, text -> convert(() -> DatabaseUrl.parse(text, environment)))
                 .registerConverter(SlotName.class, text -> convert(() -> new SlotName(text)))
                 .setParameterExceptionHandler(Main::wrongCall)
-                .setExecutionExceptionHandler(Main::failure);
-        Termination.exit(commands.execute(args));
+                .setExecutionExceptionHandler(Main::failure)
+                .execute(args);
     }
 
     /** Picocli would quote the value, password and all, with any other exception. */

@@ -23,9 +23,14 @@ final class Termination implements AutoCloseable {
         Runtime.getRuntime().addShutdownHook(hook);
     }
 
-    void await() throws InterruptedException {
+    /** An interrupt counts as a signal. It is not raised again, since the resources need to wait while they close. */
+    void await() {
         waiting = true;
-        woken.await();
+        try {
+            woken.await();
+        } catch (InterruptedException e) {
+            requested.countDown();
+        }
     }
 
     /** Makes {@link #await} return without a signal, for work that has ended by itself. The exit code stays the command's. */
@@ -60,6 +65,10 @@ final class Termination implements AutoCloseable {
     @Override
     public void close() {
 
-        waiting = requested.getCount() == 0;
+        try {
+            Runtime.getRuntime().removeShutdownHook(hook);
+        } catch (IllegalStateException shuttingDown) {
+            // A signal has come, and the hook is waiting for the exit code.
+        }
     }
 }

@@ -27,13 +27,15 @@ class CommandLineIT {
 
     @Test
     void helpAndVersionGoToStandardOutput() {
-        assertThat(Cli.run("--help").assertSucceeded()).contains("install", "uninstall", "drop-slot", "tail", "demo");
-        assertThat(Cli.run("--version").assertSucceeded()).matches("walnotify \\d+\\.\\d+\\.\\d+\\S*\n");
+        assertThat(Cli.runProcess(Map.of(), "--help").assertSucceeded())
+                .contains("install", "uninstall", "drop-slot", "tail", "demo");
+        assertThat(Cli.runProcess(Map.of(), "--version").assertSucceeded())
+                .matches("walnotify \\d+\\.\\d+\\.\\d+\\S*\n");
     }
 
     @Test
     void aWrongCallExitsWith2AndShowsNoPassword() {
-        Cli.run().assertFailed(2, "--help");
+        Cli.runProcess(Map.of()).assertFailed(2, "--help");
         Cli.run("instal").assertFailed(2, "install");
         Cli.run("install", database.uri()).assertFailed(2, "Unmatched argument");
         Cli.run("install", "--db", "postgres:/u:" + Postgres.PASSWORD + "@h").assertFailed(2, "malformed");
@@ -48,7 +50,7 @@ class CommandLineIT {
         Receiver.durable(database, null).close();
         database.awaitSlotFree();
 
-        Cli.run("uninstall", "--db", database.uri()).assertFailed(1, "drop-slot");
+        Cli.runProcess(Map.of(), "uninstall", "--db", database.uri()).assertFailed(1, "drop-slot");
         Cli.run("drop-slot", "--db", database.uri(), database.name()).assertSucceeded();
         Cli.run("drop-slot", "--db", database.uri(), database.name()).assertFailed(1, "does not exist");
         assertThat(Cli.run("uninstall", "--db", database.uri()).assertSucceeded())
@@ -72,7 +74,7 @@ class CommandLineIT {
                 "PGPORT", Integer.toString(database.server().port()),
                 "PGUSER", "postgres",
                 "PGDATABASE", database.name());
-        assertThat(Cli.run(environment, "install").assertSucceeded()).contains("/" + database.name());
+        assertThat(Cli.runProcess(environment, "install").assertSucceeded()).contains("/" + database.name());
     }
 
     @Test
@@ -117,11 +119,5 @@ class CommandLineIT {
                             == null);
             open.execute("ROLLBACK");
         }
-    }
-
-    @Test
-    void theDemoChecksWhatItReceived() {
-        assertThat(Cli.run("demo", "--once").assertSucceeded())
-                .contains("walnotify.orders", "arrived once and in order", "6 x cup", "could read all 3 orders");
     }
 }

@@ -40,7 +40,7 @@ class MetricsIT {
                 Client one = gateway.connect().execute("LISTEN a");
                 Client two = gateway.connect().execute("LISTEN a");
                 Client other = gateway.connect()) {
-            assertThat(gateway.program().stderr()).contains("/health on 127.0.0.1:" + exporter.port());
+            assertThat(gateway.command().log()).contains("/health on 127.0.0.1:" + exporter.port());
             assertThat(exporter.get("/health")).isEqualTo("200 ok");
             assertThat(exporter.get("/other")).startsWith("404 ");
             assertThat(exporter.names()).isEqualTo(Exporter.documentedFor("gateway"));

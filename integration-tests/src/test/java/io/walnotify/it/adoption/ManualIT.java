@@ -77,7 +77,7 @@ class ManualIT {
                         .replace("${env:WALNOTIFY_PASSWORD}", PASSWORD)
                         .replace("primary:5432", "127.0.0.1:" + primary.port()));
         List<MatchResult> blocks = blocks("README.md");
-        // The one is run by CommandLineIT, and the other runs this.
+        // The one is run by DemoIT, and the other runs this.
         assertThat(lines(blocks.get(1)))
                 .extracting(line -> line.replaceFirst(" +#.*", ""))
                 .containsExactly("bin/walnotify demo", "mvn verify");

@@ -41,7 +41,7 @@ final class SystemUnderTest implements AutoCloseable {
                 () -> Shared.SANDBOX.kafkaToKill(Map.of("broker.session.timeout.ms", "6000"), SHORT_LIVED));
         cluster = new Cluster();
         for (TcpProxy proxy : cluster.proxies()) {
-            RunningGateway gateway = RunningGateway.start(
+            RunningGateway gateway = RunningGateway.startProcess(
                     "-Xmx256m " + String.join(" ", SHORT_LIVED),
                     cluster.uri(proxy),
                     List.of("--primary", cluster.uri()));
@@ -117,7 +117,7 @@ final class SystemUnderTest implements AutoCloseable {
         for (int i = 0; i < gateways.size(); i++) {
             Files.writeString(
                     folder.resolve("gateway-" + (i + 1) + ".log"),
-                    gateways.get(i).program().stderr());
+                    gateways.get(i).command().log());
         }
     }
 

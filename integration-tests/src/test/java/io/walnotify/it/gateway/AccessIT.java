@@ -97,7 +97,7 @@ class AccessIT {
 
     @Test
     void byDefaultOnlyLoopbackIsBound() {
-        assertThat(gateway.program().stderr()).contains("Serving LISTEN on 127.0.0.1:" + gateway.port());
+        assertThat(gateway.command().log()).contains("Serving LISTEN on 127.0.0.1:" + gateway.port());
     }
 
     @Test

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.RunningGateway;
@@ -85,7 +84,7 @@ class FeedIT {
             assertThat(simple.execute("ROLLBACK").query("SELECT 1")).isEqualTo("1");
 
             primary.execute("ALTER ROLE " + role + " LOGIN");
-            Cli.awaitLog(gateway.program(), "The feed is back");
+            gateway.command().awaitLog("The feed is back");
             prepared.execute();
             primary.send("c", "again");
             assertThat(extended.awaitHeard(1))
@@ -125,7 +124,7 @@ class FeedIT {
             standby.promote();
             assertThatThrownBy(() -> listener.awaitHeard(1)).hasMessageContaining("was promoted");
 
-            Cli.awaitLog(gateway.program(), "The feed is back");
+            gateway.command().awaitLog("The feed is back");
             try (Client again = gateway.connect().execute("LISTEN c")) {
                 primary.send("c", "from the old primary");
                 new Database(standby, primary.name()).send("c", "from the new one");
@@ -158,7 +157,7 @@ class FeedIT {
         primary.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN hidden; END'");
         try (RunningGateway gateway = RunningGateway.start(primary.uri());
                 Client listener = gateway.connect().execute("LISTEN c");
-                Client elsewhere = new RunningGateway(gateway.program(), gateway.port(), "postgres").connect();
+                Client elsewhere = gateway.withDatabase("postgres").connect();
                 Statement statement = elsewhere.connection().createStatement()) {
             primary.execute("NOTIFY c, 'stock'", "SELECT walnotify.notify('c', 'wal')");
             assertThat(listener.awaitHeard(2))

@@ -89,7 +89,7 @@ class ListenIT {
         PRIMARY.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN c; END'");
         PRIMARY.on(Shared.standby());
         try (Client client = GATEWAY.connect();
-                Client elsewhere = new RunningGateway(GATEWAY.program(), GATEWAY.port(), "postgres").connect()) {
+                Client elsewhere = GATEWAY.withDatabase("postgres").connect()) {
             assertThat(client.refusalOf("SELECT subscribe()").state()).isEqualTo("25006");
             assertThat(client.refusalOf("DO $$BEGIN PERFORM 1; LISTEN c; END$$").state())
                     .isEqualTo("25006");

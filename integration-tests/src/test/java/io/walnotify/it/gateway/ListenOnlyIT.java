@@ -171,8 +171,7 @@ class ListenOnlyIT {
         for (int i = 0; i <= LOGINS; i++) {
             assertThatThrownBy(() -> connect("nobody")).hasMessageContaining("password authentication failed");
         }
-        assertThatThrownBy(() -> new RunningGateway(GATEWAY.program(), GATEWAY.port(), "postgres").connect())
-                .hasMessageContaining("listen-only");
+        assertThatThrownBy(() -> GATEWAY.withDatabase("postgres").connect()).hasMessageContaining("listen-only");
     }
 
     private static Client connect(String role) throws SQLException {

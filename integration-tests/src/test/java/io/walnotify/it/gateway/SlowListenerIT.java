@@ -30,7 +30,7 @@ class SlowListenerIT {
     private final Database primary = Database.installed();
 
     @AutoClose
-    private final RunningGateway gateway = RunningGateway.start(
+    private final RunningGateway gateway = RunningGateway.startProcess(
             "-Xmx128m -XX:+ExitOnOutOfMemoryError",
             primary.on(Shared.standby()).uri(),
             List.of("--primary", primary.uri(), "--max-lag", "16MB"));
@@ -75,7 +75,7 @@ class SlowListenerIT {
             }
             primary.send("done", "");
             assertThat(healthy.awaitHeard(1)).hasSize(1);
-            assertThat(gateway.program().stderr()).contains("when all listeners together passed");
+            assertThat(gateway.command().log()).contains("when all listeners together passed");
         } finally {
             stalled.forEach(Client::close);
         }

@@ -13,16 +13,16 @@ import io.netty.pkitesting.X509Bundle;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.InProcessCommand;
+import io.walnotify.it.fixture.RunningCommand;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
-import io.walnotify.sandbox.Program;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
@@ -191,13 +191,11 @@ class TlsIT {
     }
 
     private static Cli.Result failedStart(String... options) {
-        Program program = Cli.start(
-                Map.of(),
+        RunningCommand command = InProcessCommand.start(
                 Stream.concat(Stream.of("gateway", "--db", DATABASE.uri(), "--port", "0"), Stream.of(options))
                         .toArray(String[]::new));
-        Wait.withinLimit().until(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));
-        program.terminate();
-        return Cli.finish(program);
+        Wait.withinLimit().until(() -> !command.isAlive() || command.log().contains("Serving LISTEN"));
+        return command.stop();
     }
 
     private static void assertListens(RunningGateway through, String tlsBehind, String... parameters) {

@@ -45,7 +45,7 @@ class TransparencyIT {
     /** In front of a primary, where COPY can go both ways. */
     @AutoClose
     private static final RunningGateway GATEWAY =
-            RunningGateway.start(JVM, PRIMARY.uri(), List.of("--max-message", "64kB"));
+            RunningGateway.startProcess(JVM, PRIMARY.uri(), List.of("--max-message", "64kB"));
 
     @AutoClose
     private final WireClient client = WireClient.login(GATEWAY.port(), PRIMARY.name());

@@ -1,0 +1,23 @@
+package io.walnotify.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Program;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+
+@Execution(ExecutionMode.CONCURRENT)
+class DemoIT {
+    @Test
+    void theDemoChecksWhatItReceived() {
+        Program demo = Cli.start(Map.of(), "demo", "--once");
+        // It starts several servers in turn, each of which may take as long as the usual limit.
+        demo.awaitExit(Wait.LIMIT.multipliedBy(3));
+        assertThat(Cli.finish(demo).assertSucceeded())
+                .contains("walnotify.orders", "arrived once and in order", "6 x cup", "could read all 3 orders");
+    }
+}
