@@ -1,7 +1,6 @@
 package io.walnotify.bench;
 
 import io.walnotify.bench.load.Ledger;
-import io.walnotify.bench.load.Receiver;
 import io.walnotify.bench.load.Stamp;
 import io.walnotify.bench.report.Report;
 import io.walnotify.bench.report.Row;
@@ -11,7 +10,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Pattern;
 
 /** How fast a backlog reaches a consumer, exactly once, from the moment when the slot is taken. Each run reads the same WAL. */
@@ -41,43 +39,35 @@ final class Backlog {
         backlog.grow(1_000_000, log, report);
     }
 
-    private record Growth(double seconds, double heap, double nextSeconds) {}
+    private record Growth(double seconds, double heap) {}
 
     private void grow(int size, Path gcLog, Report report) throws IOException {
         String slot = write(size, 1);
-        AtomicInteger written = new AtomicInteger(size);
         List<Growth> runs = stage.method
-                .inTurn(List.<Method.Trial<Growth>>of(() -> drainAndGoOn(slot, written.getAndIncrement(), gcLog)))
+                .inTurn(List.<Method.Trial<Growth>>of(() -> measureGrowth(slot, size, gcLog)))
                 .get(0);
         String name = String.format(Locale.ROOT, "Backlog of %,d transactions in a 256 MB heap: ", size);
         report.add(name + "seconds", Sample.of(runs, Growth::seconds));
-        report.add(name + "seconds more for one sent as it ends", Sample.of(runs, Growth::nextSeconds));
         report.add(name + "most MB in use after a collection", Sample.of(runs, Growth::heap));
     }
 
-    /** The notification that is sent when the backlog has arrived makes the next run's longer by one. */
-    private Growth drainAndGoOn(String slot, int size, Path gcLog) throws IOException {
+    private Growth measureGrowth(String slot, int size, Path gcLog) throws IOException {
         int logged = Files.readString(gcLog).length();
         Ledger ledger = new Ledger(1);
         double seconds;
-        double nextSeconds;
         try (Connect.Deployment deployment = connect.deploy(Source.WALNOTIFY, connect.copyOf(slot))) {
             long start = System.nanoTime();
-            Receiver receiver = deployment.consume(ledger);
-            receiver.await(size);
+            deployment.consume(ledger).await(size);
             seconds = (System.nanoTime() - start) / 1e9;
-            stage.execute("SELECT walnotify.notify('c', %s) FROM CAST(%d AS int) AS i".formatted(Stamp.SQL, size));
-            receiver.await(size + 1);
-            nextSeconds = (System.nanoTime() - start) / 1e9 - seconds;
         }
-        ledger.requireAll(0, size + 1);
+        ledger.requireAll(0, size);
         double heap = AFTER_COLLECTION
                 .matcher(Files.readString(gcLog).substring(logged))
                 .results()
                 .mapToDouble(match -> Double.parseDouble(match.group(1)))
                 .max()
                 .orElseThrow();
-        return new Growth(seconds, heap, nextSeconds);
+        return new Growth(seconds, heap);
     }
 
     private void compare(String workload, int size, int perTransaction, Report report) throws IOException {

@@ -19,9 +19,6 @@ final class Frames {
     private static final int HEADER = 5;
     private static final int KEPT_OF_OVERSIZED = 4096;
 
-    /** The longest content that is kept whole, and room for the headers before it. */
-    private static final int LONGEST_BODY = NotifyData.MAX_LENGTH + 128;
-
     private ByteBuffer buffer = ByteBuffer.allocate(256 * 1024).flip();
     private int toDrop;
 
@@ -50,7 +47,7 @@ final class Frames {
             throw new MalformedException("a protocol message has the length " + length);
         }
         int bodyLength = length - Integer.BYTES;
-        int kept = bodyLength > LONGEST_BODY ? KEPT_OF_OVERSIZED : bodyLength;
+        int kept = bodyLength > NotifyData.MAX_LENGTH ? KEPT_OF_OVERSIZED : bodyLength;
         if (buffer.remaining() < HEADER + kept) {
             return null;
         }

@@ -3,13 +3,12 @@ package io.walnotify.reader;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.walnotify.Lsn;
-import io.walnotify.schema.Installer;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Decodes pgoutput's protocol version 1, as a replication stream or a binary COPY carries it. */
+/** Decodes the CopyData messages of a replication stream that runs pgoutput's protocol version 1. */
 final class PgOutput {
     /** Times on the wire are microseconds since this. */
     static final Instant EPOCH = Instant.parse("2000-01-01T00:00:00Z");
@@ -19,25 +18,10 @@ final class PgOutput {
 
     private static final int XLOG_DATA_HEADER = 24;
 
-    /** Must precede decoding: a prefix that has no UTF-8 form would otherwise stop the slot at that message for good. */
-    static final String NO_CONVERSION = "SET client_encoding = 'SQL_ASCII'";
-
-    /** What is kept of content that is too long. It is the same however the content came, since an id depends on it. */
-    static final int KEPT_OF_OVERSIZED = 1024;
+    /** How much is kept of content that is too long. The id of an unordered rejection depends on it. */
+    private static final int KEPT_OF_OVERSIZED = 1024;
 
     private PgOutput() {}
-
-    /**
-     * The plugin's options as a list, with each name and value put into a format. Streaming is not among them: with it, the
-     * messages of a rolled-back savepoint cannot be told from the rest.
-     */
-    static String options(String format) {
-        return String.join(
-                ", ",
-                format.formatted("proto_version", "1"),
-                format.formatted("publication_names", Installer.PUBLICATION),
-                format.formatted("messages", "true"));
-    }
 
     /**
      * Decodes one CopyData body, which may have been cut short after its headers.
@@ -58,16 +42,6 @@ final class PgOutput {
             return output(skip(data, XLOG_DATA_HEADER));
         } catch (BufferUnderflowException e) {
             throw new MalformedException("a replication message ends too soon", e);
-        }
-    }
-
-    /** As {@link #decode}, for the one-column row that follows {@code skipped} bytes of a binary COPY's CopyData body. */
-    static @Nullable WalMessage decodeRow(ByteBuffer data, int skipped) throws MalformedException {
-        try {
-            boolean trailer = skip(data, skipped).getShort() == -1;
-            return trailer ? null : output(skip(data, Integer.BYTES));
-        } catch (BufferUnderflowException e) {
-            throw new MalformedException("a row of decoded WAL ends too soon", e);
         }
     }
 

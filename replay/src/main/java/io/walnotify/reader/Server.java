@@ -6,11 +6,9 @@ import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.schema.Installation;
-import io.walnotify.schema.Installer;
 import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -113,38 +111,6 @@ public final class Server implements AutoCloseable {
 
     public void dropSlot(SlotName name) {
         row("SELECT pg_drop_replication_slot('" + name + "')", row -> true);
-    }
-
-    /** How many more slots the server has room for. */
-    public int freeSlots() {
-        return row(
-                "SELECT current_setting('max_replication_slots')::int - count(*) FROM pg_replication_slots",
-                row -> row.getInt(1));
-    }
-
-    /**
-     * Moves a free slot's {@code restart_lsn} toward a place that it has confirmed. A peek does that as it decodes, and unlike
-     * an advance it cannot confirm anything. It can wait for a synchronized standby, and so has a timeout.
-     */
-    public void trim(SlotName name, Lsn end) {
-        try (Connection own = Sql.connect(url);
-                Statement statement = own.createStatement()) {
-            statement.execute("SET statement_timeout = '8s'");
-            statement.execute("""
-                    SELECT count(*)
-                    FROM pg_logical_slot_peek_binary_changes('%s', '%s', NULL, 'proto_version', '1', 'publication_names', '%s')""".formatted(name, end, Installer.PUBLICATION));
-        } catch (SQLException e) {
-            throw url.failure("free the WAL of slot " + name.quoted() + " on", e);
-        }
-    }
-
-    /** How far a walsender would read a failover slot: to the WAL's end, but not past {@code synchronized_standby_slots}. */
-    public Lsn decodable() {
-        return row("""
-                SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
-                            ELSE least(pg_current_wal_flush_lsn(), min(coalesce(restart_lsn, '0/0'))) END
-                FROM regexp_matches(lower(current_setting('synchronized_standby_slots', true)), '[a-z0-9_]+', 'g') AS name
-                LEFT JOIN pg_replication_slots ON slot_name = name[1] AND slot_type = 'physical' AND wal_status <> 'lost'""", row -> Sql.lsn(row, 1));
     }
 
     /** Writes the record for which the making of a slot on a standby waits. */

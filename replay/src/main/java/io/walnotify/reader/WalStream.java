@@ -1,5 +1,6 @@
 package io.walnotify.reader;
 
+import io.walnotify.schema.Installer;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.SlotName;
@@ -43,10 +44,12 @@ public final class WalStream {
         this.naps = new Naps(gather);
         try {
             wire = new Wire(connection);
-            command(PgOutput.NO_CONVERSION, 'Z');
+            // With conversion, a prefix that has no UTF-8 form would stop the stream at that message forever.
+            command("SET client_encoding = 'SQL_ASCII'", 'Z');
+            // The streaming option is left off: with it, the messages of a rolled-back savepoint look like any others.
             command(
-                    "START_REPLICATION SLOT %s LOGICAL %s (%s)"
-                            .formatted(slot.quoted(), start, PgOutput.options("%s '%s'")),
+                    "START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%s', messages 'true')"
+                            .formatted(slot.quoted(), start, Installer.PUBLICATION),
                     'W');
         } catch (IOException | SQLException | MalformedException e) {
             throw failure(e);

@@ -45,7 +45,6 @@ public final class NotificationStream implements AutoCloseable {
     private final StreamOptions options;
     private final Mailbox mailbox;
     private final Gauges gauges = new Gauges();
-    private final Backlog backlog = new Backlog(System::nanoTime);
     private final Thread thread = new Thread(this::run, "walnotify-reader");
     private volatile @Nullable Source source;
 
@@ -134,7 +133,7 @@ public final class NotificationStream implements AutoCloseable {
             try (Source connected = Source.connect(options)) {
                 source = connected;
                 if (!mailbox.isClosed()) {
-                    new Session(connected, mailbox, gauges, backlog).run();
+                    new Session(connected, mailbox, gauges).run();
                 }
             } catch (WalNotifyException e) {
                 if (e.kind() != Kind.UNAVAILABLE || options.slot == null || mailbox.isClosed()) {

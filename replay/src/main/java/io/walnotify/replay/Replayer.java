@@ -91,12 +91,6 @@ final class Replayer {
         return requireNonNull(transaction, "the server sent a transactional message outside a transaction");
     }
 
-    /** The place from which a second reader would go on exactly, or null inside a transaction. */
-    @Nullable
-    Lsn boundary() {
-        return transaction == null && delivered == 0 ? reached : null;
-    }
-
     /** Whether the log has moved on since the last event, through WAL with nothing to deliver. */
     boolean hasProgress() {
         return transaction == null && reached.isAfter(reported);

@@ -23,8 +23,6 @@ import org.jspecify.annotations.Nullable;
  * mailbox. In each it calls {@link #attend} every few dozen milliseconds. That keeps the walsender answered, and
  * notices a shutdown on the side connection. Ending the session then is what lets the server stop, since a walsender
  * whose client is not reading waits for it without end.
- *
- * <p>Far behind, the session may change from the stream to a {@link Sprint} between two transactions. It ends with that.
  */
 final class Session {
     private static final Duration SILENCE_LIMIT = Duration.ofSeconds(10);
@@ -42,14 +40,10 @@ final class Session {
     private final Every progressDue = new Every(Duration.ofMillis(200));
     private final Every pulseDue = new Every(Duration.ofSeconds(1));
     private final Every livenessDue = new Every(Duration.ofSeconds(1));
-    private final Backlog backlog;
-    private @Nullable Sprint sprint;
-    private Lsn walEnd = Lsn.ZERO;
     private Lsn confirmed = Lsn.ZERO;
     private int suspicions;
 
-    Session(Source source, Mailbox mailbox, Gauges gauges, Backlog backlog) {
-        this.backlog = backlog;
+    Session(Source source, Mailbox mailbox, Gauges gauges) {
         this.source = source;
         this.mailbox = mailbox;
         this.gauges = gauges;
@@ -61,30 +55,19 @@ final class Session {
         visibility = new Visibility(
                 source.server(), started, source.standbys(started.position().systemId()), gauges);
         ready.add(new Progress(started.position()));
-        backlog.startSample(started.position().lsn());
     }
 
-    /** Runs until it fails, or is cancelled by the closing of the mailbox. It returns after a sprint, for a new session to go on. */
+    /** Runs until it fails, or is cancelled by the closing of the mailbox. */
     void run() throws InterruptedException {
         gauges.connected();
         try (visibility) {
             visibility.awaitStart(ready.get(0).position(), this::attend);
-            while (sprint == null) {
+            while (true) {
                 handOver();
                 attend();
                 stream();
             }
-            for (handOver(); !sprint.isOver(); handOver()) {
-                replay(sprint.read());
-                attend();
-            }
-        } finally {
-            if (sprint != null) {
-                sprint.close();
-            }
         }
-        confirm();
-        source.endSprint(mailbox::isClosed);
     }
 
     private void stream() throws InterruptedException {
@@ -96,7 +79,6 @@ final class Session {
         requireLiveStream();
     }
 
-    /** If a sprint starts, it leaves the rest of the messages to that. */
     private void replay(List<WalMessage> messages) throws InterruptedException {
         boolean onlyKeepalives = messages.stream().allMatch(WalMessage.Keepalive.class::isInstance);
         boolean reportProgress = replayer.hasProgress() && progressDue.now();
@@ -108,24 +90,12 @@ final class Session {
                 gauges.commitInHand(begin.commitTime());
             } else if (message instanceof WalMessage.Message record && record.transactional()) {
                 awaitVisible(replayer.transaction());
-                backlog.countRecord();
             }
             replayer.accept(message);
-            if (sprint == null && message instanceof WalMessage.Commit && startSprint()) {
-                break;
-            }
         }
         if (reportProgress) {
             replayer.reportProgress();
         }
-    }
-
-    private boolean startSprint() {
-        Lsn boundary = replayer.boundary();
-        if (boundary != null && backlog.isLikely(boundary, walEnd)) {
-            sprint = source.sprint(backlog, boundary);
-        }
-        return sprint != null;
     }
 
     private void awaitVisible(WalMessage.Begin transaction) throws InterruptedException {
@@ -157,11 +127,7 @@ final class Session {
         if (pulse) {
             Server.Pulse server = source.server().pulse();
             source.requireNotSynchronous(server);
-            walEnd = server.walEnd();
-            gauges.walEnd(walEnd);
-            if (sprint != null) {
-                sprint.watchTime();
-            }
+            gauges.walEnd(server.walEnd());
             visibility.expire();
             confirm();
         }

@@ -1,7 +1,5 @@
 package io.walnotify.replay;
 
-import static java.util.Objects.requireNonNull;
-
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
@@ -18,7 +16,7 @@ import io.walnotify.reader.WalStream;
 import io.walnotify.reader.Walsender;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -79,18 +77,6 @@ final class Source implements AutoCloseable {
         return options.slot == null;
     }
 
-    /** Null if the stream should go on. A temporary slot cannot sprint, since it would not outlive its walsender. */
-    @Nullable
-    Sprint sprint(Backlog backlog, Lsn from) {
-        return options.slot == null ? null : Sprint.start(server, options.slot, walsender.pid(), backlog, from);
-    }
-
-    /** Gives up the slot, whose walsender a sprint has left behind. */
-    void endSprint(BooleanSupplier cancelled) {
-        walsender.close();
-        Sprint.trim(server, requireNonNull(options.slot), cancelled);
-    }
-
     /** The standbys that must show a transaction before it is delivered. */
     List<Standby> standbys(long systemId) {
         return Stream.concat(
@@ -128,7 +114,7 @@ final class Source implements AutoCloseable {
 
     Started start(@Nullable Position resumeAfter) {
         requireNotSynchronous(server.pulse());
-        SlotName name = options.slot != null ? options.slot : Slot.temporaryName("temporary");
+        SlotName name = options.slot != null ? options.slot : temporarySlotName();
         var settings = server.settings();
         Continuity continuity = new Continuity(name, server.url());
         if (resumeAfter != null) {
@@ -161,6 +147,10 @@ final class Source implements AutoCloseable {
                         0);
         LOG.info("Reading slot {} on {} from {}", name.quoted(), server.url(), position);
         return new Started(wal, position, identity.timelines(), settings.standby());
+    }
+
+    private static SlotName temporarySlotName() {
+        return new SlotName("walnotify_temporary_" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
     }
 
     private void requireUsable(Slot slot) {

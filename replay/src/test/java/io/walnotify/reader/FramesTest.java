@@ -60,7 +60,7 @@ class FramesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {NotifyData.MAX_LENGTH + 129, 1 << 30})
+    @ValueSource(ints = {NotifyData.MAX_LENGTH + 1, 1 << 30})
     void anOversizedFrameIsCutAndItsRestDroppedInBoundedMemory(int length) throws Exception {
         Filler body = new Filler(length);
         InputStream in = between(header('d', length), body, header('c', 0));

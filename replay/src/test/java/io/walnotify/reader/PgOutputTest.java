@@ -68,34 +68,6 @@ class PgOutputTest {
     }
 
     @Test
-    void aRowOfACopyGivesWhatTheStreamDoes() {
-        Seeds.check(300, random -> {
-            byte[] content = new byte[random.nextInt(3000)];
-            random.nextBytes(content);
-            int length = random.nextBoolean() ? content.length : NotifyData.MAX_LENGTH + 1;
-            byte[] streamed =
-                    encode("walnotify", new WalMessage.Message(true, new Lsn(random.nextLong()), content, length));
-            int header = random.nextInt(20);
-            ByteBuffer row = ByteBuffer.allocate(header + streamed.length - 19)
-                    .position(header)
-                    .putShort((short) 1)
-                    .putInt(streamed.length - 25)
-                    .put(streamed, 25, streamed.length - 25);
-
-            assertThat(PgOutput.decodeRow(row.flip(), header))
-                    .usingRecursiveComparison()
-                    .isEqualTo(decode(streamed));
-        });
-    }
-
-    @Test
-    void aCopysTrailerIsNoMessageAndACutRowIsMalformed() throws Exception {
-        assertThat(PgOutput.decodeRow(ByteBuffer.wrap(hex("ffff")), 0)).isNull();
-        assertThatThrownBy(() -> PgOutput.decodeRow(ByteBuffer.wrap(hex("0001 00000015 42 00")), 0))
-                .isInstanceOf(MalformedException.class);
-    }
-
-    @Test
     void aCutBeginOrKeepaliveIsMalformed() {
         for (byte[] whole : List.of(hex(BEGIN), hex(KEEPALIVE))) {
             for (int length = 0; length < whole.length; length++) {

@@ -97,6 +97,6 @@ class ContinuityTest {
     }
 
     private static Optional<Slot> slot(String confirmed, String invalidation) {
-        return Optional.of(new Slot(SLOT, true, 0, Lsn.parse(confirmed), Lsn.ZERO, 0, invalidation, false));
+        return Optional.of(new Slot(SLOT, true, 0, Lsn.parse(confirmed), invalidation, false));
     }
 }

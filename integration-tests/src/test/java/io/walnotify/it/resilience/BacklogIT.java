@@ -1,7 +1,6 @@
 package io.walnotify.it.resilience;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.walnotify.DatabaseUrl;
@@ -17,7 +16,6 @@ import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
-import io.walnotify.reader.SlotCopy;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import io.walnotify.sandbox.Postgres;
@@ -34,9 +32,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A backlog that is read through a copy of the slot. Each test reads the same 130 MB of WAL from a slot of its own. */
+/** A backlog that is several times what a stream reads ahead. Each test reads the same WAL from a slot of its own. */
 class BacklogIT {
-    private static final String COPIES = " FROM pg_replication_slots WHERE slot_name LIKE 'walnotify_backlog_%'";
     private static final String LAST = "last";
     private static final Deque<SlotName> SLOTS = new ArrayDeque<>();
 
@@ -46,7 +43,7 @@ class BacklogIT {
     private static String role;
     private static Lsn threeQuarters;
 
-    /** What the walsender alone gives. */
+    /** What an undisturbed stream gives. */
     private static List<Seen> streamed;
 
     /** An event, less the bulk of its payload and an unordered one's time of reading. */
@@ -62,7 +59,7 @@ class BacklogIT {
 
     @BeforeAll
     static void writeBacklog() {
-        server = Shared.SANDBOX.primary(Map.of("max_replication_slots", "12", "max_prepared_transactions", "1"));
+        server = Shared.SANDBOX.primary(Map.of("max_prepared_transactions", "1"));
         standby = Shared.SANDBOX.standbyOf(server);
         database = Database.empty(server, "WIN1252").install();
         role = database.newRole("REPLICATION");
@@ -72,24 +69,27 @@ class BacklogIT {
                             .withPrimary(database.url()))
                     .close();
         }
-        for (int i = 0; i < 7; i++) {
+        for (int i = 0; i < 6; i++) {
             SLOTS.add(new SlotName("reader" + i));
             new Receiver(StreamOptions.durable(database.url(), SLOTS.getLast(), null)).close();
         }
         database.execute("SELECT pg_create_physical_replication_slot('lagging', true)");
 
         try (Client spanning = database.connect()) {
-            write(1, 1000);
-            spanning.execute("BEGIN").send("c", "open across windows");
-            write(1001, 2000);
+            write(1, 500);
+            spanning.execute("BEGIN").send("c", "open across many commits");
+            write(501, 1000);
             spanning.execute("PREPARE TRANSACTION 'p'");
-            write(2001, 3000);
+            write(1001, 1500);
             spanning.execute("COMMIT PREPARED 'p'");
             threeQuarters = Lsn.parse(database.query("SELECT pg_current_wal_flush_lsn()"));
-            write(3001, 4000);
+            write(1501, 2000);
         }
         database.send(LAST, "");
-        streamed = readWithOneSlotToSpare();
+        try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
+            streamed = reader.toTheEnd();
+        }
+        assertThat(streamed).hasSize(2000 * 8 + 200 + 4 * 2 + 2);
     }
 
     private static void write(int first, int last) {
@@ -111,23 +111,8 @@ class BacklogIT {
                 END$$""".formatted(first, last),
                 "SELECT pg_logical_emit_message(true, chr(129), 'foreign'), pg_logical_emit_message(true, 'walnotify', 'junk')",
                 "SELECT pg_logical_emit_message(false, 'walnotify', repeat(chr(1), %d))"
-                        .formatted(2_999_950 + last / 20),
+                        .formatted(2_999_950 + last / 10),
                 "CHECKPOINT");
-    }
-
-    /** The last free slot is left to others, so this takes no copy. */
-    private static List<Seen> readWithOneSlotToSpare() {
-        database.execute("SELECT pg_create_physical_replication_slot('filler' || i)"
-                + " FROM generate_series(1, 11 - (SELECT count(*) FROM pg_replication_slots)) AS i");
-        try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
-            List<Seen> all = reader.toTheEnd();
-            assertThat(reader.sawCopy).isFalse();
-            assertThat(all).hasSize(4000 * 8 + 400 + 4 * 2 + 2);
-            return all;
-        } finally {
-            database.execute(
-                    "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name LIKE 'filler%'");
-        }
     }
 
     @AfterAll
@@ -138,16 +123,11 @@ class BacklogIT {
 
     @Test
     @Tag("postgres")
-    void aCopyGivesWhatTheStreamDoesAndHandsOverToIt() {
+    void aBacklogArrivesWholeAndLiveNotificationsFollowIt() {
         int logged = server.log().length();
         try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
-            reader.untilCopy();
-            String copy = database.query("SELECT slot_name" + COPIES);
-            reader.until(() -> reader.seen.size() > streamed.size() * 7 / 10);
-            assertThat(database.query("SELECT slot_name" + COPIES)).isEqualTo(copy);
             assertThat(reader.toTheEnd()).isEqualTo(streamed);
 
-            awaitNoCopy();
             database.send("live", "");
             reader.until(() -> reader.last().description().contains("live"));
             assertThat(reader.stream.status().reconnects()).isZero();
@@ -167,11 +147,8 @@ class BacklogIT {
             reader.until(() -> reader.seen.size() > stored);
             reader.stream.confirm(position);
             Wait.withinLimit().until(() -> database.query(state).equals("true " + position.lsn()));
-            assertThat(Lsn.parse(database.query("SELECT confirmed_flush_lsn" + COPIES)))
-                    .isGreaterThan(position.lsn());
 
             reader.toTheEnd();
-            awaitNoCopy();
             Wait.throughout(Duration.ofMillis(1500))
                     .until(() -> database.query(state).equals("true " + position.lsn()));
         }
@@ -182,53 +159,41 @@ class BacklogIT {
 
     @Test
     @Tag("postgres")
-    void aStandbyServesACopyToo() {
+    void aStandbyGivesTheSameBacklog() {
         assumeTrue(server.major() >= 16, "decoding on a standby");
         Database replica = database.on(standby);
         try (Reader reader = new Reader(replica, replica.slot(), null)) {
             assertThat(reader.toTheEnd()).isEqualTo(streamed);
-            assertThat(reader.sawCopy).isTrue();
         }
     }
 
     @Test
-    void theStreamReadsTheRestIfTheCopyIsLost() {
-        try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
-            reader.untilCopy();
-            assertThat(database.query("SELECT pg_terminate_backend(active_pid)" + COPIES))
+    void theRestIsReadAfterTheWalsenderIsTerminated() {
+        SlotName slot = SLOTS.remove();
+        try (Reader reader = new Reader(database, slot, null)) {
+            reader.untilPartlyRead();
+            assertThat(database.query(
+                            "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = '"
+                                    + slot + "'"))
                     .isEqualTo("t");
             assertThat(reader.toTheEnd()).isEqualTo(streamed);
+            assertThat(reader.stream.status().reconnects()).isPositive();
         }
     }
 
     @Test
-    void aSlotThatAnotherWalsenderHoldsIsNotCopied() {
-        assertThatThrownBy(() -> SlotCopy.open(database.url(), new SlotName("reader0"), 1, threeQuarters))
-                .hasMessageContaining("not the server that is being streamed");
-    }
-
-    @Test
-    void aConsumerThatStaysAwayDoesNotKeepTheCopysSnapshot() {
+    void theServerCanRestartWhileTheBacklogIsUnread() {
         try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
-            reader.untilCopy();
-            awaitNoCopy();
-            assertThat(reader.toTheEnd()).isEqualTo(streamed);
-        }
-    }
-
-    @Test
-    void theServerCanRestartWhileTheCopyIsUnread() {
-        try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
-            reader.untilCopy();
+            reader.untilPartlyRead();
             server.restart();
             assertThat(reader.toTheEnd()).isEqualTo(streamed);
         }
     }
 
     @Test
-    void aCopyGivesNothingThatASynchronizedStandbyLacks() {
+    void nothingArrivesThatASynchronizedStandbyLacks() {
         assumeTrue(server.major() >= 17, "failover slots");
-        // The standby has only the start of a commit record, which a window that ends there would decode whole.
+        // The standby has only the start of this commit record.
         Lsn commit = streamed.stream()
                 .map(Seen::position)
                 .filter(position ->
@@ -238,10 +203,9 @@ class BacklogIT {
                 .lsn();
         database.execute("SELECT pg_replication_slot_advance('lagging', '" + commit + "'::pg_lsn + 8)");
         try (Reader reader = new Reader(database, SLOTS.remove(), null)) {
-            // Not sooner: a walsender sends nothing at all until the standby has all the WAL that there is.
-            reader.untilCopy();
+            // A walsender that starts under the setting sends nothing until the standby has all of the WAL.
+            reader.untilPartlyRead();
             server.set("synchronized_standby_slots", "lagging");
-            reader.until(() -> database.query("SELECT slot_name" + COPIES) == null);
             Wait.throughout(Duration.ofSeconds(2))
                     .until(() -> !reader.poll().isEmpty()
                             && commit.isAfter(reader.last().position().lsn()));
@@ -253,20 +217,11 @@ class BacklogIT {
         }
     }
 
-    private static void awaitNoCopy() {
-        Wait.withinLimit().until(() -> database.query("SELECT slot_name" + COPIES) == null);
-    }
-
-    /** A stream reads ahead by much less than a window, so a look after each poll misses no copy. */
     private static final class Reader implements AutoCloseable {
         final NotificationStream stream;
         final List<Seen> seen = new ArrayList<>();
-        final Database decoded;
-        boolean sawCopy;
 
         Reader(Database decoded, SlotName slot, Position resumeAfter) {
-            awaitNoCopy();
-            this.decoded = decoded;
             stream = NotificationStream.open(
                     StreamOptions.durable(DatabaseUrl.parse(decoded.uri(role)), slot, resumeAfter));
         }
@@ -276,7 +231,6 @@ class BacklogIT {
                     .filter(event -> !(event instanceof Progress))
                     .map(Seen::of)
                     .forEach(seen::add);
-            sawCopy = sawCopy || decoded.query("SELECT slot_name" + COPIES) != null;
             return seen;
         }
 
@@ -284,8 +238,8 @@ class BacklogIT {
             Wait.withinLimit().until(() -> !poll().isEmpty() && condition.getAsBoolean());
         }
 
-        void untilCopy() {
-            until(() -> sawCopy);
+        void untilPartlyRead() {
+            until(() -> true);
         }
 
         Seen last() {
