@@ -35,7 +35,7 @@ final class DoctorCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         DoctorReport report = Doctor.examine(database.url, Duration.ofSeconds(maxTransactionAge));
-        spec.commandLine().getOut().println(json ? Lines.json(report.json()) : report.text());
+        spec.commandLine().getOut().println(json ? OutputFormat.json(report.json()) : report.text());
         return report.failed() ? ExitCode.SOFTWARE : ExitCode.OK;
     }
 }

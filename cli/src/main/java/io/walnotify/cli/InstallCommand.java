@@ -39,11 +39,11 @@ final class InstallCommand implements Runnable {
                 "%s version %d of the walnotify schema in %s%n",
                 current ? "Kept" : "Installed", Installer.VERSION, database.url);
         if (shadow) {
-            explain(Shadow.install(database.url), out);
+            printShadowReport(Shadow.install(database.url), out);
         }
     }
 
-    private static void explain(Shadow.Report report, PrintWriter out) {
+    private static void printShadowReport(Shadow.Report report, PrintWriter out) {
         out.println("In new sessions, unqualified pg_notify calls go through the WAL.");
         out.println("Native listeners will stop hearing those calls: move them to a gateway or to Kafka.");
         out.println("The database's search_path is " + Printable.escape(report.searchPath()));

@@ -9,8 +9,8 @@ final class PrimaryOption {
     @Option(
             names = "--primary",
             paramLabel = "URL",
-            description = "The primary, if --db is a standby. It hastens the start, and is decoded instead if the "
-                    + "standby cannot be. The login and database default to those of --db.")
+            description = "The primary, if --db is a standby. It lets a new slot start sooner, and is decoded "
+                    + "instead if the standby cannot be. The login and database default to those of --db.")
     @Nullable
     DatabaseUrl url;
 }

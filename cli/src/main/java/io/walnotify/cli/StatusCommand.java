@@ -21,6 +21,6 @@ final class StatusCommand implements Runnable {
     @Override
     public void run() {
         SlotReport report = SlotReport.read(database.url);
-        spec.commandLine().getOut().println(json ? Lines.json(report.json()) : report.text());
+        spec.commandLine().getOut().println(json ? OutputFormat.json(report.json()) : report.text());
     }
 }

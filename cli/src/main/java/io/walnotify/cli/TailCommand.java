@@ -58,7 +58,7 @@ final class TailCommand implements Callable<Integer> {
 
     private void print(Event event, PrintWriter out) {
         if (event instanceof Notification notification && isWanted(notification.channel())) {
-            out.append(json ? Lines.json(notification) : Lines.text(notification))
+            out.append(json ? OutputFormat.json(notification) : OutputFormat.text(notification))
                     .append('\n');
         } else if (event instanceof Gap gap && isWanted(gap.channel())) {
             LOG.warn(

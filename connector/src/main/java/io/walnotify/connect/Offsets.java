@@ -19,12 +19,13 @@ final class Offsets {
     private static final String COMMIT = "commit";
     private static final String BOUNDARY = "boundary";
 
-    /** An operator's word that the task is to start as if it had no offset. */
+    /** The kind of offset that an operator writes to make the task start as if it had none. */
     private static final String RESET = "reset";
 
     private Offsets() {}
 
-    /** Null if there is no offset, or a reset. Deleting offsets fails in Connect when an exactly-once connector has its own topic for them. */
+    /** Null if there is no offset, or a reset. Resets exist because Connect cannot delete the offsets of an exactly-once
+     * connector that has its own topic for them. */
     static @Nullable Position resumeAfter(@Nullable Map<String, ?> offset) {
         boolean reset = offset != null
                 && offset.size() == 2

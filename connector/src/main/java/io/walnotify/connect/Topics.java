@@ -26,13 +26,13 @@ final class Topics {
 
     private static final int SLUG_LENGTH = 40;
     private static final int HASH_BYTES = 10;
-    private static final int REMEMBERED_CHANNELS = 10_000;
+    private static final int MAX_CACHED_CHANNELS = 10_000;
 
     private final String prefix;
     private final List<Route> routes;
     private final int limit;
     private final Set<String> claimed = new HashSet<>();
-    private final Map<String, String> remembered = new HashMap<>();
+    private final Map<String, String> topicByChannel = new HashMap<>();
 
     Topics(String prefix, List<Route> routes, int limit) {
         this.prefix = prefix;
@@ -52,17 +52,17 @@ final class Topics {
     /** The channel's topic, or null if that would be one topic too many. */
     @Nullable
     String claim(String channel) {
-        String topic = remembered.get(channel);
+        String topic = topicByChannel.get(channel);
         if (topic == null) {
             topic = prefix + '.' + suffix(channel);
             if (claimed.size() >= limit && !claimed.contains(topic)) {
                 return null;
             }
             claimed.add(topic);
-            if (remembered.size() == REMEMBERED_CHANNELS) {
-                remembered.clear();
+            if (topicByChannel.size() == MAX_CACHED_CHANNELS) {
+                topicByChannel.clear();
             }
-            remembered.put(channel, topic);
+            topicByChannel.put(channel, topic);
         }
         return topic;
     }

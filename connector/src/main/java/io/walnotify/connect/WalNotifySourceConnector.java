@@ -38,7 +38,7 @@ public final class WalNotifySourceConnector extends SourceConnector {
 
     @Override
     public Config validate(Map<String, String> config) {
-        return Validation.validate(config);
+        return ConfigValidator.validate(config);
     }
 
     @Override

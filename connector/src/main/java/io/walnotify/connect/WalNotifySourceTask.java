@@ -24,9 +24,10 @@ public final class WalNotifySourceTask extends SourceTask {
     /** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
 
-    private record Running(NotificationStream stream, Batcher batcher, Confirmer confirmer, TaskMetrics metrics) {}
+    private record Running(
+            NotificationStream stream, RecordBatcher batcher, OffsetConfirmer confirmer, TaskMetrics metrics) {}
 
-    private final InFlight inFlight = new InFlight();
+    private final InFlightLimiter inFlight = new InFlightLimiter();
     private volatile @Nullable Running running;
 
     @Override
@@ -37,12 +38,12 @@ public final class WalNotifySourceTask extends SourceTask {
     @Override
     public void start(Map<String, String> config) {
         Settings settings = new Settings(config);
-        Batcher batcher = new Batcher(settings.records(), settings.channels(), System::nanoTime);
+        RecordBatcher batcher = new RecordBatcher(settings.records(), settings.channels(), System::nanoTime);
         NotificationStream stream = NotificationStream.open(settings.stream(storedPosition()));
         TaskMetrics metrics =
                 new TaskMetrics(config.getOrDefault("name", "walnotify"), stream::status, Clock.systemUTC());
         metrics.register();
-        running = new Running(stream, batcher, new Confirmer(this::storedPosition, stream), metrics);
+        running = new Running(stream, batcher, new OffsetConfirmer(this::storedPosition, stream), metrics);
     }
 
     @Override

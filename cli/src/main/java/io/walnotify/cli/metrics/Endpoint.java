@@ -52,13 +52,13 @@ public final class Endpoint implements AutoCloseable {
     }
 
     private static void health(HttpExchange exchange, Metrics metrics) throws IOException {
-        List<String> complaints = metrics.complaints();
+        List<String> healthProblems = metrics.healthProblems();
         if (!exchange.getRequestURI().getPath().equals("/health")) {
             reply(exchange, 404, "try /metrics or /health");
-        } else if (complaints.isEmpty()) {
+        } else if (healthProblems.isEmpty()) {
             reply(exchange, 200, "ok");
         } else {
-            reply(exchange, 503, String.join("\n", complaints));
+            reply(exchange, 503, String.join("\n", healthProblems));
         }
     }
 

@@ -23,7 +23,7 @@ import java.util.function.ToLongFunction;
  * docs/metrics.md lists them all.
  */
 public final class Metrics {
-    private record Condition(BooleanSupplier holds, String otherwise) {}
+    private record Condition(BooleanSupplier isMet, String problem) {}
 
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final List<Condition> conditions = new CopyOnWriteArrayList<>();
@@ -63,9 +63,9 @@ public final class Metrics {
         return counter("walnotify_rejections_total", "Records that could not be passed on as notifications.", count);
     }
 
-    /** While the condition does not hold, /health fails and says {@code otherwise}. */
-    public Metrics healthyWhile(BooleanSupplier condition, String otherwise) {
-        conditions.add(new Condition(condition, otherwise));
+    /** While the condition does not hold, /health fails and says {@code problem}. */
+    public Metrics healthyWhile(BooleanSupplier condition, String problem) {
+        conditions.add(new Condition(condition, problem));
         return this;
     }
 
@@ -104,10 +104,10 @@ public final class Metrics {
     }
 
     /** Empty while the command is healthy. */
-    List<String> complaints() {
+    List<String> healthProblems() {
         return conditions.stream()
-                .filter(condition -> !condition.holds().getAsBoolean())
-                .map(Condition::otherwise)
+                .filter(condition -> !condition.isMet().getAsBoolean())
+                .map(Condition::problem)
                 .toList();
     }
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * the start, or the loss of a new slot would look like a first start, and then whenever the log has moved on without a
  * notification, or the slot would retain that WAL.
  */
-final class Batcher {
+final class RecordBatcher {
     /** A transaction is split into several batches only past one of these sizes. */
     static final int ATOMIC_RECORDS = 25_000;
 
@@ -31,12 +31,12 @@ final class Batcher {
     private final Predicate<String> channels;
     private final LongSupplier nanoTime;
 
-    private final List<SourceRecord> open = new ArrayList<>();
-    private long openBytes;
+    private final List<SourceRecord> currentTransaction = new ArrayList<>();
+    private long currentTransactionBytes;
     private @Nullable Position unstored;
     private long heartbeatDue;
 
-    Batcher(Records records, Predicate<String> channels, LongSupplier nanoTime) {
+    RecordBatcher(Records records, Predicate<String> channels, LongSupplier nanoTime) {
         this.records = records;
         this.channels = channels;
         this.nanoTime = nanoTime;
@@ -51,19 +51,21 @@ final class Batcher {
                 unstored = event.position();
             } else {
                 Records.Sized record = records.of(event);
-                open.add(record.record());
-                openBytes += record.bytes();
+                currentTransaction.add(record.record());
+                currentTransactionBytes += record.bytes();
                 unstored = null;
             }
-            if (!event.position().insideTransaction() || open.size() >= ATOMIC_RECORDS || openBytes > ATOMIC_BYTES) {
-                batch.addAll(open);
-                open.clear();
-                openBytes = 0;
+            if (!event.position().insideTransaction()
+                    || currentTransaction.size() >= ATOMIC_RECORDS
+                    || currentTransactionBytes > ATOMIC_BYTES) {
+                batch.addAll(currentTransaction);
+                currentTransaction.clear();
+                currentTransactionBytes = 0;
             }
         }
         long now = nanoTime.getAsLong();
         // A reconnect reports a position inside the open transaction. Storing it would skip the records held here.
-        if (batch.isEmpty() && open.isEmpty() && unstored != null && now - heartbeatDue >= 0) {
+        if (batch.isEmpty() && currentTransaction.isEmpty() && unstored != null && now - heartbeatDue >= 0) {
             batch.add(records.heartbeat(unstored));
             unstored = null;
         }

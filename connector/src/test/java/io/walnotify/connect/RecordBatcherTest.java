@@ -11,10 +11,10 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class BatcherTest {
+class RecordBatcherTest {
     private long now = Long.MAX_VALUE - 1;
-    private final Batcher batcher =
-            new Batcher(Samples.settings().records(), channel -> !channel.equals("excluded"), () -> now);
+    private final RecordBatcher batcher =
+            new RecordBatcher(Samples.settings().records(), channel -> !channel.equals("excluded"), () -> now);
 
     @Test
     void theFirstPositionIsStoredAtOnce() {
@@ -36,13 +36,13 @@ class BatcherTest {
 
     @Test
     void aTransactionIsSplitAtTheRecordLimit() {
-        Event[] most = IntStream.range(1, Batcher.ATOMIC_RECORDS)
+        Event[] most = IntStream.range(1, RecordBatcher.ATOMIC_RECORDS)
                 .mapToObj(i -> sent("a", 10, i))
                 .toArray(Event[]::new);
 
         assertThat(add(most)).isEmpty();
-        assertThat(add(sent("a", 10, Batcher.ATOMIC_RECORDS), sent("a", 10, Batcher.ATOMIC_RECORDS + 1)))
-                .hasSize(Batcher.ATOMIC_RECORDS);
+        assertThat(add(sent("a", 10, RecordBatcher.ATOMIC_RECORDS), sent("a", 10, RecordBatcher.ATOMIC_RECORDS + 1)))
+                .hasSize(RecordBatcher.ATOMIC_RECORDS);
         assertThat(add(progress(20, 0))).hasSize(1);
     }
 
@@ -105,7 +105,7 @@ class BatcherTest {
     }
 
     private void passHeartbeatInterval() {
-        now += Batcher.HEARTBEAT_INTERVAL.toNanos();
+        now += RecordBatcher.HEARTBEAT_INTERVAL.toNanos();
     }
 
     /** The batch, as "topic lsn:ordinal" for each record. */

@@ -17,8 +17,8 @@ import org.slf4j.LoggerFactory;
  * <p>Neither {@code commit()} nor {@code commitRecord()} proves that an offset is stored, so it is read back. That
  * read can block for as long as Kafka is away, so it has a thread of its own.
  */
-final class Confirmer implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Confirmer.class);
+final class OffsetConfirmer implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(OffsetConfirmer.class);
 
     private final AtomicBoolean stale = new AtomicBoolean(true);
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(work -> {
@@ -30,7 +30,7 @@ final class Confirmer implements AutoCloseable {
     private final NotificationStream stream;
 
     @SuppressWarnings("FutureReturnValueIgnored") // The job handles its own failures.
-    Confirmer(Supplier<@Nullable Position> stored, NotificationStream stream) {
+    OffsetConfirmer(Supplier<@Nullable Position> stored, NotificationStream stream) {
         this.stored = stored;
         this.stream = stream;
         thread.scheduleWithFixedDelay(this::confirm, 1, 1, TimeUnit.SECONDS);

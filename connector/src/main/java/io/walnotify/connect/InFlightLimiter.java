@@ -6,8 +6,8 @@ import java.time.Duration;
  * Counts the records that Kafka has not acknowledged. The producer's buffer limits their bytes, but Connect keeps
  * about a kilobyte of objects for each, so that small records would fill the heap during an outage.
  */
-final class InFlight {
-    private static final int LIMIT = Batcher.ATOMIC_RECORDS;
+final class InFlightLimiter {
+    private static final int LIMIT = RecordBatcher.ATOMIC_RECORDS;
 
     private int records;
 

@@ -15,29 +15,29 @@ import org.apache.kafka.common.config.Config;
 import org.apache.kafka.common.config.ConfigValue;
 
 /** Tries a configuration against its servers, and reports each fault against the setting to change. */
-final class Validation {
-    private Validation() {}
+final class ConfigValidator {
+    private ConfigValidator() {}
 
     static Config validate(Map<String, String> config) {
         Map<String, ConfigValue> results = Settings.definition().validateAll(config);
         if (results.values().stream().allMatch(result -> result.errorMessages().isEmpty())) {
-            tryServers(
+            checkServers(
                     new Settings(config),
-                    (name, fault) -> requireNonNull(results.get(name)).addErrorMessage(fault.getMessage()));
+                    (name, error) -> requireNonNull(results.get(name)).addErrorMessage(error.getMessage()));
         }
         return new Config(new ArrayList<>(results.values()));
     }
 
     /** Each step adds one setting to those that have passed, so a failure is that setting's. */
-    private static void tryServers(Settings settings, BiConsumer<String, WalNotifyException> report) {
+    private static void checkServers(Settings settings, BiConsumer<String, WalNotifyException> report) {
         StreamOptions options = settings.stream(null);
         DatabaseUrl primary = settings.primary();
         String step = Settings.URL;
         try {
-            reach(settings.database());
+            requireReachable(settings.database());
             if (primary != null) {
                 step = Settings.PRIMARY_URL;
-                reach(primary);
+                requireReachable(primary);
             }
             step = Settings.URL;
             NotificationStream.check(options.waitingFor(List.of()));
@@ -46,12 +46,12 @@ final class Validation {
                 NotificationStream.check(options);
             }
         } catch (WalNotifyException e) {
-            report.accept(step.equals(Settings.URL) ? settingAtFault(e, settings) : step, e);
+            report.accept(step.equals(Settings.URL) ? settingToChange(e, settings) : step, e);
         }
     }
 
-    private static String settingAtFault(WalNotifyException fault, Settings settings) {
-        return switch (fault.kind()) {
+    private static String settingToChange(WalNotifyException error, Settings settings) {
+        return switch (error.kind()) {
             case PASSWORD ->
                 settings.isSet(Settings.PASSWORD)
                                 || settings.database().property("password").isEmpty()
@@ -63,7 +63,7 @@ final class Validation {
         };
     }
 
-    private static void reach(DatabaseUrl url) {
+    private static void requireReachable(DatabaseUrl url) {
         try {
             url.connect().close();
         } catch (SQLException e) {
