@@ -19,7 +19,7 @@ final class PgOutput {
     private static final int XLOG_DATA_HEADER = 24;
 
     /** How much is kept of content that is too long. The id of an unordered rejection depends on it. */
-    private static final int KEPT_OF_OVERSIZED = 1024;
+    private static final int OVERSIZED_PREFIX_BYTES = 1024;
 
     private PgOutput() {}
 
@@ -75,7 +75,7 @@ final class PgOutput {
         if (length < data.remaining()) {
             throw new MalformedException("a logical decoding message is longer than it says");
         }
-        int kept = length > NotifyData.MAX_LENGTH ? KEPT_OF_OVERSIZED : length;
+        int kept = length > NotifyData.MAX_LENGTH ? OVERSIZED_PREFIX_BYTES : length;
         byte[] content = new byte[Math.min(kept, data.remaining())];
         data.get(content);
         return new WalMessage.Message(transactional, lsn, content, length);

@@ -65,7 +65,7 @@ final class Sql {
         return text == null ? Lsn.ZERO : Lsn.parse(text);
     }
 
-    /** Says goodbye to the server and closes the socket. */
+    /** Sends Terminate and closes the socket. */
     static void close(Connection connection) {
         try {
             connection.close();

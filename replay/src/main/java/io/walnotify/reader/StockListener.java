@@ -14,27 +14,28 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * A connection that hears stock NOTIFY, for one thread. It reads only as much as it is asked for, and the rest waits in
+ * A connection that receives stock NOTIFY, for one thread. It reads only as much as it is asked for, and the rest waits in
  * the server's queue, where pgjdbc would collect all that a transaction sent.
  */
 public final class StockListener implements AutoCloseable {
     private static final Duration READ_TIMEOUT = Duration.ofMillis(100);
     private static final Duration LINGER = Duration.ofMillis(1);
-    private static final Duration LONGEST_BATCH = Duration.ofMillis(10);
+    private static final Duration MAX_BATCH_TIME = Duration.ofMillis(10);
     private static final int BATCH_BYTES = 256 * 1024;
-    private static final Duration SILENCE_LIMIT = Duration.ofSeconds(10);
+    private static final Duration SILENCE_TIMEOUT = Duration.ofSeconds(10);
 
     private final DatabaseUrl url;
     private final Connection connection;
-    private final Wire wire;
+    private final ProtocolSocket socket;
     private int unanswered;
     private long waitedNanos;
 
     public StockListener(DatabaseUrl url) {
         this.url = url;
-        connection = Sql.connect(url);
+        SocketCapture.Connected connected = SocketCapture.connect(url, Sql::connect);
+        connection = connected.connection();
         try {
-            wire = new Wire(connection);
+            socket = new ProtocolSocket(connected);
             // A backend whose client has frozen would hold the tail of the server's queue, until every NOTIFY fails.
             send("SET tcp_user_timeout = '60s'");
         } catch (IOException | SQLException e) {
@@ -48,7 +49,7 @@ public final class StockListener implements AutoCloseable {
         send("LISTEN \"" + channel.replace("\"", "\"\"") + '"');
     }
 
-    /** Asks for a sign of life. What had been signalled to the server's backend comes before the answer. */
+    /** Sends an empty query. Notifications already signalled to the backend arrive before its answer. */
     public void ping() {
         send("");
     }
@@ -59,38 +60,39 @@ public final class StockListener implements AutoCloseable {
 
     /** What has arrived, after a short wait if nothing has. Equal ones may be from separate transactions, so none folds. */
     public List<NotifyData> read() {
-        List<NotifyData> heard = new ArrayList<>();
+        List<NotifyData> notifications = new ArrayList<>();
         try {
-            boolean received = wire.receive(READ_TIMEOUT);
+            boolean received = socket.receive(READ_TIMEOUT);
             waitedNanos = received || isAnswered() ? 0 : waitedNanos + READ_TIMEOUT.toNanos();
-            if (waitedNanos > SILENCE_LIMIT.toNanos()) {
-                throw new SocketTimeoutException("the server has not answered for " + SILENCE_LIMIT.toSeconds() + " s");
+            if (waitedNanos > SILENCE_TIMEOUT.toNanos()) {
+                throw new SocketTimeoutException(
+                        "the server has not answered for " + SILENCE_TIMEOUT.toSeconds() + " s");
             }
             long start = System.nanoTime();
             for (int bytes = 0;
                     received;
                     received = bytes < BATCH_BYTES
-                            && System.nanoTime() - start < LONGEST_BATCH.toNanos()
-                            && wire.receive(LINGER)) {
-                bytes += collect(heard);
+                            && System.nanoTime() - start < MAX_BATCH_TIME.toNanos()
+                            && socket.receive(LINGER)) {
+                bytes += collect(notifications);
             }
-            return heard;
+            return notifications;
         } catch (IOException | SQLException | MalformedException e) {
             throw failure(e);
         }
     }
 
     /** Returns the bytes that it has gone through. */
-    private int collect(List<NotifyData> heard) throws SQLException, MalformedException {
+    private int collect(List<NotifyData> notifications) throws SQLException, MalformedException {
         int bytes = 0;
-        for (Frames.Frame frame = wire.next(); frame != null; frame = wire.next()) {
+        for (FrameDecoder.Frame frame = socket.next(); frame != null; frame = socket.next()) {
             bytes += frame.body().remaining();
             if (frame.type() == 'Z') {
                 unanswered--;
             } else if (frame.type() == 'A') {
                 int pid = frame.body().getInt();
                 String[] fields = UTF_8.decode(frame.body()).toString().split("\0", -1);
-                heard.add(new NotifyData(pid, fields[0], fields[1], null, Map.of(), false, false));
+                notifications.add(new NotifyData(pid, fields[0], fields[1], null, Map.of(), false, false));
             }
         }
         return bytes;
@@ -98,7 +100,7 @@ public final class StockListener implements AutoCloseable {
 
     private void send(String sql) {
         try {
-            wire.send('Q', (sql + '\0').getBytes(UTF_8));
+            socket.query(sql);
             unanswered++;
         } catch (IOException e) {
             throw failure(e);
@@ -106,7 +108,7 @@ public final class StockListener implements AutoCloseable {
     }
 
     private WalNotifyException failure(Exception cause) {
-        return url.failure("listen on", Wire.asSqlException(cause));
+        return url.failure("listen on", ProtocolSocket.asSqlException(cause));
     }
 
     @Override

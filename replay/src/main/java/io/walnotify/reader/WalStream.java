@@ -1,15 +1,14 @@
 package io.walnotify.reader;
 
-import io.walnotify.schema.Installer;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
+import io.walnotify.schema.Installer;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,32 +17,29 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A started logical replication stream, for one thread.
+ * Speaks the streaming replication protocol on a walsender's socket.
  *
  * <p>A flush position is sent only by {@link #confirm}. Every other status update has none, and gives what was
  * received as its write position: a walsender at shutdown waits for the flush position to reach the end of the WAL,
  * but settles for the write position if there is no flush position.
  */
-public final class WalStream {
-    /** The longest that {@link #read} waits. Data ends the wait at once. */
-    public static final Duration READ_TIMEOUT = Duration.ofMillis(50);
-
+final class WalStream implements ReplicationStream {
     private static final Duration START_TIMEOUT = Duration.ofSeconds(30);
 
     private final DatabaseUrl url;
-    private final Wire wire;
-    private final Naps naps;
-    private long napNanos;
+    private final ProtocolSocket socket;
+    private final ReadPacer pacer;
+    private long pauseNanos;
     private long committed;
-    private long unbroken;
+    private long messagesSinceKeepalive;
     private Lsn received = Lsn.ZERO;
-    private long lastHeard = System.nanoTime();
+    private long lastReceivedNanos = System.nanoTime();
 
-    WalStream(DatabaseUrl url, Connection connection, SlotName slot, Lsn start, Duration gather) {
+    WalStream(DatabaseUrl url, SocketCapture.Connected connection, SlotName slot, Lsn start, Duration gather) {
         this.url = url;
-        this.naps = new Naps(gather);
+        this.pacer = new ReadPacer(gather);
         try {
-            wire = new Wire(connection);
+            socket = new ProtocolSocket(connection);
             // With conversion, a prefix that has no UTF-8 form would stop the stream at that message forever.
             command("SET client_encoding = 'SQL_ASCII'", 'Z');
             // The streaming option is left off: with it, the messages of a rolled-back savepoint look like any others.
@@ -56,29 +52,29 @@ public final class WalStream {
         }
     }
 
-    /** What has arrived, after waiting up to {@link #READ_TIMEOUT} if nothing has. */
+    @Override
     public List<WalMessage> read() {
         List<WalMessage> messages = new ArrayList<>();
         try {
-            LockSupport.parkNanos(napNanos);
+            LockSupport.parkNanos(pauseNanos);
             long sent = 0;
-            Frames.Frame frame = wire.next();
-            if (frame == null && wire.receive(READ_TIMEOUT)) {
-                lastHeard = System.nanoTime();
-                frame = wire.next();
+            FrameDecoder.Frame frame = socket.next();
+            if (frame == null && socket.receive(READ_TIMEOUT)) {
+                lastReceivedNanos = System.nanoTime();
+                frame = socket.next();
             }
-            for (; frame != null; frame = wire.next()) {
+            for (; frame != null; frame = socket.next()) {
                 if (frame.type() == 'c' || frame.type() == 'C') {
                     throw new EOFException("the server ended the stream");
                 }
                 WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body()) : null;
                 sent = frame.type() == 'd' ? PgOutput.sendTime(frame.body()) : 0;
-                unbroken = message instanceof WalMessage.Keepalive ? 0 : unbroken + 1;
+                messagesSinceKeepalive = message instanceof WalMessage.Keepalive ? 0 : messagesSinceKeepalive + 1;
                 if (message instanceof WalMessage.Begin begin) {
                     committed = PgOutput.micros(begin.commitTime());
-                    naps.countCommit();
+                    pacer.countCommit();
                 } else if (message instanceof WalMessage.Message record && !record.transactional()) {
-                    // Its age is unknown.
+                    // An unordered message has no commit time, so it counts as new.
                     committed = sent;
                 } else if (message instanceof WalMessage.Keepalive keepalive) {
                     received = received.max(keepalive.lsn());
@@ -90,24 +86,25 @@ public final class WalStream {
                     messages.add(message);
                 }
             }
-            napNanos = sent == 0 ? 0 : naps.after(unbroken, committed, sent, lastHeard);
+            pauseNanos =
+                    sent == 0 ? 0 : pacer.nextPauseNanos(messagesSinceKeepalive, committed, sent, lastReceivedNanos);
             return messages;
         } catch (IOException | SQLException | MalformedException e) {
             throw failure(e);
         }
     }
 
-    /** How long it is since the last byte was read. */
-    public Duration silence() {
-        return Duration.ofNanos(System.nanoTime() - lastHeard);
+    @Override
+    public Duration idleTime() {
+        return Duration.ofNanos(System.nanoTime() - lastReceivedNanos);
     }
 
-    /** Shows the server that the reader is alive, and wakes a standby's walsender that has slept through a commit. */
+    @Override
     public void sendStatus(boolean requestReply) {
         sendStatus(Lsn.ZERO, requestReply);
     }
 
-    /** Lets the server forget everything before {@code stored}. This cannot be undone. */
+    @Override
     public void confirm(Lsn stored) {
         sendStatus(stored, false);
     }
@@ -121,22 +118,22 @@ public final class WalStream {
                 .putLong(PgOutput.micros(Instant.now()))
                 .put((byte) (requestReply ? 1 : 0));
         try {
-            wire.send('d', update.array());
+            socket.send('d', update.array());
         } catch (IOException e) {
             throw failure(e);
         }
     }
 
     private void command(String command, char answer) throws IOException, SQLException, MalformedException {
-        wire.query(command);
-        for (Frames.Frame frame = wire.next(); frame == null || frame.type() != answer; frame = wire.next()) {
-            if (frame == null && !wire.receive(READ_TIMEOUT) && silence().compareTo(START_TIMEOUT) > 0) {
+        socket.query(command);
+        for (FrameDecoder.Frame frame = socket.next(); frame == null || frame.type() != answer; frame = socket.next()) {
+            if (frame == null && !socket.receive(READ_TIMEOUT) && idleTime().compareTo(START_TIMEOUT) > 0) {
                 throw new SocketTimeoutException("the server did not start the stream");
             }
         }
     }
 
     private WalNotifyException failure(Exception cause) {
-        return url.failure("stream from", Wire.asSqlException(cause));
+        return url.failure("stream from", ProtocolSocket.asSqlException(cause));
     }
 }

@@ -14,22 +14,24 @@ import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A replication connection: it identifies the server, makes a slot, and then becomes a {@link WalStream}. */
+/** A replication connection: it identifies the server, makes a slot, and then becomes a {@link ReplicationStream}. */
 public final class Walsender implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Walsender.class);
 
     private final DatabaseUrl url;
+    private final SocketCapture.Connected connected;
     private final Connection connection;
     private volatile boolean creatingSlot;
 
-    private Walsender(DatabaseUrl url, Connection connection) {
+    private Walsender(DatabaseUrl url, SocketCapture.Connected connected) {
         this.url = url;
-        this.connection = connection;
+        this.connected = connected;
+        this.connection = connected.connection();
     }
 
     public static Walsender connect(DatabaseUrl url) {
         try {
-            return new Walsender(url, Sql.connectForReplication(url));
+            return new Walsender(url, SocketCapture.connect(url, Sql::connectForReplication));
         } catch (WalNotifyException e) {
             if (e.kind() != Kind.PRIVILEGE) {
                 throw e;
@@ -47,9 +49,9 @@ public final class Walsender implements AutoCloseable {
         return ((PGConnection) connection).getBackendPID();
     }
 
-    public Identity identify() {
+    public SystemIdentity identify() {
         try {
-            return Identity.read(connection);
+            return SystemIdentity.read(connection);
         } catch (SQLException e) {
             throw url.failure("identify", e);
         }
@@ -57,7 +59,7 @@ public final class Walsender implements AutoCloseable {
 
     /**
      * Makes a slot. This waits for open write transactions to end, and on a standby for the primary to log which are
-     * running. A lasting slot is a failover slot where the server has those.
+     * running. A durable slot is a failover slot where the server has those.
      */
     public void createSlot(SlotName name, boolean temporary, ServerSettings server) {
         boolean failover = !temporary && !server.standby() && server.major() >= 17;
@@ -82,8 +84,8 @@ public final class Walsender implements AutoCloseable {
     }
 
     /** Takes the slot and starts to stream. The server starts later than {@code from} if the slot is, and does not say so. */
-    public WalStream start(SlotName slot, Lsn from, Duration gather) {
-        return new WalStream(url, connection, slot, from, gather);
+    public ReplicationStream start(SlotName slot, Lsn from, Duration gather) {
+        return new WalStream(url, connected, slot, from, gather);
     }
 
     @Override

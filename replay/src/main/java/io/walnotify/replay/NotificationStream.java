@@ -29,28 +29,28 @@ import org.slf4j.LoggerFactory;
  * }
  * }</pre>
  *
- * <p>A stream owns one thread, which holds the connections and reads ahead by a few megabytes. It keeps the server
- * answered however long the consumer stays away. One thread may {@link #poll}; any may call the other methods.
+ * <p>A stream owns one thread, which holds the connections and reads ahead by a few megabytes. It keeps answering
+ * the server however long the consumer stays away. One thread may {@link #poll}; any may call the other methods.
  *
  * <p>The first event is a {@link io.walnotify.Progress}: from then on, no commit is missed. A durable stream outlives
- * lost connections and neither skips nor repeats an event across them. What it cannot heal, or could get past only by
- * skipping commits, {@link #poll} throws.
+ * lost connections and neither skips nor repeats an event across them. {@link #poll} throws any failure that a retry
+ * cannot cure, or that the stream could get past only by skipping commits.
  */
 public final class NotificationStream implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(NotificationStream.class);
-    private static final Duration FIRST_RETRY = Duration.ofMillis(100);
-    private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
+    private static final Duration MIN_RETRY_DELAY = Duration.ofMillis(100);
+    private static final Duration MAX_RETRY_DELAY = Duration.ofSeconds(5);
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
 
     private final StreamOptions options;
-    private final Mailbox mailbox;
-    private final Gauges gauges = new Gauges();
+    private final EventQueue queue;
+    private final StreamGauges gauges = new StreamGauges();
     private final Thread thread = new Thread(this::run, "walnotify-reader");
-    private volatile @Nullable Source source;
+    private volatile @Nullable ReplicationSource source;
 
     private NotificationStream(StreamOptions options) {
         this.options = options;
-        this.mailbox = new Mailbox(options.resumeAfter);
+        this.queue = new EventQueue(options.resumeAfter);
     }
 
     /** Starts to connect, and returns at once. */
@@ -67,7 +67,7 @@ public final class NotificationStream implements AutoCloseable {
      * @throws WalNotifyException for the first thing that is wrong
      */
     public static void check(StreamOptions options) {
-        try (Source source = Source.connect(options)) {
+        try (ReplicationSource source = ReplicationSource.connect(options)) {
             source.check();
         }
     }
@@ -78,7 +78,7 @@ public final class NotificationStream implements AutoCloseable {
      * @throws WalNotifyException once the stream has failed and all events before the failure have been returned
      */
     public List<Event> poll(Duration timeout) throws InterruptedException {
-        return mailbox.take(timeout);
+        return queue.take(timeout);
     }
 
     /**
@@ -86,24 +86,24 @@ public final class NotificationStream implements AutoCloseable {
      * resume from an earlier one. A position that {@link #poll} has not reached is ignored.
      */
     public void confirm(Position stored) {
-        mailbox.confirm(stored);
+        queue.confirm(stored);
     }
 
     public StreamStatus status() {
-        return gauges.status(mailbox.handedOver(), mailbox.oldestCommit(), Instant.now());
+        return gauges.status(queue.lastTaken(), queue.oldestCommit(), Instant.now());
     }
 
     /** Sends the last confirmation if it can, and gives up the slot. */
     @Override
     public void close() {
-        mailbox.close();
+        queue.close();
         try {
             if (gauges.isConnected()) {
                 thread.join(CLOSE_TIMEOUT.toMillis());
             }
-            Source stuck = source;
-            if (stuck != null) {
-                stuck.abort();
+            ReplicationSource current = source;
+            if (current != null) {
+                current.abort();
             }
             thread.join(CLOSE_TIMEOUT.toMillis());
         } catch (InterruptedException e) {
@@ -117,35 +117,35 @@ public final class NotificationStream implements AutoCloseable {
         } catch (CancellationException e) {
             LOG.debug("The stream was closed");
         } catch (WalNotifyException e) {
-            mailbox.fail(e);
+            queue.fail(e);
         } catch (InterruptedException | RuntimeException | Error e) {
-            mailbox.fail(
-                    new WalNotifyException(Kind.OTHER, "The reader failed after " + mailbox.offered() + ": " + e, e));
+            queue.fail(
+                    new WalNotifyException(Kind.OTHER, "The reader failed after " + queue.lastOffered() + ": " + e, e));
         } finally {
             gauges.disconnected();
         }
     }
 
     private void readUntilFailure() throws InterruptedException {
-        Duration pause = FIRST_RETRY;
-        while (!mailbox.isClosed()) {
-            Position before = mailbox.offered();
-            try (Source connected = Source.connect(options)) {
+        Duration pause = MIN_RETRY_DELAY;
+        while (!queue.isClosed()) {
+            Position before = queue.lastOffered();
+            try (ReplicationSource connected = ReplicationSource.connect(options)) {
                 source = connected;
-                if (!mailbox.isClosed()) {
-                    new Session(connected, mailbox, gauges).run();
+                if (!queue.isClosed()) {
+                    connected.startSession(queue, gauges).run();
                 }
             } catch (WalNotifyException e) {
-                if (e.kind() != Kind.UNAVAILABLE || options.slot == null || mailbox.isClosed()) {
+                if (e.kind() != Kind.UNAVAILABLE || options.slot == null || queue.isClosed()) {
                     throw e;
                 }
                 if (gauges.disconnected()) {
                     gauges.reconnecting();
                 }
-                pause = Objects.equals(before, mailbox.offered()) ? pause : FIRST_RETRY;
+                pause = Objects.equals(before, queue.lastOffered()) ? pause : MIN_RETRY_DELAY;
                 LOG.warn("{} Trying again in {} ms.", e.getMessage(), pause.toMillis());
-                mailbox.pause(pause);
-                pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_RETRY));
+                queue.pause(pause);
+                pause = Collections.min(List.of(pause.multipliedBy(2), MAX_RETRY_DELAY));
             }
         }
     }

@@ -63,14 +63,14 @@ final class Replayer {
         this.delivered = start.ordinal();
     }
 
-    /** Gives the history by which the next positions get their timeline. */
-    void follow(Timelines history) {
+    /** Sets the history from which the next positions get their timeline. */
+    void setTimelines(Timelines history) {
         timelines = history;
     }
 
     void accept(WalMessage message) {
         if (message instanceof WalMessage.Begin begin) {
-            reach(begin.commitLsn());
+            advanceTo(begin.commitLsn());
             transaction = begin;
             ordinal = 0;
         } else if (message instanceof WalMessage.Message record) {
@@ -82,7 +82,7 @@ final class Replayer {
         } else if (message instanceof WalMessage.Commit commit) {
             commit(commit);
         } else if (message instanceof WalMessage.Keepalive keepalive && transaction == null) {
-            reach(keepalive.lsn());
+            advanceTo(keepalive.lsn());
         }
     }
 
@@ -117,7 +117,7 @@ final class Replayer {
 
     /** Its LSN is the end of its record, so a stream that starts there leaves it out and misses nothing after it. */
     private void unordered(WalMessage.Message record) {
-        reach(record.lsn());
+        advanceTo(record.lsn());
         reported = reached;
         CRC32C checksum = new CRC32C();
         checksum.update(record.content());
@@ -129,7 +129,7 @@ final class Replayer {
         if (ordinal >= delivered) {
             delivered = 0;
         }
-        reach(commit.endLsn());
+        advanceTo(commit.endLsn());
         transaction = null;
         folding.endTransaction();
         if (ordinal > 0) {
@@ -166,7 +166,7 @@ final class Replayer {
                 position);
     }
 
-    private void reach(Lsn lsn) {
+    private void advanceTo(Lsn lsn) {
         if (lsn.isAfter(reached)) {
             if (delivered > 0) {
                 throw new WalNotifyException(

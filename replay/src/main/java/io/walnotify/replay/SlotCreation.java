@@ -4,7 +4,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.reader.Server;
+import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Walsender;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
@@ -19,29 +19,30 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Makes a slot, and meanwhile hastens what the server is waiting for, or says what that is.
+ * Creates a slot, and logs what the server is waiting for if that takes long. A standby waits for a record of running
+ * transactions, so the primary is asked to write one.
  *
  * <p>The server may rightly take hours and sends nothing meanwhile, so no timeout can tell a dead link. The command
  * therefore runs on a thread of its own, while the caller's asks on the side connection whether it is still running.
  */
-record SlotCreation(Walsender walsender, Server server, SlotName slot) {
+record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot) {
     private static final Logger LOG = LoggerFactory.getLogger(SlotCreation.class);
-    private static final Duration NUDGE_INTERVAL = Duration.ofMillis(100);
-    private static final Duration PATIENCE = Duration.ofSeconds(2);
+    private static final Duration SNAPSHOT_INTERVAL = Duration.ofMillis(100);
+    private static final Duration WARNING_DELAY = Duration.ofSeconds(2);
     private static final Duration CHECK_INTERVAL = Duration.ofSeconds(1);
-    private static final int CHECKS_UNTIL_LOST = 5;
+    private static final int MAX_FAILED_CHECKS = 5;
 
     void run(boolean temporary, @Nullable DatabaseUrl primary) {
         var settings = server.settings();
-        Future<?> creation =
-                CompletableFuture.runAsync(() -> walsender.createSlot(slot, temporary, settings), SlotCreation::spawn);
+        Future<?> creation = CompletableFuture.runAsync(
+                () -> walsender.createSlot(slot, temporary, settings), SlotCreation::startDaemon);
         if (settings.standby() && primary != null) {
-            spawn(() -> nudge(primary, creation));
+            startDaemon(() -> logStandbySnapshots(primary, creation));
         }
         try {
-            if (!ends(creation, PATIENCE)) {
-                explainWait(settings.standby());
-                watch(creation);
+            if (!awaitDone(creation, WARNING_DELAY)) {
+                warnOfWait(settings.standby());
+                awaitWhileExecuting(creation);
             }
             creation.get();
         } catch (ExecutionException e) {
@@ -56,7 +57,7 @@ record SlotCreation(Walsender walsender, Server server, SlotName slot) {
         }
     }
 
-    private void explainWait(boolean standby) {
+    private void warnOfWait(boolean standby) {
         LOG.warn(
                 "Slot {} is not ready yet. The server waits for the write transactions now open on the primary to end{}",
                 slot.quoted(),
@@ -66,10 +67,10 @@ record SlotCreation(Walsender walsender, Server server, SlotName slot) {
                         : "; pg_stat_activity and pg_prepared_xacts show them.");
     }
 
-    private void watch(Future<?> creation) throws InterruptedException {
-        for (int suspicions = 0; !ends(creation, CHECK_INTERVAL); ) {
-            suspicions = server.isExecuting(walsender.pid()) ? 0 : suspicions + 1;
-            if (suspicions == CHECKS_UNTIL_LOST) {
+    private void awaitWhileExecuting(Future<?> creation) throws InterruptedException {
+        for (int failedChecks = 0; !awaitDone(creation, CHECK_INTERVAL); ) {
+            failedChecks = server.isExecuting(walsender.pid()) ? 0 : failedChecks + 1;
+            if (failedChecks == MAX_FAILED_CHECKS) {
                 throw new WalNotifyException(
                         Kind.UNAVAILABLE,
                         "The connection to " + server.url() + " was lost while slot " + slot.quoted() + " was made.");
@@ -77,11 +78,11 @@ record SlotCreation(Walsender walsender, Server server, SlotName slot) {
         }
     }
 
-    private static void nudge(DatabaseUrl url, Future<?> creation) {
-        try (Server primary = Server.connect(url)) {
+    private static void logStandbySnapshots(DatabaseUrl url, Future<?> creation) {
+        try (ServerConnection primary = ServerConnection.connect(url)) {
             do {
                 primary.logStandbySnapshot();
-            } while (!ends(creation, NUDGE_INTERVAL));
+            } while (!awaitDone(creation, SNAPSHOT_INTERVAL));
         } catch (WalNotifyException e) {
             LOG.warn("The slot will take longer without pg_log_standby_snapshot() on the primary. {}", e.getMessage());
         } catch (InterruptedException e) {
@@ -89,14 +90,14 @@ record SlotCreation(Walsender walsender, Server server, SlotName slot) {
         }
     }
 
-    private static void spawn(Runnable work) {
+    private static void startDaemon(Runnable work) {
         Thread thread = new Thread(work, "walnotify-slot-creation");
         thread.setDaemon(true);
         thread.start();
     }
 
-    /** Whether it ends in time, well or badly. */
-    private static boolean ends(Future<?> creation, Duration timeout) throws InterruptedException {
+    /** Whether the creation has succeeded or failed within the timeout. */
+    private static boolean awaitDone(Future<?> creation, Duration timeout) throws InterruptedException {
         try {
             creation.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
             return true;

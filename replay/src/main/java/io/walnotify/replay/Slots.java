@@ -4,7 +4,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.reader.Server;
+import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Slot;
 
 /** Frees the WAL that a stream's slot holds. */
@@ -17,7 +17,7 @@ public final class Slots {
      * @throws WalNotifyException if there is no such slot, it is in use, or it is not a pgoutput slot of this database
      */
     public static void drop(DatabaseUrl url, SlotName name) {
-        try (Server server = Server.connect(url)) {
+        try (ServerConnection server = ServerConnection.connect(url)) {
             String subject = "Slot " + name.quoted() + " on " + server.url();
             Slot slot = server.slot(name)
                     .orElseThrow(

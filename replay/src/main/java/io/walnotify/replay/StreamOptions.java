@@ -46,7 +46,7 @@ public final class StreamOptions {
         return new StreamOptions(database, slot, resumeAfter, null, List.of(), Duration.ZERO);
     }
 
-    /** Names the primary of a standby, to hasten the making of the slot, and to decode on if the standby cannot. */
+    /** Names a standby's primary. It is asked for the record that a new slot waits for, and is decoded if the standby cannot be. */
     public StreamOptions withPrimary(@Nullable DatabaseUrl url) {
         return new StreamOptions(
                 database, slot, resumeAfter, url == null ? null : url.withDefaultsFrom(database), waitFor, gather);

@@ -22,7 +22,7 @@ public record ServerSettings(int major, boolean standby, String walLevel, boolea
     }
 
     /** Why decoding cannot work here, as the rest of a sentence about the server, and what to change. */
-    public Optional<String> obstacle() {
+    public Optional<String> decodingProblem() {
         if (major < 14) {
             return Optional.of(
                     "runs PostgreSQL " + major + ", whose pgoutput sends no messages. Upgrade to 14 or later.");
@@ -43,10 +43,10 @@ public record ServerSettings(int major, boolean standby, String walLevel, boolea
     }
 
     public void requireLogicalDecoding(DatabaseUrl url) {
-        obstacle().ifPresent(obstacle -> {
+        decodingProblem().ifPresent(decodingProblem -> {
             throw new WalNotifyException(
                     Kind.SERVER,
-                    url + " " + obstacle
+                    url + " " + decodingProblem
                             + (standby
                                     ? " To decode on the primary instead, give its URL (--primary, database.primary.url)."
                                     : ""));

@@ -49,7 +49,7 @@ public final class Shadow {
     }
 
     /** As {@link Report#misses}, less the open connections. The search_path must have only pg_catalog in it. */
-    public static List<String> lastingMisses(Connection connection) throws SQLException {
+    public static List<String> permanentMisses(Connection connection) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
             return column(statement, Installer.resource("shadow-misses.sql")).stream()

@@ -156,7 +156,7 @@ class ReplayerTest {
         List<Event> events = new ArrayList<>();
         Replayer replayer = new Replayer(at(0x10, 0), ONE_TIMELINE, Clock.systemUTC(), events::add);
 
-        replayer.follow(Timelines.parse(2, "1\t0/130\tpromoted"));
+        replayer.setTimelines(Timelines.parse(2, "1\t0/130\tpromoted"));
         Stream.of(begin(0x100), ordered("a"), commit(0x130), begin(0x130), ordered("b"), commit(0x160))
                 .forEach(replayer::accept);
 

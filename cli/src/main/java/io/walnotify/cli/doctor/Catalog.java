@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import io.walnotify.DatabaseUrl;
-import io.walnotify.reader.Server;
+import io.walnotify.reader.ServerConnection;
 import io.walnotify.schema.SearchPath;
 import java.io.UncheckedIOException;
 import java.sql.Connection;
@@ -30,7 +30,7 @@ final class Catalog implements AutoCloseable {
 
     /** Of several hosts it takes the one that a reader would. */
     Catalog(DatabaseUrl hosts) {
-        try (Server chosen = Server.connect(hosts)) {
+        try (ServerConnection chosen = ServerConnection.connect(hosts)) {
             url = chosen.url();
         }
         connection = url.with("socketTimeout", "30").connect();

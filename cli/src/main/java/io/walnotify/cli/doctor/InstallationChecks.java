@@ -72,7 +72,7 @@ record InstallationChecks(ServerState server, Catalog catalog, Consumer<Finding>
                     "The shadow of pg_notify is not in the database's search_path, so calls go to stock NOTIFY without a word.",
                     install("install --shadow-pg-notify")));
         }
-        for (String miss : catalog.ask(Shadow::lastingMisses)) {
+        for (String miss : catalog.ask(Shadow::permanentMisses)) {
             report.accept(Finding.warning(
                     "shadow-miss",
                     "The shadow of pg_notify does not catch this: " + Printable.escape(miss) + ".",

@@ -35,7 +35,7 @@ record ServerState(
         if (server.major() < 14) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.SERVER,
-                    catalog.url() + " " + server.obstacle().orElseThrow());
+                    catalog.url() + " " + server.decodingProblem().orElseThrow());
         }
         return new ServerState(
                 catalog.url(),

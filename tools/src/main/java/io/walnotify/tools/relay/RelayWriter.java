@@ -5,7 +5,7 @@ import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.NotifyData;
-import io.walnotify.reader.Server;
+import io.walnotify.reader.ServerConnection;
 import io.walnotify.schema.SearchPath;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -61,7 +61,7 @@ final class RelayWriter implements AutoCloseable {
     }
 
     private static DatabaseUrl primary(DatabaseUrl url) {
-        try (Server server = Server.connect(url)) {
+        try (ServerConnection server = ServerConnection.connect(url)) {
             if (server.settings().standby()) {
                 throw new WalNotifyException(
                         Kind.SERVER,

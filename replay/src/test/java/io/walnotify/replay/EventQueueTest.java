@@ -19,80 +19,80 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
-class MailboxTest {
+class EventQueueTest {
     private static final Duration FOREVER = Duration.ofSeconds(Long.MAX_VALUE);
     private static final List<Event> FULL_LOAD =
             List.of(new Gap("id", "c", "x".repeat(4 << 20), Instant.EPOCH, at(20)));
 
-    private final Mailbox mailbox = new Mailbox(at(10));
+    private final EventQueue queue = new EventQueue(at(10));
 
     @Test
     void handsEventsOverOnceAndInOrder() throws Exception {
-        mailbox.offer(progress(20), Duration.ZERO);
-        mailbox.offer(progress(30), Duration.ZERO);
+        queue.offer(progress(20), Duration.ZERO);
+        queue.offer(progress(30), Duration.ZERO);
 
-        assertThat(mailbox.offered()).isEqualTo(at(30));
-        assertThat(mailbox.take(Duration.ZERO)).map(Event::position).containsExactly(at(20), at(30));
-        assertThat(mailbox.take(Duration.ZERO)).isEmpty();
+        assertThat(queue.lastOffered()).isEqualTo(at(30));
+        assertThat(queue.take(Duration.ZERO)).map(Event::position).containsExactly(at(20), at(30));
+        assertThat(queue.take(Duration.ZERO)).isEmpty();
     }
 
     @Test
-    void aFullMailboxTakesNothingOfABatch() throws Exception {
-        assertThat(mailbox.offer(FULL_LOAD, Duration.ZERO)).isTrue();
-        assertThat(mailbox.offer(progress(30), Duration.ZERO)).isFalse();
-        assertThat(mailbox.offered()).isEqualTo(at(20));
+    void aFullQueueTakesNothingOfABatch() throws Exception {
+        assertThat(queue.offer(FULL_LOAD, Duration.ZERO)).isTrue();
+        assertThat(queue.offer(progress(30), Duration.ZERO)).isFalse();
+        assertThat(queue.lastOffered()).isEqualTo(at(20));
     }
 
     @Test
     void takingWakesAReaderThatWaitsForRoom() throws Exception {
-        mailbox.offer(FULL_LOAD, Duration.ZERO);
-        FutureTask<Boolean> offer = blockedIn(() -> mailbox.offer(progress(30), FOREVER));
+        queue.offer(FULL_LOAD, Duration.ZERO);
+        FutureTask<Boolean> offer = blockedIn(() -> queue.offer(progress(30), FOREVER));
 
-        mailbox.take(Duration.ZERO);
+        queue.take(Duration.ZERO);
 
         assertThat(offer.get(10, TimeUnit.SECONDS)).isTrue();
     }
 
     @Test
     void offeringWakesAWaitingConsumer() throws Exception {
-        FutureTask<List<Event>> take = blockedIn(() -> mailbox.take(FOREVER));
+        FutureTask<List<Event>> take = blockedIn(() -> queue.take(FOREVER));
 
-        mailbox.offer(progress(20), Duration.ZERO);
+        queue.offer(progress(20), Duration.ZERO);
 
         assertThat(take.get(10, TimeUnit.SECONDS)).isEqualTo(progress(20));
     }
 
     @Test
     void closingWakesAWaitingConsumer() throws Exception {
-        FutureTask<List<Event>> take = blockedIn(() -> mailbox.take(FOREVER));
+        FutureTask<List<Event>> take = blockedIn(() -> queue.take(FOREVER));
 
-        mailbox.close();
+        queue.close();
 
         assertThat(take.get(10, TimeUnit.SECONDS)).isEmpty();
     }
 
     @Test
     void aFailureComesAfterTheEventsBeforeIt() throws Exception {
-        mailbox.offer(progress(20), Duration.ZERO);
-        mailbox.fail(new WalNotifyException(Kind.GAP, "the slot is gone"));
+        queue.offer(progress(20), Duration.ZERO);
+        queue.fail(new WalNotifyException(Kind.GAP, "the slot is gone"));
 
-        assertThat(mailbox.take(Duration.ZERO)).isEqualTo(progress(20));
-        assertThatThrownBy(() -> mailbox.take(Duration.ZERO))
+        assertThat(queue.take(Duration.ZERO)).isEqualTo(progress(20));
+        assertThatThrownBy(() -> queue.take(Duration.ZERO))
                 .hasMessage("the slot is gone")
                 .hasFieldOrPropertyWithValue("kind", Kind.GAP);
     }
 
     @Test
     void confirmsOnlyWhatWasHandedOverAndNeverGoesBack() throws Exception {
-        mailbox.offer(progress(20), Duration.ZERO);
-        mailbox.confirm(at(20));
-        mailbox.confirm(new Position(8, 1, new Lsn(10), 0));
-        assertThat(mailbox.confirmed()).isEqualTo(Lsn.ZERO);
+        queue.offer(progress(20), Duration.ZERO);
+        queue.confirm(at(20));
+        queue.confirm(new Position(8, 1, new Lsn(10), 0));
+        assertThat(queue.confirmed()).isEqualTo(Lsn.ZERO);
 
-        mailbox.take(Duration.ZERO);
-        mailbox.confirm(at(20));
-        mailbox.confirm(at(10));
-        assertThat(mailbox.confirmed()).isEqualTo(new Lsn(20));
+        queue.take(Duration.ZERO);
+        queue.confirm(at(20));
+        queue.confirm(at(10));
+        assertThat(queue.confirmed()).isEqualTo(new Lsn(20));
     }
 
     private static <T> FutureTask<T> blockedIn(Callable<T> call) {

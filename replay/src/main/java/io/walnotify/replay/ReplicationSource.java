@@ -7,13 +7,13 @@ import io.walnotify.Printable;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.reader.Identity;
-import io.walnotify.reader.Server;
+import io.walnotify.reader.ReplicationStream;
+import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Slot;
 import io.walnotify.reader.SynchronousStandbyNames;
-import io.walnotify.reader.Timelines;
-import io.walnotify.reader.WalStream;
+import io.walnotify.reader.SystemIdentity;
 import io.walnotify.reader.Walsender;
+import java.time.Clock;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
@@ -23,114 +23,129 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The server that is decoded: which one it is, its two connections, and how a slot on it is taken without a gap. */
-final class Source implements AutoCloseable {
-    /** A stream that is known to go on exactly from {@code position}. */
-    record Started(WalStream wal, Position position, Timelines timelines, boolean onStandby) {}
-
-    private static final Logger LOG = LoggerFactory.getLogger(Source.class);
+final class ReplicationSource implements SourceMonitor, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicationSource.class);
 
     private final StreamOptions options;
-    private final Server server;
+    private final ServerConnection server;
     private final Walsender walsender;
-    private final @Nullable DatabaseUrl standInFor;
+    private final @Nullable DatabaseUrl servedStandby;
 
-    private Source(StreamOptions options, Server server, @Nullable DatabaseUrl standInFor) {
+    private ReplicationSource(StreamOptions options, ServerConnection server, @Nullable DatabaseUrl servedStandby) {
         this.options = options;
         this.server = server;
-        this.standInFor = standInFor;
+        this.servedStandby = servedStandby;
         server.requireLogicalDecoding();
         this.walsender = Walsender.connect(server.url());
     }
 
-    static Source connect(StreamOptions options) {
-        Server server = Server.connect(options.database);
+    static ReplicationSource connect(StreamOptions options) {
+        ServerConnection server = ServerConnection.connect(options.database);
         try {
             var settings = server.settings();
             if (options.primary == null
                     || !settings.standby()
-                    || settings.obstacle().isEmpty()) {
-                return new Source(options, server, null);
+                    || settings.decodingProblem().isEmpty()) {
+                return new ReplicationSource(options, server, null);
             }
             DatabaseUrl standby = server.url();
             LOG.info(
                     "Decoding on the primary, since {} {}",
                     standby,
-                    settings.obstacle().get());
+                    settings.decodingProblem().get());
             server.close();
-            server = Server.connect(options.primary);
-            return new Source(options, server, standby);
+            server = ServerConnection.connect(options.primary);
+            return new ReplicationSource(options, server, standby);
         } catch (RuntimeException e) {
             server.close();
             throw e;
         }
     }
 
-    Server server() {
-        return server;
+    @Override
+    public DatabaseUrl url() {
+        return server.url();
     }
 
-    int walsenderPid() {
-        return walsender.pid();
+    @Override
+    public Lsn checkServer() {
+        ServerConnection.Status status = server.status();
+        requireNotSynchronous(status);
+        return status.walEnd();
     }
 
-    boolean temporary() {
-        return options.slot == null;
+    @Override
+    public boolean isWalsenderBusy() {
+        return server.isBusy(walsender.pid());
+    }
+
+    /** Takes the slot, and returns the session that reads it into the sink. */
+    ReplicationSession startSession(EventSink sink, StreamGauges gauges) {
+        StartedStream started = start(sink.lastOffered());
+        VisibilityTracker visibility = new VisibilityTracker(
+                server, started, standbys(started.position().systemId()), gauges, Ticker.SYSTEM);
+        return new ReplicationSession(started, this, visibility, sink, gauges, Ticker.SYSTEM, Clock.systemUTC());
     }
 
     /** The standbys that must show a transaction before it is delivered. */
-    List<Standby> standbys(long systemId) {
+    private List<StandbyTracker> standbys(long systemId) {
         return Stream.concat(
-                        Stream.ofNullable(standInFor).map(url -> new Standby(url, systemId, true)),
-                        options.waitFor.stream().map(url -> new Standby(url, systemId, false)))
+                        Stream.ofNullable(servedStandby)
+                                .map(url -> new StandbyTracker(
+                                        url, systemId, true, ServerConnection::connect, Ticker.SYSTEM)),
+                        options.waitFor.stream()
+                                .map(url -> new StandbyTracker(
+                                        url, systemId, false, ServerConnection::connect, Ticker.SYSTEM)))
                 .toList();
     }
 
     void check() {
-        requireNotSynchronous(server.pulse());
+        checkServer();
         if (options.slot != null) {
             server.slot(options.slot).ifPresent(this::requireUsable);
         }
-        for (Standby standby : standbys(server.systemId())) {
+        for (StandbyTracker standby : standbys(server.systemId())) {
             try (standby) {
-                standby.look();
+                standby.query();
             }
         }
     }
 
-    /** Commits would wait for Kafka, and count as replicated when no standby has them. */
-    void requireNotSynchronous(Server.Pulse pulse) {
-        if (!pulse.standby()
-                && SynchronousStandbyNames.matches(pulse.synchronousStandbyNames(), pulse.applicationName())) {
+    /** As a synchronous standby, the reader would make commits wait for Kafka, and count as replicated when no standby has them. */
+    private void requireNotSynchronous(ServerConnection.Status status) {
+        if (!status.standby()
+                && SynchronousStandbyNames.matches(status.synchronousStandbyNames(), status.applicationName())) {
             throw new WalNotifyException(
                     Kind.SERVER,
                     ("synchronous_standby_names on %s is %s, which would count this reader (%s) as a synchronous standby. "
                                     + "List the real standbys by name there, and reload.")
                             .formatted(
                                     server.url(),
-                                    Printable.quote(pulse.synchronousStandbyNames()),
-                                    Printable.quote(pulse.applicationName())));
+                                    Printable.quote(status.synchronousStandbyNames()),
+                                    Printable.quote(status.applicationName())));
         }
     }
 
-    Started start(@Nullable Position resumeAfter) {
-        requireNotSynchronous(server.pulse());
+    private StartedStream start(@Nullable Position resumeAfter) {
+        checkServer();
         SlotName name = options.slot != null ? options.slot : temporarySlotName();
         var settings = server.settings();
-        Continuity continuity = new Continuity(name, server.url());
+        ContinuityCheck continuity = new ContinuityCheck(name, server.url());
         if (resumeAfter != null) {
             continuity.requireHistory(resumeAfter, walsender.identify(), settings.standby());
         }
         Optional<Slot> found = server.slot(name);
         found.ifPresent(this::requireUsable);
         if (resumeAfter == null && found.isEmpty()) {
-            new SlotCreation(walsender, server, name).run(temporary(), options.primary);
+            new SlotCreation(walsender, server, name).run(options.slot == null, options.primary);
         } else {
             continuity.requireSlot(resumeAfter, found);
         }
 
-        Identity identity = walsender.identify();
-        WalStream wal = walsender.start(name, resumeAfter == null ? Lsn.ZERO : resumeAfter.lsn(), options.gather);
-        // Again, now that nobody else can move the slot.
+        SystemIdentity identity = walsender.identify();
+        ReplicationStream wal =
+                walsender.start(name, resumeAfter == null ? Lsn.ZERO : resumeAfter.lsn(), options.gather);
+        // The slot is checked again, now that nobody else can move it.
         Slot held = continuity.requireSlot(resumeAfter, server.slot(name));
         if (held.holder() != walsender.pid()) {
             throw new WalNotifyException(
@@ -146,11 +161,12 @@ final class Source implements AutoCloseable {
                         held.confirmed(),
                         0);
         LOG.info("Reading slot {} on {} from {}", name.quoted(), server.url(), position);
-        return new Started(wal, position, identity.timelines(), settings.standby());
+        return new StartedStream(wal, position, identity.timelines(), settings.standby(), options.slot == null);
     }
 
     private static SlotName temporarySlotName() {
-        return new SlotName("walnotify_temporary_" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+        return new SlotName("walnotify_temporary_"
+                + Long.toHexString(ThreadLocalRandom.current().nextLong()));
     }
 
     private void requireUsable(Slot slot) {

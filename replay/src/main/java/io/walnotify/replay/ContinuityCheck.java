@@ -6,8 +6,8 @@ import io.walnotify.Position;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.reader.Identity;
 import io.walnotify.reader.Slot;
+import io.walnotify.reader.SystemIdentity;
 import io.walnotify.reader.Timelines;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
  * Decides whether a server can go on from a position without a gap. The server itself never objects: it moves a start
  * that is too early forward, and accepts one that is past the end of its log.
  */
-record Continuity(SlotName slot, DatabaseUrl server) {
+record ContinuityCheck(SlotName slot, DatabaseUrl server) {
     /** The server's log must contain the log that the position was read from. */
-    void requireHistory(Position stored, Identity identity, boolean standby) {
+    void requireHistory(Position stored, SystemIdentity identity, boolean standby) {
         Timelines timelines = identity.timelines();
         String serverAt = "the server is at " + identity.walEnd() + " on timeline " + timelines.current();
         if (stored.systemId() != identity.systemId()) {

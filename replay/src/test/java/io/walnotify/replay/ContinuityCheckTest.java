@@ -10,8 +10,8 @@ import io.walnotify.Position;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.reader.Identity;
 import io.walnotify.reader.Slot;
+import io.walnotify.reader.SystemIdentity;
 import io.walnotify.reader.Timelines;
 import java.util.Optional;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -20,12 +20,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class ContinuityTest {
+class ContinuityCheckTest {
     private static final SlotName SLOT = new SlotName("feed");
-    private static final Identity SERVER =
-            new Identity(9, Timelines.parse(3, "1\t0/100\tpromoted"), Lsn.parse("0/200"));
+    private static final SystemIdentity SERVER =
+            new SystemIdentity(9, Timelines.parse(3, "1\t0/100\tpromoted"), Lsn.parse("0/200"));
 
-    private final Continuity continuity = new Continuity(SLOT, DatabaseUrl.parse("postgresql://db/app"));
+    private final ContinuityCheck continuity = new ContinuityCheck(SLOT, DatabaseUrl.parse("postgresql://db/app"));
 
     @ParameterizedTest
     @CsvSource({"3, 0/200, 0", "3, 0/1F8, 5", "1, 0/100, 0", "1, 0/F8, 5"})

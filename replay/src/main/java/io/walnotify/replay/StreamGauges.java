@@ -8,11 +8,11 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The figures behind {@link StreamStatus}: written by the reading thread, read by any. */
-final class Gauges {
+final class StreamGauges {
     private final AtomicLong reconnects = new AtomicLong();
     private volatile boolean connected;
     private volatile Lsn walEnd = Lsn.ZERO;
-    private volatile @Nullable Instant commitInHand;
+    private volatile @Nullable Instant currentCommitTime;
     private volatile Duration stall = Duration.ZERO;
 
     void connected() {
@@ -40,20 +40,20 @@ final class Gauges {
     }
 
     /** The commit time of the transaction being read, or null when the reader has caught up. */
-    void commitInHand(@Nullable Instant time) {
-        commitInHand = time;
+    void currentCommitTime(@Nullable Instant time) {
+        currentCommitTime = time;
     }
 
     void stall(Duration length) {
         stall = length;
     }
 
-    StreamStatus status(@Nullable Position handedOver, @Nullable Instant oldestQueued, Instant now) {
-        Instant oldest = oldestQueued == null ? commitInHand : oldestQueued;
+    StreamStatus status(@Nullable Position lastTaken, @Nullable Instant oldestQueued, Instant now) {
+        Instant oldest = oldestQueued == null ? currentCommitTime : oldestQueued;
         return new StreamStatus(
                 connected,
                 reconnects.get(),
-                handedOver == null ? 0 : walEnd.bytesAfter(handedOver.lsn()),
+                lastTaken == null ? 0 : walEnd.bytesAfter(lastTaken.lsn()),
                 oldest == null || oldest.isAfter(now) ? Duration.ZERO : Duration.between(oldest, now),
                 stall);
     }

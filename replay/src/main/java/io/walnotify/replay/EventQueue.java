@@ -13,32 +13,32 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** All that the reading thread and the consumer share: events one way, bounded in bytes, and confirmations the other. */
-final class Mailbox {
+/** Carries events from the reading thread to the consumer, bounded in bytes, and confirmations back. */
+final class EventQueue implements EventSink {
     private static final int CAPACITY_BYTES = 8 << 20;
 
     private List<Event> events = new ArrayList<>();
     private long bytes;
-    private @Nullable Position offered;
-    private @Nullable Position handedOver;
+    private @Nullable Position lastOffered;
+    private @Nullable Position lastTaken;
     private @Nullable WalNotifyException failure;
     private volatile Lsn confirmed = Lsn.ZERO;
     private volatile boolean closed;
 
-    Mailbox(@Nullable Position resumeAfter) {
-        offered = resumeAfter;
-        handedOver = resumeAfter;
+    EventQueue(@Nullable Position resumeAfter) {
+        lastOffered = resumeAfter;
+        lastTaken = resumeAfter;
     }
 
-    /** Adds all of a batch, or none of it if there is no room within the timeout. */
-    synchronized boolean offer(List<Event> batch, Duration timeout) throws InterruptedException {
+    @Override
+    public synchronized boolean offer(List<Event> batch, Duration timeout) throws InterruptedException {
         if (!await(() -> bytes < CAPACITY_BYTES, timeout)) {
             return false;
         }
         for (Event event : batch) {
             events.add(event);
             bytes += event.footprint();
-            offered = event.position();
+            lastOffered = event.position();
         }
         notifyAll();
         return true;
@@ -55,31 +55,32 @@ final class Mailbox {
         List<Event> taken = events;
         events = new ArrayList<>();
         bytes = 0;
-        handedOver = offered;
+        lastTaken = lastOffered;
         notifyAll();
         return taken;
     }
 
-    /** The server would accept a position from the future, and could not take it back. */
+    /** Ignores a position that has not been taken yet, since the server would accept it and could not undo that. */
     synchronized void confirm(Position stored) {
-        if (handedOver != null
-                && stored.systemId() == handedOver.systemId()
-                && !stored.lsn().isAfter(handedOver.lsn())) {
+        if (lastTaken != null
+                && stored.systemId() == lastTaken.systemId()
+                && !stored.lsn().isAfter(lastTaken.lsn())) {
             confirmed = confirmed.max(stored.lsn());
         }
     }
 
-    Lsn confirmed() {
+    @Override
+    public Lsn confirmed() {
         return confirmed;
     }
 
-    /** The position of the last event added, from which a new connection goes on. */
-    synchronized @Nullable Position offered() {
-        return offered;
+    @Override
+    public synchronized @Nullable Position lastOffered() {
+        return lastOffered;
     }
 
-    synchronized @Nullable Position handedOver() {
-        return handedOver;
+    synchronized @Nullable Position lastTaken() {
+        return lastTaken;
     }
 
     synchronized @Nullable Instant oldestCommit() {
@@ -96,7 +97,7 @@ final class Mailbox {
         notifyAll();
     }
 
-    /** Waits, unless or until the mailbox is closed. */
+    /** Waits for this long, or until the queue is closed. */
     synchronized void pause(Duration length) throws InterruptedException {
         await(() -> false, length);
     }
@@ -106,7 +107,8 @@ final class Mailbox {
         notifyAll();
     }
 
-    boolean isClosed() {
+    @Override
+    public boolean isClosed() {
         return closed;
     }
 

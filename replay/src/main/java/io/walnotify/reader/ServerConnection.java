@@ -17,26 +17,17 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A side connection to one server, for the questions that a replication stream cannot answer. For one thread.
+ * A connection to one server, for the queries that a replication stream cannot answer. For one thread.
  *
  * <p>A query that finds the connection lost opens it again, once, so that killing this backend does not end a stream.
  */
-public final class Server implements AutoCloseable {
-    /** What a reader checks every so often. */
-    public record Pulse(boolean standby, Lsn walEnd, String synchronousStandbyNames, String applicationName) {}
-
-    /**
-     * What queries on a server can see.
-     *
-     * @param replayed the end of the last record replayed, which stands still after a promotion
-     * @param snapshot null on a standby
-     */
-    public record Horizon(
-            Lsn replayed, Timelines timelines, @Nullable Snapshot snapshot) {}
+public final class ServerConnection implements VisibilityQueries {
+    /** What a reader checks once a second. */
+    public record Status(boolean standby, Lsn walEnd, String synchronousStandbyNames, String applicationName) {}
 
     @FunctionalInterface
-    private interface Question<T> {
-        T ask(Connection connection) throws SQLException;
+    private interface Query<T> {
+        T run(Connection connection) throws SQLException;
     }
 
     private final DatabaseUrl url;
@@ -45,26 +36,26 @@ public final class Server implements AutoCloseable {
     private boolean walsender;
     private @Nullable Timelines timelines;
 
-    private Server(DatabaseUrl url) {
+    private ServerConnection(DatabaseUrl url) {
         this.url = url;
         this.connection = Sql.connect(url);
     }
 
     /** Connects to one of the URL's hosts: of several, the primary, unless the URL asks for another. */
-    public static Server connect(DatabaseUrl url) {
+    public static ServerConnection connect(DatabaseUrl url) {
         String wanted = url.property("targetServerType").orElse(url.hosts().size() > 1 ? "primary" : "any");
         List<WalNotifyException> failures = new ArrayList<>();
-        DatabaseUrl secondBest = null;
+        DatabaseUrl fallback = null;
         for (DatabaseUrl.Host host : url.hosts()) {
-            Server server = null;
+            ServerConnection server = null;
             try {
-                server = new Server(url.at(host));
+                server = new ServerConnection(url.at(host));
                 boolean standby = server.settings().standby();
                 if (wanted.equals("any")
                         || standby == wanted.toLowerCase(Locale.ROOT).endsWith("secondary")) {
                     return server;
                 }
-                secondBest = secondBest == null && wanted.startsWith("prefer") ? server.url : secondBest;
+                fallback = fallback == null && wanted.startsWith("prefer") ? server.url : fallback;
                 failures.add(new WalNotifyException(
                         Kind.UNAVAILABLE, server.url + (standby ? " is not the primary." : " is not a standby.")));
             } catch (WalNotifyException e) {
@@ -74,39 +65,45 @@ public final class Server implements AutoCloseable {
                 server.close();
             }
         }
-        if (secondBest != null) {
-            return new Server(secondBest);
+        if (fallback != null) {
+            return new ServerConnection(fallback);
         }
         // While one host may yet come back, another's refusal is not final.
-        boolean mayHeal = failures.stream().anyMatch(failure -> failure.kind() == Kind.UNAVAILABLE);
+        boolean retriable = failures.stream().anyMatch(failure -> failure.kind() == Kind.UNAVAILABLE);
         throw failures.size() == 1
                 ? failures.get(0)
                 : new WalNotifyException(
-                        mayHeal ? Kind.UNAVAILABLE : failures.get(0).kind(),
+                        retriable ? Kind.UNAVAILABLE : failures.get(0).kind(),
                         failures.stream().map(WalNotifyException::getMessage).collect(Collectors.joining(" ")),
                         failures.get(0));
     }
 
-    /** The URL of just this server. */
+    @Override
     public DatabaseUrl url() {
         return url;
     }
 
     public ServerSettings settings() {
-        return ask(ServerSettings::read);
+        return execute(ServerSettings::read);
     }
 
     public void requireLogicalDecoding() {
         settings().requireLogicalDecoding(url);
-        ask(Installation::read).requireComplete(url);
+        execute(Installation::read).requireComplete(url);
     }
 
+    @Override
+    public boolean isStandby() {
+        return settings().standby();
+    }
+
+    @Override
     public long systemId() {
         return row("SELECT system_identifier FROM pg_control_system()", row -> row.getLong(1));
     }
 
     public Optional<Slot> slot(SlotName name) {
-        return ask(connection -> Slot.read(connection, name));
+        return execute(connection -> Slot.read(connection, name));
     }
 
     public void dropSlot(SlotName name) {
@@ -118,27 +115,28 @@ public final class Server implements AutoCloseable {
         row("SELECT pg_log_standby_snapshot()", row -> true);
     }
 
-    public Pulse pulse() {
+    public Status status() {
         return row("""
                 SELECT pg_is_in_recovery(),
                        CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
-                       current_setting('synchronous_standby_names'), current_setting('application_name')""", row -> new Pulse(row.getBoolean(1), Sql.lsn(row, 2), row.getString(3), row.getString(4)));
+                       current_setting('synchronous_standby_names'), current_setting('application_name')""", row -> new Status(row.getBoolean(1), Sql.lsn(row, 2), row.getString(3), row.getString(4)));
     }
 
-    /** What has ended on this server, which must be a primary. */
+    @Override
     public Snapshot snapshot() {
         return row("SELECT pg_current_snapshot()::text", row -> Snapshot.parse(row.getString(1)));
     }
 
     /** The history is read last, so that it covers the rest. */
-    public Horizon horizon() {
-        Horizon seen = row(
+    @Override
+    public VisibleState visibleState() {
+        VisibleState seen = row(
                 "SELECT pg_last_wal_replay_lsn(), CASE WHEN NOT pg_is_in_recovery() THEN pg_current_snapshot()::text END",
-                row -> new Horizon(
+                row -> new VisibleState(
                         Sql.lsn(row, 1),
                         Timelines.FIRST,
                         row.getString(2) == null ? null : Snapshot.parse(row.getString(2))));
-        return new Horizon(seen.replayed(), timelines(), seen.snapshot());
+        return new VisibleState(seen.replayed(), timelines(), seen.snapshot());
     }
 
     /** Whether a walsender is at work, rather than gone or waiting for its client or for WAL. */
@@ -158,31 +156,32 @@ public final class Server implements AutoCloseable {
     }
 
     /** The server's history as of now. SQL has no way to ask a standby for it, so the connection becomes a walsender. */
+    @Override
     public Timelines timelines() {
         if (!walsender) {
             walsender = true;
             reopen();
         }
         if (timelines == null || timelines.current() != row("IDENTIFY_SYSTEM", row -> (int) row.getLong(2))) {
-            timelines = ask(Identity::read).timelines();
+            timelines = execute(SystemIdentity::read).timelines();
         }
         return timelines;
     }
 
     private <T> T row(String query, Sql.Row<T> reader) {
-        return ask(connection -> Sql.row(connection, query, reader));
+        return execute(connection -> Sql.row(connection, query, reader));
     }
 
-    private <T> T ask(Question<T> question) {
+    private <T> T execute(Query<T> query) {
         try {
             try {
-                return question.ask(connection);
+                return query.run(connection);
             } catch (SQLException e) {
                 if (!connection.isClosed()) {
                     throw e;
                 }
                 reopen();
-                return question.ask(connection);
+                return query.run(connection);
             }
         } catch (SQLException e) {
             throw url.failure("query", e);

@@ -8,13 +8,13 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 
 /** The answer to IDENTIFY_SYSTEM, with the history that leads to the server's timeline. */
-public record Identity(long systemId, Timelines timelines, Lsn walEnd) {
-    static Identity read(Connection replication) throws SQLException {
+public record SystemIdentity(long systemId, Timelines timelines, Lsn walEnd) {
+    static SystemIdentity read(Connection replication) throws SQLException {
         return Sql.row(replication, "IDENTIFY_SYSTEM", row -> {
             int timeline = (int) row.getLong(2);
             String history =
-                    timeline == 1 ? "" : Sql.row(replication, "TIMELINE_HISTORY " + timeline, Identity::content);
-            return new Identity(
+                    timeline == 1 ? "" : Sql.row(replication, "TIMELINE_HISTORY " + timeline, SystemIdentity::content);
+            return new SystemIdentity(
                     Long.parseUnsignedLong(row.getString(1)), Timelines.parse(timeline, history), Sql.lsn(row, 3));
         });
     }

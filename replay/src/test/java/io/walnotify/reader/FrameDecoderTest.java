@@ -20,23 +20,23 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class FramesTest {
-    private final Frames frames = new Frames();
+class FrameDecoderTest {
+    private final FrameDecoder frames = new FrameDecoder();
 
     @Test
     void anySplitOfTheBytesGivesTheSameFrames() {
         Seeds.check(60, random -> {
             int scale = 1 << random.nextInt(21);
-            ByteArrayOutputStream wire = new ByteArrayOutputStream();
-            List<Frames.Frame> sent = new ArrayList<>();
+            ByteArrayOutputStream socket = new ByteArrayOutputStream();
+            List<FrameDecoder.Frame> sent = new ArrayList<>();
             for (int i = 0; i < 6; i++) {
                 byte[] body = new byte[random.nextInt(scale + 1)];
                 random.nextBytes(body);
-                sent.add(new Frames.Frame((byte) i, ByteBuffer.wrap(body)));
-                wire.write(header(i, body.length));
-                wire.write(body);
+                sent.add(new FrameDecoder.Frame((byte) i, ByteBuffer.wrap(body)));
+                socket.write(header(i, body.length));
+                socket.write(body);
             }
-            InputStream in = new ByteArrayInputStream(wire.toByteArray()) {
+            InputStream in = new ByteArrayInputStream(socket.toByteArray()) {
                 @Override
                 public int read(byte[] into, int offset, int length) {
                     return super.read(
@@ -44,8 +44,8 @@ class FramesTest {
                 }
             };
 
-            Frames splitter = new Frames();
-            for (Frames.Frame frame : sent) {
+            FrameDecoder splitter = new FrameDecoder();
+            for (FrameDecoder.Frame frame : sent) {
                 assertThat(next(splitter, in)).isEqualTo(frame);
             }
             assertThatThrownBy(() -> next(splitter, in)).isInstanceOf(EOFException.class);
@@ -66,7 +66,7 @@ class FramesTest {
         InputStream in = between(header('d', length), body, header('c', 0));
 
         assertThat(next(frames, in).body().remaining()).isEqualTo(4096);
-        assertThat(next(frames, in)).isEqualTo(new Frames.Frame((byte) 'c', ByteBuffer.allocate(0)));
+        assertThat(next(frames, in)).isEqualTo(new FrameDecoder.Frame((byte) 'c', ByteBuffer.allocate(0)));
         assertThat(body.largestBuffer).isLessThanOrEqualTo(256 * 1024);
     }
 
@@ -92,8 +92,8 @@ class FramesTest {
                 .isInstanceOf(MalformedException.class);
     }
 
-    private static Frames.Frame next(Frames frames, InputStream in) throws IOException, MalformedException {
-        Frames.Frame frame = frames.next();
+    private static FrameDecoder.Frame next(FrameDecoder frames, InputStream in) throws IOException, MalformedException {
+        FrameDecoder.Frame frame = frames.next();
         for (; frame == null; frame = frames.next()) {
             frames.fill(in);
         }

@@ -1,45 +1,51 @@
 package io.walnotify.replay;
 
 import io.walnotify.Position;
-import io.walnotify.reader.Server;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.Timelines;
+import io.walnotify.reader.VisibilityQueries;
 import io.walnotify.reader.WalMessage;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Guarantee 4: knows whether queries can see a decoded transaction yet, on the decoded server and on the standbys that
+ * Upholds guarantee 4 by tracking whether queries can see a decoded transaction yet, on the decoded server and on the standbys that
  * are waited for.
  *
  * <p>A standby decodes only what it has replayed. A primary decodes a commit as soon as it is flushed, which is before
  * the transaction leaves the list of running ones, and long before if it waits for a synchronous standby. Answers only
- * ever change from no to yes, so a backlog is cleared by a single question.
+ * ever change from no to yes, so a backlog is cleared by a single query.
  */
-final class Visibility implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Visibility.class);
-    private static final long SHORTEST_PAUSE_NANOS = 20_000;
-    private static final long LONGEST_PAUSE_NANOS = 20_000_000;
+final class VisibilityTracker implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(VisibilityTracker.class);
+    private static final long MIN_POLL_NANOS = 20_000;
+    private static final long MAX_POLL_NANOS = 20_000_000;
     private static final Duration FIRST_WARNING = Duration.ofSeconds(5);
 
-    private final Server server;
-    private final List<Standby> standbys;
-    private final Gauges gauges;
+    private final VisibilityQueries server;
+    private final List<StandbyTracker> standbys;
+    private final StreamGauges gauges;
+    private final Ticker ticker;
     private Timelines timelines;
     private boolean inRecovery;
     private @Nullable Snapshot snapshot;
 
-    Visibility(Server server, Source.Started started, List<Standby> standbys, Gauges gauges) {
+    VisibilityTracker(
+            VisibilityQueries server,
+            StartedStream started,
+            List<StandbyTracker> standbys,
+            StreamGauges gauges,
+            Ticker ticker) {
+        this.ticker = ticker;
         this.server = server;
         this.standbys = standbys;
         this.gauges = gauges;
         this.timelines = started.timelines();
         if (started.onStandby()) {
-            learnRole();
+            refreshRole();
         }
     }
 
@@ -49,7 +55,7 @@ final class Visibility implements AutoCloseable {
      */
     Timelines timelines() {
         if (inRecovery && server.timelines().current() != timelines.current()) {
-            learnRole();
+            refreshRole();
             LOG.info(
                     "{} is now {} on timeline {}",
                     server.url(),
@@ -59,46 +65,46 @@ final class Visibility implements AutoCloseable {
         return timelines;
     }
 
-    /** In this order, a promotion between two questions is either seen here or changes the timeline afterwards. */
-    private void learnRole() {
+    /** In this order, a promotion between two queries is either seen here or changes the timeline afterwards. */
+    private void refreshRole() {
         timelines = server.timelines();
-        inRecovery = server.settings().standby();
+        inRecovery = server.isStandby();
         if (!inRecovery) {
             timelines = server.timelines();
         }
     }
 
     /** Whether the transaction is visible everywhere, going by earlier answers alone. */
-    boolean isKnown(WalMessage.Begin transaction) {
-        for (Standby standby : standbys) {
+    boolean isKnownVisible(WalMessage.Begin transaction) {
+        for (StandbyTracker standby : standbys) {
             if (!standby.shows(transaction, timelines)) {
                 return false;
             }
         }
-        return isKnownHere(transaction);
+        return isKnownVisibleLocally(transaction);
     }
 
-    private boolean isKnownHere(WalMessage.Begin transaction) {
+    private boolean isKnownVisibleLocally(WalMessage.Begin transaction) {
         return inRecovery || (snapshot != null && snapshot.shows(transaction.xid()));
     }
 
     /** Asks until the transaction is visible everywhere, pausing longer as the wait grows. */
-    void await(WalMessage.Begin transaction, Runnable meanwhile) {
-        long start = System.nanoTime();
+    void await(WalMessage.Begin transaction, Runnable whileWaiting) {
+        long start = ticker.nanoTime();
         Duration nextWarning = FIRST_WARNING;
-        for (String obstacle = ask(transaction); obstacle != null; obstacle = ask(transaction)) {
-            Duration waited = Duration.ofNanos(System.nanoTime() - start);
+        for (String reason = findBlocker(transaction); reason != null; reason = findBlocker(transaction)) {
+            Duration waited = Duration.ofNanos(ticker.nanoTime() - start);
             gauges.stall(waited);
             if (waited.compareTo(nextWarning) > 0) {
                 LOG.warn(
                         "The commit at {} has been held back for {} s: {}",
                         transaction.commitLsn(),
                         waited.toSeconds(),
-                        obstacle);
+                        reason);
                 nextWarning = waited.plusSeconds(30);
             }
-            meanwhile.run();
-            LockSupport.parkNanos(Math.min(LONGEST_PAUSE_NANOS, SHORTEST_PAUSE_NANOS + waited.toNanos() / 8));
+            whileWaiting.run();
+            ticker.pause(Math.min(MAX_POLL_NANOS, MIN_POLL_NANOS + waited.toNanos() / 8));
         }
         gauges.stall(Duration.ZERO);
         if (!nextWarning.equals(FIRST_WARNING)) {
@@ -107,35 +113,38 @@ final class Visibility implements AutoCloseable {
     }
 
     /** What still keeps the transaction from being delivered, or null. */
-    private @Nullable String ask(WalMessage.Begin transaction) {
-        if (!isKnownHere(transaction)) {
+    private @Nullable String findBlocker(WalMessage.Begin transaction) {
+        if (!isKnownVisibleLocally(transaction)) {
             snapshot = server.snapshot();
 
-            if (!isKnownHere(transaction)) {
+            if (!isKnownVisibleLocally(transaction)) {
                 return "it is not visible on the primary, which may be waiting for a synchronous standby.";
             }
         }
-        for (Standby standby : standbys) {
+        for (StandbyTracker standby : standbys) {
             if (!standby.shows(transaction, timelines)) {
                 standby.refresh();
                 if (!standby.shows(transaction, timelines)) {
-                    return standby.state();
+                    return standby.describeLag();
                 }
             }
         }
         return null;
     }
 
-    /** A new listener may read the standby next, and would never hear of a commit between its replay and the slot. */
-    void awaitStart(Position start, Runnable meanwhile) {
-        for (Standby standby : standbys) {
-            Every warningDue = new Every(Duration.ofSeconds(30));
+    /**
+     * Waits until the served standby has replayed up to the stream's start. A new listener may query that standby next,
+     * and would otherwise neither see nor be told of a commit in between.
+     */
+    void awaitStart(Position start, Runnable whileWaiting) {
+        for (StandbyTracker standby : standbys) {
+            Interval warningInterval = new Interval(Duration.ofSeconds(30), ticker);
             for (int attempts = 0; standby.isServed() && !standby.hasReplayed(start.lsn()); attempts++) {
-                if (attempts > 100 && warningDue.now()) {
-                    LOG.warn("The stream starts at {}, and {}", start.lsn(), standby.state());
+                if (attempts > 100 && warningInterval.tryStart()) {
+                    LOG.warn("The stream starts at {}, and {}", start.lsn(), standby.describeLag());
                 }
-                meanwhile.run();
-                LockSupport.parkNanos(LONGEST_PAUSE_NANOS);
+                whileWaiting.run();
+                ticker.pause(MAX_POLL_NANOS);
                 standby.refresh();
             }
         }
@@ -147,11 +156,11 @@ final class Visibility implements AutoCloseable {
      */
     void expire() {
         snapshot = null;
-        standbys.forEach(Standby::expire);
+        standbys.forEach(StandbyTracker::expire);
     }
 
     @Override
     public void close() {
-        standbys.forEach(Standby::close);
+        standbys.forEach(StandbyTracker::close);
     }
 }

@@ -1,23 +1,17 @@
 package io.walnotify.reader;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walnotify.Printable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.lang.reflect.Field;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.core.BaseConnection;
-import org.postgresql.core.PGStream;
-import org.postgresql.core.QueryExecutorBase;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 import org.slf4j.Logger;
@@ -26,40 +20,31 @@ import org.slf4j.LoggerFactory;
 /**
  * The socket of a connection that pgjdbc has opened, secured and authenticated, taken over for streaming.
  *
- * <p>pgjdbc's own copy stream cannot serve. It allocates every message whole, so that one huge foreign message would
- * stop the slot for good; its blocking read keeps status updates out; and its other read polls every millisecond and
+ * <p>pgjdbc's own copy stream is not suitable. It allocates every message whole, so that one huge foreign message would
+ * stop the slot forever; its blocking read keeps status updates out; and its other read polls every millisecond and
  * misses the end of the stream. The driver must not be used again after this, except to close the connection.
  */
-final class Wire {
-    private static final Logger LOG = LoggerFactory.getLogger(Wire.class);
+final class ProtocolSocket {
+    private static final Logger LOG = LoggerFactory.getLogger(ProtocolSocket.class);
 
-    private static final Duration REPEAT_INTERVAL = Duration.ofSeconds(30);
+    private static final Duration NOTICE_REPEAT_INTERVAL = Duration.ofSeconds(30);
 
-    private final Frames frames = new Frames();
+    private final FrameDecoder frames = new FrameDecoder();
     private final Socket socket;
     private final InputStream in;
     private final OutputStream out;
     private String lastNotice = "";
     private long lastNoticeTime;
 
-    Wire(Connection idle) throws SQLException, IOException {
-        PGStream stream = streamOf(idle);
-        if (stream.isGssEncrypted()) {
+    ProtocolSocket(SocketCapture.Connected idle) throws SQLException, IOException {
+        // pgjdbc applies GSSAPI encryption above the socket, where it cannot be taken over.
+        String encrypted = "SELECT EXISTS (SELECT FROM pg_stat_gssapi WHERE pid = pg_backend_pid() AND encrypted)";
+        if (Sql.row(idle.connection(), encrypted, row -> row.getBoolean(1))) {
             throw new SQLException("GSSAPI encryption is not supported; use TLS and gssencmode=disable", "08004");
         }
-        socket = stream.getSocket();
+        socket = idle.socket();
         in = socket.getInputStream();
         out = socket.getOutputStream();
-    }
-
-    private static PGStream streamOf(Connection connection) throws SQLException {
-        try {
-            Field field = QueryExecutorBase.class.getDeclaredField("pgStream");
-            field.setAccessible(true);
-            return (PGStream) field.get(connection.unwrap(BaseConnection.class).getQueryExecutor());
-        } catch (ReflectiveOperationException e) {
-            throw new SQLException("this version of pgjdbc is not supported; use the one walnotify depends on", e);
-        }
     }
 
     void send(char type, byte[] body) throws IOException {
@@ -72,7 +57,7 @@ final class Wire {
     }
 
     void query(String sql) throws IOException {
-        send('Q', (sql + '\0').getBytes(US_ASCII));
+        send('Q', (sql + '\0').getBytes(UTF_8));
     }
 
     /** Waits for bytes, and says whether any came. Under TLS, one record comes at a time. */
@@ -87,8 +72,8 @@ final class Wire {
     }
 
     /** The next message already received, if any. An ErrorResponse is thrown, and a NoticeResponse logged. */
-    Frames.@Nullable Frame next() throws SQLException, MalformedException {
-        Frames.Frame frame = frames.next();
+    FrameDecoder.@Nullable Frame next() throws SQLException, MalformedException {
+        FrameDecoder.Frame frame = frames.next();
         for (; frame != null && frame.type() == 'N'; frame = frames.next()) {
             log(fields(frame).toString());
         }
@@ -107,14 +92,14 @@ final class Wire {
     /** A walsender that waits for an absent standby repeats its warning at every status update. */
     private void log(String notice) {
         long now = System.nanoTime();
-        if (!notice.equals(lastNotice) || now - lastNoticeTime > REPEAT_INTERVAL.toNanos()) {
+        if (!notice.equals(lastNotice) || now - lastNoticeTime > NOTICE_REPEAT_INTERVAL.toNanos()) {
             LOG.warn("The server says: {}", Printable.escape(notice));
             lastNotice = notice;
             lastNoticeTime = now;
         }
     }
 
-    private static ServerErrorMessage fields(Frames.Frame frame) {
+    private static ServerErrorMessage fields(FrameDecoder.Frame frame) {
         return new ServerErrorMessage(UTF_8.decode(frame.body()).toString());
     }
 }

@@ -12,12 +12,12 @@ import org.jspecify.annotations.Nullable;
  * <p>Any role can write a message of a gigabyte into the WAL. Of one that is longer than a notification can be, only
  * the start is kept; the rest is dropped as it arrives.
  */
-final class Frames {
+final class FrameDecoder {
     /** A message. Its body is valid until the next {@link #fill}. */
     record Frame(byte type, ByteBuffer body) {}
 
     private static final int HEADER = 5;
-    private static final int KEPT_OF_OVERSIZED = 4096;
+    private static final int OVERSIZED_PREFIX_BYTES = 4096;
 
     private ByteBuffer buffer = ByteBuffer.allocate(256 * 1024).flip();
     private int toDrop;
@@ -47,7 +47,7 @@ final class Frames {
             throw new MalformedException("a protocol message has the length " + length);
         }
         int bodyLength = length - Integer.BYTES;
-        int kept = bodyLength > NotifyData.MAX_LENGTH ? KEPT_OF_OVERSIZED : bodyLength;
+        int kept = bodyLength > NotifyData.MAX_LENGTH ? OVERSIZED_PREFIX_BYTES : bodyLength;
         if (buffer.remaining() < HEADER + kept) {
             return null;
         }

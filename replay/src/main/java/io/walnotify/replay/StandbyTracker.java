@@ -4,30 +4,40 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import io.walnotify.reader.Server;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.Timelines;
+import io.walnotify.reader.VisibilityQueries;
+import io.walnotify.reader.VisibilityQueries.VisibleState;
 import io.walnotify.reader.WalMessage;
 import java.time.Duration;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A server that must show a transaction before it is delivered. While it cannot be reached, nothing new is shown. */
-final class Standby implements AutoCloseable {
-    private static final Server.Horizon NOTHING = new Server.Horizon(Lsn.ZERO, Timelines.FIRST, null);
+/** Tracks a standby on which a transaction must be visible before it is delivered. An unreachable one shows nothing new. */
+final class StandbyTracker implements AutoCloseable {
+    private static final VisibleState UNKNOWN = new VisibleState(Lsn.ZERO, Timelines.FIRST, null);
 
     private final DatabaseUrl url;
     private final long systemId;
     private final boolean served;
-    private final Every reconnectDue = new Every(Duration.ofMillis(500));
-    private @Nullable Server server;
-    private Server.Horizon horizon = NOTHING;
-    private String trouble = "";
+    private final Function<DatabaseUrl, VisibilityQueries> connector;
+    private final Interval reconnectInterval;
+    private @Nullable VisibilityQueries server;
+    private VisibleState visibleState = UNKNOWN;
+    private String connectionError = "";
 
     /** {@code served} marks the standby that the stream was asked to read, and that cannot decode for itself. */
-    Standby(DatabaseUrl url, long systemId, boolean served) {
+    StandbyTracker(
+            DatabaseUrl url,
+            long systemId,
+            boolean served,
+            Function<DatabaseUrl, VisibilityQueries> connector,
+            Ticker ticker) {
         this.url = url.with("connectTimeout", "2");
         this.systemId = systemId;
         this.served = served;
+        this.connector = connector;
+        this.reconnectInterval = new Interval(Duration.ofMillis(500), ticker);
     }
 
     boolean isServed() {
@@ -35,7 +45,7 @@ final class Standby implements AutoCloseable {
     }
 
     boolean hasReplayed(Lsn lsn) {
-        return !lsn.isAfter(horizon.replayed());
+        return !lsn.isAfter(visibleState.replayed());
     }
 
     /**
@@ -44,60 +54,61 @@ final class Standby implements AutoCloseable {
      */
     boolean shows(WalMessage.Begin transaction, Timelines decoded) {
         Lsn commit = transaction.commitLsn();
-        Snapshot snapshot = horizon.snapshot();
-        return horizon.timelines().timelineOf(commit, true) == decoded.timelineOf(commit, true)
-                && (snapshot == null ? horizon.replayed().isAfter(commit) : snapshot.shows(transaction.xid()));
+        Snapshot snapshot = visibleState.snapshot();
+        return visibleState.timelines().timelineOf(commit, true) == decoded.timelineOf(commit, true)
+                && (snapshot == null ? visibleState.replayed().isAfter(commit) : snapshot.shows(transaction.xid()));
     }
 
-    /** See {@link Visibility#expire}. */
+    /** See {@link VisibilityTracker#expire}. */
     void expire() {
         if (served) {
             refresh();
-        } else if (horizon.snapshot() != null) {
-            horizon = NOTHING;
+        } else if (visibleState.snapshot() != null) {
+            visibleState = UNKNOWN;
         }
     }
 
-    /** Asks how far the server is, and throws only what waiting cannot cure. */
+    /** Asks how far the server is, and throws only if waiting for it is of no use. */
     void refresh() {
-        if (server == null && !reconnectDue.now()) {
+        if (server == null && !reconnectInterval.tryStart()) {
             return;
         }
         try {
-            look();
+            query();
         } catch (WalNotifyException e) {
             close();
             if (e.kind() != Kind.UNAVAILABLE) {
                 throw e;
             }
-            trouble = e.getMessage();
+            connectionError = e.getMessage();
         }
-        if (served && horizon.snapshot() != null) {
+        if (served && visibleState.snapshot() != null) {
             throw new WalNotifyException(
                     Kind.UNAVAILABLE, url + " was promoted, and no longer follows the server that was decoded.");
         }
     }
 
-    void look() {
+    /** Asks how far the server is, and throws if it cannot be reached. */
+    void query() {
         if (server == null) {
-            server = Server.connect(url);
+            server = connector.apply(url);
             if (server.systemId() != systemId) {
                 throw new WalNotifyException(
                         Kind.SERVER,
                         url + " belongs to another cluster than the server that is decoded. Correct one of the URLs.");
             }
         }
-        horizon = server.horizon();
+        visibleState = server.visibleState();
     }
 
     /** Why the server may be behind, for a log line. */
-    String state() {
+    String describeLag() {
         if (server == null) {
-            return trouble;
+            return connectionError;
         }
-        String timeline = " on timeline " + horizon.timelines().current();
-        return horizon.snapshot() == null
-                ? "standby " + url + " has replayed only up to " + horizon.replayed() + timeline + "."
+        String timeline = " on timeline " + visibleState.timelines().current();
+        return visibleState.snapshot() == null
+                ? "standby " + url + " has replayed only up to " + visibleState.replayed() + timeline + "."
                 : url + " is a primary" + timeline + " and does not show it.";
     }
 
