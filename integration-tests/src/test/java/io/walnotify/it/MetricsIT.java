@@ -138,9 +138,10 @@ class MetricsIT {
         exported.addAll(List.of("up", "kafka_connect_task_status"));
 
         assertThat(matches("expr: (?:increase\\()?(\\w+)", rules))
+                .isNotEmpty()
                 .hasSameSizeAs(matches("(- alert):", rules))
                 .isSubsetOf(exported);
-        assertThat(matches("\\b(walnotify_\\w+)", rules)).isSubsetOf(exported);
+        assertThat(matches("\\b(walnotify_\\w+)", rules)).isNotEmpty().isSubsetOf(exported);
         assertThat(matches("cause=~?\"(.+?)\"", rules).stream().flatMap(causes -> Stream.of(causes.split("\\|"))))
                 .isNotEmpty()
                 .isSubsetOf(Stream.of(Cause.values())

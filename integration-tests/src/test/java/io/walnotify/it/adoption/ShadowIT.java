@@ -123,7 +123,7 @@ class ShadowIT {
 
             assertThat(open.query("SHOW search_path")).doesNotContain("walnotify_shadow");
             assertThat(report.warnings()).singleElement().asString().contains("REVOKE CREATE ON SCHEMA public");
-            assertThat(report.misses()).noneMatch(miss -> miss.contains("caught"));
+            assertThat(report.misses()).isNotEmpty().noneMatch(miss -> miss.contains("caught"));
             assertThat(String.join("\n", report.misses()))
                     .contains(
                             "qualified() calls",

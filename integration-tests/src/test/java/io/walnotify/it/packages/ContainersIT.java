@@ -51,6 +51,7 @@ class ContainersIT {
                 .hasSize(5)
                 .allSatisfy(service -> {
                     assertThat(service.get("ports"))
+                            .isNotEmpty()
                             .allMatch(port -> port.asText().startsWith("127.0.0.1:"));
                     assertThat(service.at("/healthcheck/test/0").asText()).isEqualTo("CMD");
                 });

@@ -24,9 +24,15 @@ class AtomicityIT {
         for (int transaction = 0; transaction < 3; transaction++) {
             database.execute("SELECT count(walnotify.notify(c, '" + transaction
                     + " ' || i)) FROM generate_series(1, 12500) i, unnest('{a,b}'::text[]) c");
+            if (transaction == 0) {
+                // Transactions that arrive together may share a Kafka transaction, and all three would leave no end to
+                // check.
+                connector.topics().await(".a", 12_500);
+            }
         }
         List<Integer> ends = transactionEnds(connector.topics().await(".a", 37_500));
         assertThat(ends)
+                .contains(12_500)
                 .isSubsetOf(12_500, 25_000)
                 .isEqualTo(transactionEnds(connector.topics().await(".b", 37_500)));
     }

@@ -82,6 +82,7 @@ class FailoverIT {
                     .pollInterval(Duration.ofMillis(250))
                     .until(() -> warning.matcher(connector.worker().log()).find());
             assertThat(connector.topics().poll())
+                    .isNotEmpty()
                     .allMatch(record -> record.topic().endsWith("-heartbeat"));
 
             standby.start();

@@ -88,8 +88,12 @@ class HealingIT {
                         return database.slotState("restart_lsn >= '" + written + "'")
                                 .equals("t");
                     });
-            assertThat(connector.topics().poll())
-                    .allMatch(record -> record.topic().endsWith("-heartbeat"));
+            // Once this has arrived, so has everything that the table writes could have caused.
+            database.send("c", "end");
+            assertThat(connector.topics().valuesUntil("c", "end")).containsExactly("end");
+            connector.topics().await("-heartbeat", 2);
+            assertThat(connector.topics().topics())
+                    .containsExactlyInAnyOrder(database.name() + "-heartbeat", database.name() + ".c");
         }
     }
 
