@@ -36,7 +36,8 @@ record DataDirectory(Workspace workspace, Path path) {
     /** Makes a new cluster here, with a system identifier of its own. */
     void initialize(PostgresInstallation installation) {
         Path password = workspace.newFolder("initdb").resolve("password");
-        workspace.whileOpen(() -> handOver(Files.writeString(password, Postgres.PASSWORD)));
+        workspace.whileOpen(
+                () -> handOver(Files.writeString(password, workspace.tuning().superuserSecret())));
         var initdb = installation.command(
                 "initdb",
                 "--pgdata=" + path,
@@ -45,12 +46,13 @@ record DataDirectory(Workspace workspace, Path path) {
                 "--auth=scram-sha-256",
                 "--encoding=UTF8",
                 "--locale=C",
-                // This spares only initdb's own last pass over the files. The server runs with fsync on.
+                // This spares only initdb's own last pass over the files. Whether the server syncs is a setting.
                 "--no-sync",
                 // If initdb is interrupted, the clean-up needs the lock file to find the shared memory.
                 "--no-clean");
         workspace.run("initdb", initdb, ENVIRONMENT);
         append("postgresql.conf", DEFAULTS);
+        append("postgresql.conf", workspace.tuning().postgresSettings());
     }
 
     /** Sets parameters where ALTER SYSTEM would, over any earlier value. */

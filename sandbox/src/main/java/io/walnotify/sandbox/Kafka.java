@@ -11,7 +11,7 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.jspecify.annotations.Nullable;
 
 /** A KRaft broker, which is its own controller unless it is made to be killed. It creates no topics by itself, and keeps its port across restarts. */
-public final class Kafka {
+public final class Kafka implements AutoCloseable {
     private final String address = Ports.HOST + ":" + Ports.next();
     private final Path data;
     private final Server server;
@@ -21,6 +21,7 @@ public final class Kafka {
         var jvm = new KafkaJvm(workspace, "kafka", KafkaRelease.CURRENT);
         data = jvm.folder().resolve("data");
         var settings = settings(address, data);
+        settings.putAll(workspace.tuning().kafkaSettings());
         settings.putAll(overrides);
         Uuid cluster = Uuid.randomUuid();
         controller = separateController ? splitOffController(workspace, settings, cluster) : null;
@@ -133,6 +134,15 @@ public final class Kafka {
     /** The broker's log at INFO level, over all starts. */
     public String log() {
         return server.log();
+    }
+
+    /** Kills the broker, and its controller if that is a process of its own. */
+    @Override
+    public void close() {
+        kill();
+        if (controller != null) {
+            controller.program().kill();
+        }
     }
 
     private static Map<String, String> settings(String address, Path data) {

@@ -61,6 +61,7 @@ final class KafkaJvm {
                                 .toUri(),
                 "-cp",
                 release.classPath()));
+        command.addAll(workspace.tuning().jvmOptions());
         command.addAll(options);
         command.add(mainClass);
         command.addAll(List.of(arguments));

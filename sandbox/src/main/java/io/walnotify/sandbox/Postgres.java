@@ -10,7 +10,7 @@ import java.sql.SQLException;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A primary or a standby, with SCRAM over TCP and durable commits. It keeps its port across restarts. */
+/** A primary or a standby, with SCRAM over TCP. It keeps its port across restarts. */
 public final class Postgres implements AutoCloseable {
     /** The password of the superuser, {@code postgres}. */
     public static final String PASSWORD = "sandbox-secret";

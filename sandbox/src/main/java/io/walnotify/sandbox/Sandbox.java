@@ -16,15 +16,22 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Sandbox implements AutoCloseable {
     private static final int LATEST_MAJOR = 18;
 
-    private final Workspace workspace = new Workspace();
-    private final Thread shutdownHook = new Thread(workspace::close, "sandbox-shutdown");
+    private final Workspace workspace;
+    private final Thread shutdownHook;
     private final Map<Integer, PostgresInstallation> installations = new ConcurrentHashMap<>();
     private final AtomicInteger standbys = new AtomicInteger();
 
-    private Sandbox() {}
+    private Sandbox(Tuning tuning) {
+        workspace = new Workspace(tuning);
+        shutdownHook = new Thread(workspace::close, "sandbox-shutdown");
+    }
 
     public static Sandbox open() {
-        var sandbox = new Sandbox();
+        return open(Tuning.STOCK);
+    }
+
+    public static Sandbox open(Tuning tuning) {
+        var sandbox = new Sandbox(tuning);
         Runtime.getRuntime().addShutdownHook(sandbox.shutdownHook);
         return sandbox;
     }

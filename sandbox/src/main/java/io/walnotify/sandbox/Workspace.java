@@ -22,6 +22,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  * without closing, the {@link CleanUpProcess} cleans up alone.
  */
 final class Workspace {
+    private final Tuning tuning;
     private final Path root;
     private final CleanUpProcess cleanUp;
     private final Deque<Program> programs = new ConcurrentLinkedDeque<>();
@@ -29,7 +30,8 @@ final class Workspace {
     private final ReadWriteLock closing = new ReentrantReadWriteLock();
     private volatile boolean closed;
 
-    Workspace() {
+    Workspace(Tuning tuning) {
+        this.tuning = tuning;
         try {
             root = Files.createTempDirectory("walnotify-");
             cleanUp = new CleanUpProcess(root);
@@ -37,6 +39,10 @@ final class Workspace {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    Tuning tuning() {
+        return tuning;
     }
 
     Path root() {

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 class KafkaTest {
     @Test
     void aWorkerJoinsTheBrokerAndAnswersOverRest() {
-        try (var sandbox = Sandbox.open()) {
+        try (var sandbox = Sandbox.open(Tuning.SHORT_LIVED)) {
             Kafka kafka = sandbox.kafka();
             ConnectWorker worker =
                     sandbox.connect(kafka, ConnectWorker.Options.of().withExactlyOnce(true));

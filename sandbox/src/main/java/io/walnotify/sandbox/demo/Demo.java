@@ -2,6 +2,7 @@ package io.walnotify.sandbox.demo;
 
 import io.walnotify.sandbox.Sandbox;
 import io.walnotify.sandbox.SandboxException;
+import io.walnotify.sandbox.Tuning;
 import io.walnotify.sandbox.WaitLimit;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -46,7 +47,7 @@ public final class Demo {
      * @param progress for the steps on the way, and for failures
      */
     public static int run(boolean once, PrintWriter out, PrintWriter progress) {
-        try (var sandbox = Sandbox.open()) {
+        try (var sandbox = Sandbox.open(Tuning.SHORT_LIVED)) {
             try {
                 return run(sandbox, once, out, new Progress(progress));
             } catch (SandboxException | CompletionException | KafkaException | UncheckedIOException e) {
