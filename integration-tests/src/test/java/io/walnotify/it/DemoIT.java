@@ -3,14 +3,17 @@ package io.walnotify.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Program;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 @Execution(ExecutionMode.CONCURRENT)
+@ResourceLock(Shared.JVM_STARTS)
 class DemoIT {
     @Test
     void theDemoChecksWhatItReceived() {

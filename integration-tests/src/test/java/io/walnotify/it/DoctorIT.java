@@ -28,6 +28,9 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
@@ -39,6 +42,8 @@ import org.postgresql.replication.LogSequenceNumber;
         named = "walnotify.postgres",
         matches = "16",
         disabledReason = "Only its standbys differ from 14")
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock("DoctorIT")
 class DoctorIT {
     @AutoClose
     private static final Postgres SERVER =

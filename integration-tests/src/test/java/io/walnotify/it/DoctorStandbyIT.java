@@ -24,9 +24,14 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** {@code doctor} and {@code status} on a primary and its standby. */
 @Tag("postgres")
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock("DoctorStandbyIT")
 class DoctorStandbyIT {
     @AutoClose
     private static final Postgres PRIMARY =

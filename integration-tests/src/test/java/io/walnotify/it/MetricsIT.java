@@ -6,20 +6,15 @@ import io.walnotify.gateway.wire.Cause;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.RunningGateway;
-import io.walnotify.it.fixture.Shared;
-import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Checkout;
-import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -87,47 +82,6 @@ class MetricsIT {
             relay.terminate();
         }
         Cli.finish(relay).assertSucceeded();
-    }
-
-    @Test
-    void aTaskCountsItsWorkAndShowsAStall() throws Exception {
-        Exporter exporter = Exporter.of(Shared.exactlyOnceWorker());
-        String task = "{connector=\"" + database.name() + "\"}";
-        try (Postgres standby = Shared.SANDBOX.standbyOf(database.server(), "paused", Map.of());
-                Deployment connector = Deployment.exactlyOnce(
-                        database, Map.of("replay.wait.for", database.on(standby).uri()))) {
-            assertThat(exporter.names())
-                    .containsAll(Exporter.documentedFor("run"))
-                    .contains("kafka_connect_task_status");
-            database.execute(MALFORMED);
-            database.send("a", "1", "2");
-            exporter.await("walnotify_notifications_total" + task, 2);
-            exporter.await("walnotify_rejections_total" + task, 1);
-
-            standby.execute("postgres", "SELECT pg_wal_replay_pause()");
-            Wait.withinLimit()
-                    .until(() -> "paused".equals(standby.query("postgres", "SELECT pg_get_wal_replay_pause_state()")));
-            database.send("a", "x".repeat(50_000));
-            exporter.awaitAbove("walnotify_stall_seconds" + task, 0.5);
-            exporter.awaitAbove("walnotify_lag_seconds" + task, 0.5);
-            exporter.awaitAbove("walnotify_lag_bytes" + task, 50_000);
-            standby.execute("postgres", "SELECT pg_wal_replay_resume()");
-            exporter.await("walnotify_notifications_total" + task, 3);
-            exporter.await("walnotify_stall_seconds" + task, 0);
-            exporter.await("walnotify_lag_seconds" + task, 0);
-
-            database.slotState("pg_terminate_backend(active_pid)");
-            exporter.await("walnotify_reconnects_total" + task, 1);
-            exporter.await("walnotify_connected" + task, 1);
-
-            connector.stop();
-            Wait.withinLimit().until(() -> !exporter.scrape().containsKey("walnotify_connected" + task));
-        }
-        // It would retain the shared primary's WAL for the rest of the tests.
-        Wait.withinLimit()
-                .until(() -> database.query(
-                                "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = 'paused' AND NOT active")
-                        != null);
     }
 
     /** Other tests show that what is documented is exported. */

@@ -29,10 +29,13 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.postgresql.PGNotification;
 
 /** Runs the commands and the SQL of the README and the migration page as they stand, but for the addresses. */
 @Tag("clients")
+@Execution(ExecutionMode.CONCURRENT)
 class ManualIT {
     private static final Pattern BLOCK = Pattern.compile("(?s)```(sh|sql)\n(.*?)```");
 

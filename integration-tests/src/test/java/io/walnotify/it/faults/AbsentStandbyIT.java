@@ -12,7 +12,10 @@ import io.walnotify.sandbox.Sandbox;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
+@Execution(ExecutionMode.CONCURRENT)
 class AbsentStandbyIT {
     private static final String WARNING = "replication slot \"absent\" specified in parameter";
 

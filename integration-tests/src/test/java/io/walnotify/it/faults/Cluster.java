@@ -24,7 +24,8 @@ final class Cluster implements AutoCloseable {
     private Postgres standby;
 
     Cluster() {
-        Postgres primary = Shared.SANDBOX.primary(Map.of("max_wal_size", "128MB"));
+        // With fsync, a kill can fall between the write of a commit and its flush.
+        Postgres primary = Shared.SANDBOX.primary(Map.of("max_wal_size", "128MB", "fsync", "on"));
         servers.add(primary);
         database = Database.installed(primary);
         Ledger.create(database, Writers.COUNT);

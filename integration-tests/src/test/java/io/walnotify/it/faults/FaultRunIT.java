@@ -18,10 +18,15 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Guarantees 1, 2 and 5 and exactly-once, under a seeded series of faults. See docs/faults.md. */
+@Execution(ExecutionMode.CONCURRENT)
+@Order(1)
 class FaultRunIT {
     private static final long SEED = Long.getLong("faults.seed", 1);
     private static final int COUNT = Integer.getInteger("faults.count", Fault.values().length);

@@ -7,17 +7,23 @@ import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.ConnectWorker;
+import io.walnotify.sandbox.Postgres;
 import java.time.Duration;
 import java.util.Map;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 /**
  * A worker reads its own offsets topic to the end before it starts the task that would abort a transaction left open
  * there. So the sample, whose transactions time out only after 15 minutes, must keep its offsets elsewhere.
  */
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock(Shared.JVM_STARTS)
 class OpenTransactionIT {
     @Test
     void aWorkerKilledJustBeforeACommitComesBackWithoutWaitingForTheTimeout() {
@@ -27,7 +33,8 @@ class OpenTransactionIT {
                         .withExactlyOnce(true)
                         .withSetting("group.id", "crashing")
                         .withSetting("offset.storage.topic", "crashing-offsets"));
-        try (Database database = Database.installed()) {
+        try (Postgres server = Shared.SANDBOX.primary()) {
+            Database database = Database.installed(server);
             Map<String, String> config = Deployment.config(Deployment.EXACTLY_ONCE, database, Map.of());
             try (Deployment connector = Deployment.start(Shared.kafka(), worker, config)) {
                 worker.kill();

@@ -8,6 +8,7 @@ import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.ConnectWorker;
 import io.walnotify.sandbox.Kafka;
+import io.walnotify.sandbox.Tuning;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,8 +23,6 @@ import java.util.function.BooleanSupplier;
 
 /** The system under test and its clients, the ways to break it, and an operator who counts what they had to do. */
 final class SystemUnderTest implements AutoCloseable {
-    /** These JVMs never live long enough to gain from the optimizing compiler. */
-    private static final String[] SHORT_LIVED = {"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"};
 
     private final Cluster cluster;
     private final Kafka kafka;
@@ -38,11 +37,11 @@ final class SystemUnderTest implements AutoCloseable {
     SystemUnderTest(Random seeds, int notificationsPerSecond) {
 
         var broker = CompletableFuture.supplyAsync(
-                () -> Shared.SANDBOX.kafkaToKill(Map.of("broker.session.timeout.ms", "6000"), SHORT_LIVED));
+                () -> Shared.SANDBOX.kafkaToKill(Map.of("broker.session.timeout.ms", "6000")));
         cluster = new Cluster();
         for (TcpProxy proxy : cluster.proxies()) {
             RunningGateway gateway = RunningGateway.startProcess(
-                    "-Xmx256m " + String.join(" ", SHORT_LIVED),
+                    "-Xmx256m " + String.join(" ", Tuning.SHORT_LIVED.jvmOptions()),
                     cluster.uri(proxy),
                     List.of("--primary", cluster.uri()));
             gateways.add(gateway);
@@ -52,11 +51,7 @@ final class SystemUnderTest implements AutoCloseable {
         }
         kafka = broker.join();
         worker = Shared.SANDBOX.connect(
-                kafka,
-                Shared.workerOptions()
-                        .withExactlyOnce(true)
-                        .withSetting("session.timeout.ms", "4000")
-                        .withJvmOptions(SHORT_LIVED));
+                kafka, Shared.workerOptions().withExactlyOnce(true).withSetting("session.timeout.ms", "4000"));
         connector = cluster.database().name();
         var config =
                 Deployment.config(Deployment.EXACTLY_ONCE, cluster.database(), Map.of("database.url", cluster.uri()));
@@ -170,7 +165,7 @@ final class SystemUnderTest implements AutoCloseable {
             gateways.forEach(RunningGateway::close);
         } finally {
             worker.kill();
-            kafka.kill();
+            kafka.close();
         }
     }
 }

@@ -21,12 +21,15 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGNotification;
 
 /** Guarantees 4 and 5 for listeners: never ahead of the standby, and never a silent gap. */
 @Tag("postgres")
+@Execution(ExecutionMode.CONCURRENT)
 class FeedIT {
     @AutoClose
     private final Postgres server = Shared.SANDBOX.primary();

@@ -17,11 +17,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.postgresql.PGNotification;
 
 /** Guarantee 6 for listeners, in a heap far smaller than what is sent. */
+@Isolated("The listener that reads must keep up with the feed")
 class SlowListenerIT {
     private static final String BURST =
             "SELECT count(walnotify.notify('%s', i || repeat('x', %d))) FROM generate_series(1, %d) i";

@@ -36,8 +36,8 @@ class TransparencyIT {
     /** Rows of 100 kB: twice what the gateway could buffer. */
     private static final int ROWS = 640;
 
-    private static final String JVM =
-            "-Xmx256m -XX:MaxDirectMemorySize=32m -XX:TieredStopAtLevel=1 -Dio.netty.leakDetection.level=paranoid";
+    private static final String JVM = "-Xmx256m -XX:MaxDirectMemorySize=32m -XX:TieredStopAtLevel=1"
+            + " -Dio.netty.leakDetection.level=paranoid -Dio.netty.leakDetection.targetRecords=0";
 
     @AutoClose
     private static final Database PRIMARY = Database.installed();

@@ -26,9 +26,14 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** Runs the services of docker-compose.yml as processes. What their images would do by themselves is done here. */
 @Tag("clients")
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock(Shared.JVM_STARTS)
 class ContainersIT {
     private final Path folder = Shared.SANDBOX.newPostgresFolder("containers");
     private final ComposeFile compose = new ComposeFile(folder);

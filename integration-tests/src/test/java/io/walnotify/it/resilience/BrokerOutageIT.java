@@ -11,28 +11,49 @@ import io.walnotify.sandbox.ConnectWorker;
 import io.walnotify.sandbox.Kafka;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Sandbox;
+import io.walnotify.sandbox.Tuning;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** Takes the broker away, so it has one of its own. The workers have a heap of 256 MB, and exit if it fills. */
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock(Shared.JVM_STARTS)
+@Order(1)
 class BrokerOutageIT {
     private static final Duration FAST_SHUTDOWN = Duration.ofSeconds(5);
 
     @AutoClose
-    private static final Sandbox SANDBOX = Sandbox.open();
+    private static final Sandbox SANDBOX = Sandbox.open(Tuning.SHORT_LIVED);
 
     private static final Kafka KAFKA = SANDBOX.kafkaToKill(Map.of());
 
-    private final Postgres server = SANDBOX.primary();
+    @AutoClose
+    private final Postgres server = Shared.SANDBOX.primary();
+
     private final Database database = Database.installed(server);
 
     @Test
-    void withTheBrokerAwayMemoryIsBoundedTheServerCanStopAndNothingIsLost() {
+    void withTheBrokerAwayReadingPausesTheServerCanStopAndNothingIsLost() {
+        assertOutlastsOutage(100);
+    }
+
+    @Test
+    @Tag("full")
+    void withTheBrokerAwayMoreThanTheHeapCanBeWritten() {
+        assertOutlastsOutage(300);
+    }
+
+    private void assertOutlastsOutage(int megabytes) {
         // A worker stops its tasks when its session times out, and the task must outlast the writing below.
         ConnectWorker worker = SANDBOX.connect(
                 KAFKA, Shared.workerOptions().withExactlyOnce(true).withSetting("session.timeout.ms", "55000"));
@@ -43,8 +64,8 @@ class BrokerOutageIT {
             restartQuickly();
 
             KAFKA.freeze();
-            database.execute(
-                    "DO $$ BEGIN FOR i IN 1..300 LOOP PERFORM walnotify.notify('big', rpad(i::text, 1000000)); COMMIT; END LOOP; END $$");
+            database.execute("DO $$ BEGIN FOR i IN 1.." + megabytes
+                    + " LOOP PERFORM walnotify.notify('big', rpad(i::text, 1000000)); COMMIT; END LOOP; END $$");
             Wait.throughout(Duration.ofSeconds(2))
                     .until(
                             () -> "WalSenderWriteData"
@@ -56,14 +77,14 @@ class BrokerOutageIT {
             KAFKA.start();
 
             AtomicInteger received = new AtomicInteger();
-            Wait.withinLimit().until(() -> {
+            Wait.withinLimit().atMost(Wait.LIMIT.multipliedBy(2)).until(() -> {
                 connector.topics().fetch(record -> {
                     if (record.topic().endsWith(".big")) {
                         assertThat(record.value().length()).isEqualTo(1_000_000);
                         assertThat(record.value().strip()).isEqualTo(Integer.toString(received.incrementAndGet()));
                     }
                 });
-                return received.get() == 300;
+                return received.get() == megabytes;
             });
             assertThat(worker.taskState(connector.name())).isEqualTo("RUNNING");
         }

@@ -16,8 +16,11 @@ import io.walnotify.sandbox.Postgres;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Guarantee 5: each way to skip commits fails the task, and an operator can accept the gap. */
+@Execution(ExecutionMode.CONCURRENT)
 class GapsIT {
     @AutoClose
     private final Postgres server = Shared.SANDBOX.primary();

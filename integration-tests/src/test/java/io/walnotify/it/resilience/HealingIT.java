@@ -2,7 +2,6 @@ package io.walnotify.it.resilience;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
@@ -18,8 +17,10 @@ import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** The connector gets over what can be got over, with nothing lost or repeated and no restart of its task. */
+@Execution(ExecutionMode.CONCURRENT)
 class HealingIT {
     @AutoClose
     private final Postgres server = Shared.SANDBOX.primary();
@@ -31,7 +32,6 @@ class HealingIT {
     private final List<String> sent = new ArrayList<>();
 
     @Test
-    @Execution(CONCURRENT)
     void afterARestartACrashAKilledWalsenderAndACutConnection() {
         Runnable crash = () -> {
             server.kill();
@@ -47,7 +47,6 @@ class HealingIT {
 
     /** The old walsender keeps the slot until its own timeout, as a dying task's does. */
     @Test
-    @Execution(CONCURRENT)
     void afterAHalfOpenConnectionThatStillHoldsTheSlot() {
         try (Deployment connector = deploy()) {
             survive(connector, proxy::dropTraffic);
@@ -57,7 +56,6 @@ class HealingIT {
     }
 
     @Test
-    @Execution(CONCURRENT)
     void afterAPauseLongerThanTheSendersTimeoutWithMoreThanItCanBuffer() {
         try (Deployment connector = deploy()) {
             connector.worker().pause(connector.name());
@@ -74,7 +72,6 @@ class HealingIT {
 
     /** The slot needs a record that the server logs every 15 s, and two heartbeats around it. */
     @Test
-    @Execution(CONCURRENT)
     void withWritesOnlyElsewhereTheSlotLetsGoOfItsWal() {
         try (Deployment connector = deploy()) {
             server.execute("postgres", "CREATE TABLE t AS SELECT generate_series(1, 100000) i");
@@ -98,7 +95,6 @@ class HealingIT {
     }
 
     @Test
-    @Execution(CONCURRENT)
     void aRefusedLoginFailsTheTaskWithTheCause() {
         String role = database.newRole("REPLICATION");
         try (Deployment connector =
@@ -110,7 +106,6 @@ class HealingIT {
     }
 
     @Test
-    @Execution(CONCURRENT)
     void theReaderRefusesToBeASynchronousStandby() {
         try (Deployment connector = deploy()) {
             server.set("synchronous_standby_names", "ANY 1 (other, *)");

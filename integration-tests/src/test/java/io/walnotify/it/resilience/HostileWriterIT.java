@@ -5,26 +5,42 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
+import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.ConnectWorker;
+import io.walnotify.sandbox.Postgres;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** No writer can stop the connector, whose worker has a heap of 256 MB and exits if it fills. */
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock("HostileWriterIT")
 class HostileWriterIT {
     private static final String JSON = "org.apache.kafka.connect.json.JsonConverter";
 
     @AutoClose
-    private final Database database = Database.installed();
+    private static final Postgres SERVER = Shared.SANDBOX.primary();
+
+    /** A worker of its own, so that no other connector takes from that heap. */
+    @AutoClose("kill")
+    private static final ConnectWorker WORKER = Shared.startWorker(true);
+
+    @AutoClose
+    private final Database database = Database.installed(SERVER);
 
     @Test
     void whatCannotBePublishedIsRejectedWithItsReasonAndTheStreamGoesOn() {
-        try (Deployment connector = Deployment.exactlyOnce(database, Map.of("topic.max.count", "2"))) {
+        try (Deployment connector = deploy(Map.of("topic.max.count", "2"))) {
             database.execute(
                     "SELECT walnotify.notify('c', 'first'), walnotify.notify('d', '')",
                     "SELECT pg_logical_emit_message(true, 'walnotify', '\\x07ff'::bytea)",
@@ -51,8 +67,7 @@ class HostileWriterIT {
     @ParameterizedTest
     @ValueSource(strings = {"payload", "envelope"})
     void whatJsonEscapingWouldMakeTooLargeIsRejected(String format) {
-        try (Deployment connector =
-                Deployment.exactlyOnce(database, Map.of("value.converter", JSON, "value.format", format))) {
+        try (Deployment connector = deploy(Map.of("value.converter", JSON, "value.format", format))) {
             database.send("c", "\u0001".repeat(200_000), "\"".repeat(600_000), "x".repeat(1_000_000));
             assertThat(connector.topics().await(".c", 1).get(0).value()).hasSizeGreaterThan(1_000_000);
             assertThat(connector.topics().await("-rejected", 2))
@@ -62,7 +77,7 @@ class HostileWriterIT {
 
     @Test
     void messagesLargerThanTheHeapAreSkippedUnbuffered() {
-        try (Deployment connector = Deployment.exactlyOnce(database, Map.of())) {
+        try (Deployment connector = deploy(Map.of())) {
             database.execute(
                     "SELECT pg_logical_emit_message(true, 'foreign', repeat('x', 32 << 20))",
                     "SELECT pg_logical_emit_message(false, repeat('p', 8 << 20), 'x')",
@@ -74,9 +89,19 @@ class HostileWriterIT {
 
     /** A million records already need several times the heap. Run with {@code -Dtransaction.size=10000000} for ten. */
     @Test
+    @Tag("full")
     void oneHugeTransactionStreamsThrough() {
-        int size = Integer.getInteger("transaction.size", 1_000_000);
-        try (Deployment connector = Deployment.exactlyOnce(database, Map.of())) {
+        assertStreamsThrough(Integer.getInteger("transaction.size", 1_000_000));
+    }
+
+    /** It takes several Kafka transactions. */
+    @Test
+    void aTransactionLargerThanABatchStreamsThrough() {
+        assertStreamsThrough(100_000);
+    }
+
+    private void assertStreamsThrough(int size) {
+        try (Deployment connector = deploy(Map.of())) {
             database.execute("DO $$ BEGIN FOR i IN 1.." + size
                     + " LOOP PERFORM walnotify.notify('c', i::text); END LOOP; END $$");
             AtomicInteger received = new AtomicInteger();
@@ -91,5 +116,9 @@ class HostileWriterIT {
             });
             assertThat(connector.worker().taskState(connector.name())).isEqualTo("RUNNING");
         }
+    }
+
+    private Deployment deploy(Map<String, String> settings) {
+        return Deployment.start(Shared.kafka(), WORKER, Deployment.config(Deployment.EXACTLY_ONCE, database, settings));
     }
 }

@@ -8,11 +8,8 @@ import io.walnotify.it.fixture.Shared;
 import io.walnotify.sandbox.Postgres;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Execution;
-import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** What a new user gets wrong. Kafka is down throughout, and each fault gives one line. */
-@Execution(ExecutionMode.CONCURRENT)
 class FirstRunIT {
     private final String brokers = "127.0.0.1:" + Shared.SANDBOX.freePort();
 

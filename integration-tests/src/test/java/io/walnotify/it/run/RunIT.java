@@ -12,6 +12,7 @@ import io.walnotify.it.fixture.RunProcess;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -22,13 +23,20 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
+@Execution(ExecutionMode.CONCURRENT)
+@ResourceLock(Shared.JVM_STARTS)
 class RunIT {
     @AutoClose
-    private final Database database = Database.installed();
+    private final Postgres server = Shared.SANDBOX.primary();
+
+    private final Database database = Database.installed(server);
 
     private final String name = RunProcess.nameOf(database);
 

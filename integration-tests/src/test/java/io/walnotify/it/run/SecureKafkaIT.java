@@ -33,14 +33,18 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** One broker that demands TLS, SASL and ACLs, and that goes away. */
 @Execution(ExecutionMode.CONCURRENT)
+@ResourceLock(Shared.JVM_STARTS)
 class SecureKafkaIT {
     private static final String LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required ";
 
     @AutoClose
-    private final Database database = Database.installed();
+    private final Postgres server = Shared.SANDBOX.primary();
+
+    private final Database database = Database.installed(server);
 
     private final String name = RunProcess.nameOf(database);
     private final String store =
