@@ -12,7 +12,7 @@
   <description>Scenarios and faults on real servers and the packaged artifacts</description>
 
   <properties>
-    <excludedGroups>clients</excludedGroups>
+    <excludedGroups>clients,full</excludedGroups>
   </properties>
 
   <dependencies>
@@ -98,8 +98,12 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>-Xmx1536m -XX:+UseSerialGC -Dio.netty.leakDetection.level=paranoid</argLine>
-          <!-- For bin/walnotify, which in a test never runs long enough to gain from the optimizing compiler. -->
+          <!-- Netty tracks every buffer, but takes a stack trace only where one is allocated. -->
+          <argLine>
+            -Xmx1536m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+            -Dio.netty.leakDetection.level=paranoid -Dio.netty.leakDetection.targetRecords=0
+          </argLine>
+          <!-- For bin/walnotify. Like the tests, it would not earn back the time of the optimizing compiler. -->
           <environmentVariables>
             <JAVA_OPTS>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</JAVA_OPTS>
           </environmentVariables>
@@ -125,8 +129,58 @@
     <profile>
       <id>clients</id>
       <properties>
+        <excludedGroups>full</excludedGroups>
+      </properties>
+    </profile>
+    <!-- Leaves out nothing: it adds the longest volume tests to what the profile above adds. -->
+    <profile>
+      <id>full</id>
+      <properties>
         <excludedGroups/>
       </properties>
+    </profile>
+    <!-- Repeats on older servers the tests whose outcome depends on the server's version, which are tagged "postgres". -->
+    <profile>
+      <id>older-postgres</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>postgres-14</id>
+                <goals>
+                  <goal>integration-test</goal>
+                  <goal>verify</goal>
+                </goals>
+                <configuration>
+                  <groups>postgres</groups>
+                  <reportsDirectory>${project.build.directory}/failsafe-reports/postgres-14</reportsDirectory>
+                  <summaryFile>${project.build.directory}/failsafe-reports/postgres-14/failsafe-summary.xml</summaryFile>
+                  <systemPropertyVariables>
+                    <walnotify.postgres>14</walnotify.postgres>
+                  </systemPropertyVariables>
+                </configuration>
+              </execution>
+              <execution>
+                <id>postgres-16</id>
+                <goals>
+                  <goal>integration-test</goal>
+                  <goal>verify</goal>
+                </goals>
+                <configuration>
+                  <groups>postgres</groups>
+                  <reportsDirectory>${project.build.directory}/failsafe-reports/postgres-16</reportsDirectory>
+                  <summaryFile>${project.build.directory}/failsafe-reports/postgres-16/failsafe-summary.xml</summaryFile>
+                  <systemPropertyVariables>
+                    <walnotify.postgres>16</walnotify.postgres>
+                  </systemPropertyVariables>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>
