@@ -8,7 +8,7 @@ import org.awaitility.core.ConditionTimeoutException;
 /** How long to wait for a condition. It is polled on the calling thread, so that many threads can wait at once. */
 public record WaitLimit(Duration limit) {
     /** Enough for a JVM to start on a busy machine. */
-    static final WaitLimit SERVER = new WaitLimit(Duration.ofSeconds(90));
+    static final WaitLimit SERVER = new WaitLimit(Duration.ofMinutes(3));
 
     /** Enough for a process to act on a signal. */
     static final WaitLimit SIGNAL = new WaitLimit(Duration.ofSeconds(10));
