@@ -143,10 +143,15 @@ class ManualIT {
         for (Map.Entry<String, String> address : addresses.entrySet()) {
             line = line.replace(address.getKey(), address.getValue());
         }
+        Map<String, String> environment =
+                new HashMap<>(Map.of("PGPASSWORD", PASSWORD, "PGPORT", Integer.toString(primary.port())));
+        // In a gateway, this role would replace the login that --primary takes from --db. It may not call
+        // pg_log_standby_snapshot(), so the slot on the standby would wait for as long as the primary is idle.
+        if (line.startsWith("psql ")) {
+            environment.put("PGUSER", "owner");
+        }
         Program program = Shared.SANDBOX.launch(
-                "manual",
-                List.of("sh", "-c", "cd \"$0\" && exec " + line, folder.toString()),
-                Map.of("PGUSER", "owner", "PGPASSWORD", PASSWORD, "PGPORT", Integer.toString(primary.port())));
+                "manual", List.of("sh", "-c", "cd \"$0\" && exec " + line, folder.toString()), environment);
         String command = line.split(" ")[1];
         if (READY.containsKey(command)) {
             running.put(running.containsKey(command) ? line : command, Cli.awaitLog(program, READY.get(command)));
