@@ -1,32 +1,50 @@
 <?xml version="1.0"?>
 <!DOCTYPE import-control PUBLIC "-//Checkstyle//DTD ImportControl Configuration 1.4//EN"
     "https://checkstyle.org/dtds/import_control_1_4.dtd">
-<!-- Imports point one way: value types, schema, reader, replay, then what is built on replay. -->
-<import-control pkg="io.walnotify">
+<!-- Each of the gateway's packages may use only packages that are listed before it, so there is no cycle. -->
+<import-control pkg="io.walnotify.gateway">
   <allow pkg="java"/>
-  <allow pkg="javax"/>
   <allow pkg="org.jspecify"/>
   <allow pkg="org.slf4j"/>
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
-  <allow pkg="org.postgresql" local-only="true"/>
+  <allow pkg="io.walnotify.gateway.protocol"/>
 
-  <subpackage name="gateway">
+  <!-- The first two do no I/O. -->
+  <subpackage name="protocol">
+    <allow pkg="io.netty.buffer"/>
+  </subpackage>
+  <subpackage name="sql">
+    <allow pkg="io.walnotify.gateway.sql"/>
+  </subpackage>
+
+  <!-- These two know nothing of sockets. -->
+  <subpackage name="source">
+    <allow pkg="io.walnotify.replay"/>
+    <allow class="io.walnotify.schema.SearchPath"/>
+  </subpackage>
+  <subpackage name="fanout">
+    <allow pkg="io\.walnotify\.gateway\.(sql|source)" regex="true"/>
+    <allow class="io.walnotify.replay.StreamStatus"/>
+  </subpackage>
+
+  <subpackage name="net">
+    <allow pkg="io\.walnotify\.gateway\.(sql|net)" regex="true"/>
+    <allow pkg="(io\.netty|javax\.net|jdk\.net)" regex="true"/>
+  </subpackage>
+  <subpackage name="auth">
+    <allow pkg="io.walnotify.gateway.net"/>
+    <allow pkg="(io\.netty|javax\.net|com\.ongres\.scram)" regex="true"/>
+  </subpackage>
+  <subpackage name="proxy">
+    <allow pkg="io\.walnotify\.gateway\.(sql|fanout|net|proxy)" regex="true"/>
+    <allow pkg="io.netty.buffer"/>
+  </subpackage>
+  <subpackage name="listenonly">
+    <allow pkg="io\.walnotify\.gateway\.(sql|source|fanout|net|auth|proxy)" regex="true"/>
     <allow pkg="io.netty"/>
-    <allow pkg="io.walnotify.gateway.wire"/>
-    <allow pkg="io.walnotify.gateway" local-only="true"/>
-    <allow pkg="io.walnotify.replay" local-only="true"/>
-    <subpackage name="sql">
-      <allow pkg="io.walnotify.gateway.sql"/>
-    </subpackage>
-    <subpackage name="feed">
-      <allow pkg="io.walnotify.replay"/>
-    </subpackage>
-    <subpackage name="session">
-      <allow pkg="io.walnotify.gateway.feed"/>
-      <allow pkg="io.walnotify.gateway.session"/>
-      <allow pkg="io.walnotify.gateway.sql"/>
-      <allow class="io.walnotify.schema.SearchPath"/>
-      <allow pkg="com.ongres.scram"/>
-    </subpackage>
+  </subpackage>
+  <subpackage name="server">
+    <allow pkg="io.walnotify.gateway"/>
+    <allow pkg="io.netty"/>
   </subpackage>
 </import-control>

@@ -32,6 +32,11 @@
       <artifactId>scram-client</artifactId>
       <version>3.4</version>
     </dependency>
+    <dependency>
+      <groupId>org.awaitility</groupId>
+      <artifactId>awaitility</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -1,8 +1,8 @@
 package io.walnotify.cli;
 
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
-import io.walnotify.gateway.session.Access;
-import io.walnotify.gateway.session.Tls;
+import io.walnotify.gateway.auth.AccessRules;
+import io.walnotify.gateway.net.Tls;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -48,15 +48,21 @@ final class AccessOptions {
                     + "certificate, TLS clients then need channel_binding=disable.")
     boolean endToEndScram;
 
-    Access access() {
+    @Option(
+            names = "--loopback-is-remote",
+            description = "Treat clients on 127.0.0.1 and ::1 as remote, as when a proxy on this machine brings them.")
+    boolean loopbackIsRemote;
+
+    AccessRules access() {
         if ((certificate == null) != (key == null)) {
             throw new ParameterException(spec.commandLine(), "--tls-cert and --tls-key go together");
         }
-        return new Access(
+        return new AccessRules(
                 allowed,
                 certificate == null || key == null ? null : Tls.forClients(certificate, key),
                 allowPlaintext,
                 allowTrust,
-                endToEndScram);
+                endToEndScram,
+                loopbackIsRemote);
     }
 }

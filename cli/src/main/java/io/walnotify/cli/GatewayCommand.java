@@ -1,9 +1,9 @@
 package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Endpoint;
-import io.walnotify.gateway.Gateway;
-import io.walnotify.gateway.session.Behaviour;
-import io.walnotify.gateway.session.Limits;
+import io.walnotify.gateway.server.Gateway;
+import io.walnotify.gateway.server.Limits;
+import io.walnotify.gateway.server.SessionOptions;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -110,16 +110,18 @@ final class GatewayCommand implements Callable<Integer> {
     public Integer call() throws InterruptedException {
         int connections = maxConnections != null ? maxConnections : listenOnly ? 20_000 : 1000;
         Limits limits = new Limits(connections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
-        Behaviour behaviour = new Behaviour(
+        SessionOptions options = new SessionOptions(
                 database.url.database(),
                 reportReadWrite,
                 notifyViaWal,
                 listenOnly ? OptionalInt.of(maxLogins) : OptionalInt.empty());
         try (Termination termination = new Termination();
-                Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, behaviour);
+                Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, options);
                 Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway))) {
+            gateway.onFailure(termination::wake);
             gateway.start(new InetSocketAddress(bind, port));
             termination.await();
+            gateway.requireNoFailure();
         }
         return 0;
     }

@@ -1,10 +1,9 @@
 package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Metrics;
-import io.walnotify.gateway.Gateway;
-import io.walnotify.gateway.feed.Feed;
-import io.walnotify.gateway.wire.Cause;
-import io.walnotify.replay.StreamStatus;
+import io.walnotify.gateway.fanout.Feed;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.server.Gateway;
 import java.util.function.Supplier;
 
 /** What the gateway command exports. */
@@ -14,13 +13,13 @@ final class GatewayMetrics {
     static Metrics of(Gateway gateway) {
         Supplier<Feed.Status> feed = gateway::feedStatus;
         return new Metrics()
-                .stream(() -> streamOf(feed.get()))
+                .stream(() -> feed.get().stream())
                         .notifications(() -> feed.get().notifications())
                         .rejections(() -> feed.get().rejections())
                         .gauge(
                                 "walnotify_gateway_connections",
                                 "Clients that are connected.",
-                                gateway.census()::connections)
+                                gateway.stats()::connections)
                         .gauge(
                                 "walnotify_gateway_listeners",
                                 "Clients that listen on some channel.",
@@ -38,12 +37,6 @@ final class GatewayMetrics {
                                 "Connections that the gateway has ended.",
                                 "cause",
                                 Cause.class,
-                                gateway.census()::ended);
-    }
-
-    /** The feed opens a new stream after each break, so the stream's own count of reconnects stays at zero. */
-    private static StreamStatus streamOf(Feed.Status feed) {
-        StreamStatus stream = feed.stream();
-        return new StreamStatus(stream.connected(), feed.breaks(), stream.lagBytes(), stream.lag(), stream.stall());
+                                gateway.stats()::ended);
     }
 }

@@ -1,16 +1,14 @@
 package io.walnotify.it;
 
-import static io.walnotify.cli.doctor.Finding.Level.FAILURE;
-import static io.walnotify.cli.doctor.Finding.Level.SKIPPED;
-import static io.walnotify.cli.doctor.Finding.Level.WARNING;
+import static io.walnotify.tools.doctor.Finding.Level.FAILURE;
+import static io.walnotify.tools.doctor.Finding.Level.SKIPPED;
+import static io.walnotify.tools.doctor.Finding.Level.WARNING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.walnotify.cli.doctor.Finding;
-import io.walnotify.cli.doctor.Step;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
@@ -19,6 +17,8 @@ import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.schema.Shadow;
+import io.walnotify.tools.doctor.Finding;
+import io.walnotify.tools.doctor.Step;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;

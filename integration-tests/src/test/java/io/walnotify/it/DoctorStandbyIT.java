@@ -1,15 +1,13 @@
 package io.walnotify.it;
 
-import static io.walnotify.cli.doctor.Finding.Level.FAILURE;
-import static io.walnotify.cli.doctor.Finding.Level.SKIPPED;
-import static io.walnotify.cli.doctor.Finding.Level.WARNING;
+import static io.walnotify.tools.doctor.Finding.Level.FAILURE;
+import static io.walnotify.tools.doctor.Finding.Level.SKIPPED;
+import static io.walnotify.tools.doctor.Finding.Level.WARNING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.walnotify.cli.doctor.Finding;
-import io.walnotify.cli.doctor.SlotReport;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
@@ -17,6 +15,8 @@ import io.walnotify.it.fixture.ExaminedDatabase;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
+import io.walnotify.tools.doctor.Finding;
+import io.walnotify.tools.doctor.SlotReport;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

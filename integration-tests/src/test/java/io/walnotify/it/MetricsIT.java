@@ -2,7 +2,7 @@ package io.walnotify.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.walnotify.gateway.wire.Cause;
+import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.ongres.scram.client.ScramClient;
 import com.ongres.scram.common.exception.ScramException;
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Message;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -1,6 +1,6 @@
 package io.walnotify.bench.load;
 
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Message;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.walnotify.bench.load;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Message;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;

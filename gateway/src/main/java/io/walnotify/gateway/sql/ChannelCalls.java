@@ -11,20 +11,20 @@ final class ChannelCalls {
     private static final Token NONE = new Token(Token.Kind.SYMBOL, 0, 0);
 
     private final byte[] text;
-    private final Allowance allowance;
+    private final StatementLimit limit;
     /** The last four tokens, oldest first. */
     private final Token[] recent = {NONE, NONE, NONE, NONE};
 
     private final List<Span> found = new ArrayList<>();
 
-    ChannelCalls(byte[] text, Allowance allowance) {
+    ChannelCalls(byte[] text, StatementLimit limit) {
         this.text = text;
-        this.allowance = allowance;
+        this.limit = limit;
     }
 
     void see(Token token) {
         if (token.is(text, ")") && recent[3].is(text, "(") && names(recent[2], "pg_listening_channels")) {
-            allowance.takeOne();
+            limit.count();
             if (!recent[1].is(text, ".")) {
                 found.add(new Span(recent[2].start(), token.end()));
             } else if (names(recent[0], "pg_catalog")) {

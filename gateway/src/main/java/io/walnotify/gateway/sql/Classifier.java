@@ -17,12 +17,12 @@ import org.jspecify.annotations.Nullable;
 final class Classifier {
     private final byte[] text;
     private final Dialect dialect;
-    private final Allowance allowance;
+    private final StatementLimit limit;
 
-    Classifier(byte[] text, Dialect dialect, Allowance allowance) {
+    Classifier(byte[] text, Dialect dialect, StatementLimit limit) {
         this.text = text;
         this.dialect = dialect;
-        this.allowance = allowance;
+        this.limit = limit;
     }
 
     Command classify(List<Token> head, List<Span> channelCalls) {
@@ -54,13 +54,24 @@ final class Classifier {
             int to = at(head, 1, "work", "transaction") ? 2 : 1;
             return at(head, to, "to") ? new Command.RollbackTo(savepoint(head, to + 1)) : new Command.Rollback();
         }
-        String prepared = at(head, 0, "execute") ? Names.of(head.subList(1, head.size()), text, dialect) : null;
-        if (prepared != null) {
-            return new Command.Execute(prepared);
+        String executed = at(head, 0, "execute") ? statement(head, 1) : null;
+        if (executed != null) {
+            return new Command.Execute(executed);
+        }
+        int name = at(head, 1, "prepare") && head.size() > 2 ? 2 : 1;
+        String deallocated = at(head, 0, "deallocate") && !at(head, name, "all") ? statement(head, name) : null;
+        if (deallocated != null) {
+            return new Command.Deallocate(deallocated);
         }
         // Not in a view or a function, which would keep the answer.
         boolean query = !channelCalls.isEmpty() && at(head, 0, "select", "with", "values", "(");
         return query ? new Command.ReadChannels(channelCalls) : Command.OTHER;
+    }
+
+    /** A prepared statement's name as the protocol's messages give it: with a character for each of the client's bytes. */
+    private @Nullable String statement(List<Token> head, int from) {
+        String name = Names.of(head.subList(from, head.size()), text, dialect);
+        return name == null ? null : new String(name.getBytes(dialect.client().charset()), ISO_8859_1);
     }
 
     private @Nullable Change change(List<Token> statement) {
@@ -134,7 +145,7 @@ final class Classifier {
             if (change == null) {
                 return Command.OTHER;
             }
-            allowance.takeOne();
+            limit.count();
             changes.add(change);
             if (change.listen()) {
                 keywords.add(statement.get(0).start());

@@ -56,6 +56,9 @@ public sealed interface Command {
     /** EXECUTE without arguments. It can run what the protocol has prepared, which may be any of the others. */
     record Execute(String statement) implements Command {}
 
+    /** DEALLOCATE of one statement. */
+    record Deallocate(String statement) implements Command {}
+
     /** Any other statement. */
     record Other() implements Command {}
 

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.LongConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -17,17 +18,18 @@ public record LocalStatement(String tag, Command command) {
     private static final int MOST_WORDS = 16;
 
     /** The statements of a text, or null if any of them needs a server. */
-    public static @Nullable List<LocalStatement> parse(byte[] text, int start, int end, Dialect dialect) {
+    public static @Nullable List<LocalStatement> parse(
+            byte[] text, int start, int end, Dialect dialect, LongConsumer reserve) {
         List<LocalStatement> statements = new ArrayList<>();
         Lexer lexer = new Lexer(text, start, end, dialect);
-        Allowance allowance = new Allowance();
-        Classifier classifier = new Classifier(text, dialect, allowance);
+        StatementLimit limit = new StatementLimit(reserve);
+        Classifier classifier = new Classifier(text, dialect, limit);
         List<Token> tokens = new ArrayList<>();
         for (Token token = lexer.next(); token != null || !tokens.isEmpty(); token = lexer.next()) {
             if (token != null && !token.is(text, ";")) {
                 tokens.add(token);
             } else if (!tokens.isEmpty()) {
-                allowance.takeOne();
+                limit.count();
                 LocalStatement statement = of(classifier.classify(tokens, List.of()), tokens, text);
                 if (statement == null) {
                     return null;
@@ -58,6 +60,14 @@ public record LocalStatement(String tag, Command command) {
             return new LocalStatement(command instanceof Command.Commit ? "COMMIT" : "ROLLBACK", command);
         }
         return words.equals("discard all") ? new LocalStatement("DISCARD ALL", Command.Subscribe.DISCARD_ALL) : null;
+    }
+
+    /** The heap that it takes, in bytes. */
+    public long footprint() {
+        return StatementLimit.FOOTPRINT
+                * (command instanceof Command.Subscribe subscribe
+                        ? subscribe.changes().size()
+                        : 1L);
     }
 
     public boolean beginsTransaction() {

@@ -2,9 +2,8 @@ package io.walnotify.gateway.sql;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.sql.Command.Span;
-import io.walnotify.gateway.wire.Encoding;
-import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,23 +25,31 @@ public final class Rewrite {
 
         /** Positions count characters from 1. */
         public int original(int position) {
-            int original = position;
-            for (Shift shift : shifts) {
-                if (position > shift.newStart()) {
-                    original = position > shift.newEnd()
-                            ? shift.oldEnd() + position - shift.newEnd()
-                            : shift.oldStart() + 1;
+            int low = 0;
+            for (int high = shifts.size(); low < high; ) {
+                int middle = (low + high) >>> 1;
+                if (position > shifts.get(middle).newStart()) {
+                    low = middle + 1;
+                } else {
+                    high = middle;
                 }
             }
-            return original;
+            if (low == 0) {
+                return position;
+            }
+            Shift last = shifts.get(low - 1);
+            return position > last.newEnd() ? last.oldEnd() + position - last.newEnd() : last.oldStart() + 1;
         }
     }
 
+    private record Replacement(Span span, String text) {}
+
     private final byte[] text;
     private final Encoding encoding;
-    private final ByteArrayOutputStream out = new ByteArrayOutputStream();
+    private final List<Replacement> replacements = new ArrayList<>();
     private final List<Shift> shifts = new ArrayList<>();
-    private int copied;
+    private int length;
+    private int counted;
     private int oldCharacters;
     private int newCharacters;
 
@@ -50,15 +57,15 @@ public final class Rewrite {
     public Rewrite(byte[] text, int start, Encoding encoding) {
         this.text = text;
         this.encoding = encoding;
-        out.write(text, 0, start);
-        copied = start;
+        length = text.length;
+        counted = start;
     }
 
     /** Replaces a range, which must lie after the last one, with ASCII text. */
     public void replace(Span span, String replacement) {
-        out.write(text, copied, span.start() - copied);
-        out.writeBytes(replacement.getBytes(US_ASCII));
-        int kept = characters(copied, span.start());
+        replacements.add(new Replacement(span, replacement));
+        length += replacement.length() - (span.end() - span.start());
+        int kept = characters(counted, span.start());
         Shift shift = new Shift(
                 newCharacters + kept,
                 newCharacters + kept + replacement.length(),
@@ -67,19 +74,31 @@ public final class Rewrite {
         shifts.add(shift);
         newCharacters = shift.newEnd();
         oldCharacters = shift.oldEnd();
-        copied = span.end();
+        counted = span.end();
     }
 
     /** The length that the result has so far. */
     public int length() {
-        return out.size() + text.length - copied;
+        return length;
     }
 
+    public boolean isChanged() {
+        return !replacements.isEmpty();
+    }
+
+    /** The new text, which is the old array if nothing was replaced. */
     public byte[] result() {
-        return ByteBuffer.allocate(length())
-                .put(out.toByteArray())
-                .put(text, copied, text.length - copied)
-                .array();
+        if (!isChanged()) {
+            return text;
+        }
+        ByteBuffer result = ByteBuffer.allocate(length);
+        int copied = 0;
+        for (Replacement replacement : replacements) {
+            result.put(text, copied, replacement.span().start() - copied)
+                    .put(replacement.text().getBytes(US_ASCII));
+            copied = replacement.span().end();
+        }
+        return result.put(text, copied, text.length - copied).array();
     }
 
     public Positions positions() {

@@ -3,6 +3,7 @@ package io.walnotify.gateway.sql;
 import io.walnotify.gateway.sql.Command.Span;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongConsumer;
 
 /**
  * The text of a Query or a Parse, split into statements. The server answers each statement that is not empty with one
@@ -10,36 +11,38 @@ import java.util.List;
  *
  * @param steps the statements that are not {@link Command#OTHER}
  * @param count the number of all statements
+ * @param footprint the heap that it takes to remember the steps, in bytes
  */
-public record Script(List<Step> steps, int count) {
+public record Script(List<Step> steps, int count, long footprint) {
     /** A statement, without its semicolon. */
     public record Step(int index, Span span, Command command) {}
 
     /** No statement that matters here has more tokens. */
     private static final int HEAD = 8;
 
-    public static Script parse(byte[] text, int start, int end, Dialect dialect) {
+    /** {@code reserve} is told the bytes of heap before they are taken, and may throw. */
+    public static Script parse(byte[] text, int start, int end, Dialect dialect, LongConsumer reserve) {
         Lexer lexer = new Lexer(text, start, end, dialect);
         List<Step> steps = new ArrayList<>();
-        Allowance allowance = new Allowance();
+        StatementLimit limit = new StatementLimit(reserve);
         int count = 0;
         for (Token first = lexer.next(); first != null; first = lexer.next()) {
             if (!first.is(text, ";")) {
-                Step step = statement(count++, first, lexer, text, dialect, allowance);
+                Step step = statement(count++, first, lexer, text, dialect, limit);
                 if (!(step.command() instanceof Command.Other)) {
-                    allowance.takeOne();
+                    limit.count();
                     steps.add(step);
                 }
             }
         }
-        return new Script(steps, count);
+        return new Script(steps, count, limit.footprint());
     }
 
     /** A semicolon ends a statement except in parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body. */
     private static Step statement(
-            int index, Token first, Lexer lexer, byte[] text, Dialect dialect, Allowance allowance) {
+            int index, Token first, Lexer lexer, byte[] text, Dialect dialect, StatementLimit limit) {
         List<Token> head = new ArrayList<>(HEAD);
-        ChannelCalls calls = new ChannelCalls(text, allowance);
+        ChannelCalls calls = new ChannelCalls(text, limit);
         int depth = 0;
         boolean inBody = false;
         boolean betweenBodyStatements = false;
@@ -63,7 +66,7 @@ public record Script(List<Step> steps, int count) {
             }
             calls.see(token);
         }
-        Command command = new Classifier(text, dialect, allowance).classify(head, calls.found());
+        Command command = new Classifier(text, dialect, limit).classify(head, calls.found());
         return new Step(index, new Span(first.start(), last.end()), command);
     }
 

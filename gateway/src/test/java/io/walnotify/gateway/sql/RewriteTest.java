@@ -3,7 +3,7 @@ package io.walnotify.gateway.sql;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.walnotify.gateway.wire.Encoding;
+import io.walnotify.gateway.protocol.Encoding;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.walnotify.gateway.protocol.Encoding;
+import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command.Change;
-import io.walnotify.gateway.wire.Encoding;
-import io.walnotify.gateway.wire.Refusal;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -87,9 +87,9 @@ class ScriptTest {
         byte[] text = ("LISTEN " + "é".repeat(70)).getBytes(UTF_8);
         Dialect latin = new Dialect(Encoding.UTF8, Encoding.named("LATIN1"), true);
 
-        assertThat(changesOf(Script.parse(text, 0, text.length, STANDARD)))
+        assertThat(changesOf(Script.parse(text, 0, text.length, STANDARD, bytes -> {})))
                 .containsExactly(new Change(true, "é".repeat(31)));
-        assertThat(changesOf(Script.parse(text, 0, text.length, latin)))
+        assertThat(changesOf(Script.parse(text, 0, text.length, latin, bytes -> {})))
                 .containsExactly(new Change(true, "é".repeat(63)));
     }
 
@@ -98,14 +98,16 @@ class ScriptTest {
         byte[] text = "SELECT '\\'; LISTEN x; --'".getBytes(UTF_8);
         Dialect old = new Dialect(Encoding.UTF8, Encoding.UTF8, false);
 
-        assertThat(Script.parse(text, 0, text.length, STANDARD).count()).isEqualTo(2);
-        assertThat(Script.parse(text, 0, text.length, old).count()).isOne();
+        assertThat(Script.parse(text, 0, text.length, STANDARD, bytes -> {}).count())
+                .isEqualTo(2);
+        assertThat(Script.parse(text, 0, text.length, old, bytes -> {}).count()).isOne();
     }
 
     @Test
     void aTextWithTooMuchToRememberIsRefused() {
-        int tooMany = Allowance.LIMIT + 1;
-        assertThat(parse("END;".repeat(Allowance.LIMIT) + "SELECT 1").count()).isEqualTo(tooMany);
+        int tooMany = StatementLimit.LIMIT + 1;
+        assertThat(parse("END;".repeat(StatementLimit.LIMIT) + "SELECT 1").count())
+                .isEqualTo(tooMany);
         for (String sql : List.of(
                 "END;".repeat(tooMany),
                 "DO $$BEGIN " + "LISTEN a;".repeat(tooMany) + "END$$",
@@ -132,9 +134,9 @@ class ScriptTest {
             int end = random.nextInt(text.length + 1);
             Dialect dialect = new Dialect(Encoding.named(encoding), Encoding.UTF8, random.nextBoolean());
 
-            Script script = Script.parse(text, 0, end, dialect);
+            Script script = Script.parse(text, 0, end, dialect, bytes -> {});
 
-            assertThat(script).as(sql).isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect));
+            assertThat(script).as(sql).isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect, bytes -> {}));
             Rewrite rewrite = new Rewrite(text, 0, dialect.client());
             for (Script.Step step : script.steps()) {
                 assertThat(step.span().end()).isBetween(step.span().start() + 1, end);
@@ -154,6 +156,6 @@ class ScriptTest {
 
     private static Script parse(String sql) {
         byte[] text = sql.getBytes(UTF_8);
-        return Script.parse(text, 0, text.length, STANDARD);
+        return Script.parse(text, 0, text.length, STANDARD, bytes -> {});
     }
 }

@@ -9,7 +9,7 @@ import static io.walnotify.it.gateway.LoginClient.packet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.RunningGateway;

@@ -3,8 +3,8 @@ package io.walnotify.it.gateway;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.walnotify.gateway.wire.Backend;
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.RunningGateway;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Wait;

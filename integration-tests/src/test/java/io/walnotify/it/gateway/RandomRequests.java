@@ -1,6 +1,6 @@
 package io.walnotify.it.gateway;
 
-import io.walnotify.gateway.wire.Message;
+import io.walnotify.gateway.protocol.Message;
 import io.walnotify.it.fixture.Wire;
 import java.util.ArrayList;
 import java.util.List;

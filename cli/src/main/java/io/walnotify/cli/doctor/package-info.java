@@ -1,5 +1,0 @@
-/** What {@code doctor} and {@code status} find out about a server. Nothing here writes to it. */
-@NullMarked
-package io.walnotify.cli.doctor;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,114 @@
+package io.walnotify.gateway.fanout;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The entries that are recent or unread, by channel. The caller holds the registry's monitor, except for {@link #end}. */
+final class NotificationLog {
+    /** Recent entries are kept on every channel, for a LISTEN that commits after them. */
+    private static final int RECENT_BYTES = 4 << 20;
+
+    /** What a channel takes that the log keeps for its entries alone. */
+    private static final int CHANNEL_FOOTPRINT = 192;
+
+    private final Map<String, ChannelLog> channels = new HashMap<>();
+    private final Deque<Entry> recent = new ArrayDeque<>();
+    private volatile long end;
+    private long transaction;
+    private long recentBytes;
+    private long unreadBytes;
+    private long footprint;
+
+    /** The last sequence number that was given out. */
+    long end() {
+        return end;
+    }
+
+    /** The size of the entries that some subscriber has yet to read. Each counts once. */
+    long unreadBytes() {
+        return unreadBytes;
+    }
+
+    /** The heap that all entries take. */
+    long footprint() {
+        return footprint;
+    }
+
+    ChannelLog channel(String name) {
+        return channels.computeIfAbsent(name, ChannelLog::new);
+    }
+
+    void forgetIfUnused(ChannelLog channel) {
+        if (channel.isUnused()) {
+            channels.remove(channel.name, channel);
+        }
+    }
+
+    /** Uses up a sequence number, so that every later {@link #end} differs from every earlier one. */
+    long skipNumber() {
+        long number = end + 1;
+        end = number;
+        return number;
+    }
+
+    /** The entry stays recent until the next call at least, so that subscribers can take it up meanwhile. */
+    Entry append(String name, Content content, boolean startsTransaction, boolean inBurst) {
+        while (recentBytes > RECENT_BYTES) {
+            Entry oldest = recent.remove();
+            recentBytes -= oldest.size();
+            oldest.recent = false;
+            dropIfUnused(oldest);
+        }
+        long sequence = skipNumber();
+        transaction = startsTransaction ? sequence : transaction;
+        ChannelLog channel = channel(name);
+        Entry entry = new Entry(sequence, transaction, channel, content, inBurst);
+        if (channel.last == null) {
+            footprint += CHANNEL_FOOTPRINT;
+        } else {
+            channel.last.next = entry;
+            entry.previous = channel.last;
+        }
+        channel.last = entry;
+        recent.add(entry);
+        recentBytes += entry.size();
+        footprint += entry.footprint();
+        return entry;
+    }
+
+    void retain(Entry entry) {
+        if (entry.readers++ == 0) {
+            unreadBytes += entry.size();
+        }
+    }
+
+    void release(Entry entry) {
+        if (--entry.readers == 0) {
+            unreadBytes -= entry.size();
+            dropIfUnused(entry);
+        }
+    }
+
+    /** The neighbours are not linked to each other, since a reader must never step over a missing entry. */
+    private void dropIfUnused(Entry entry) {
+        if (entry.recent || entry.readers > 0) {
+            return;
+        }
+        footprint -= entry.footprint();
+        if (entry.previous != null) {
+            entry.previous.next = null;
+            entry.previous = null;
+        }
+        if (entry.next != null) {
+            entry.next.previous = null;
+            entry.next = null;
+        }
+        if (entry.channel.last == entry) {
+            entry.channel.last = null;
+            footprint -= CHANNEL_FOOTPRINT;
+            forgetIfUnused(entry.channel);
+        }
+    }
+}

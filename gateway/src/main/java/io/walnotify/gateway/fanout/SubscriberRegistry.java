@@ -1,0 +1,196 @@
+package io.walnotify.gateway.fanout;
+
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Refusal;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Holds the log, knows its subscribers, and ends those that cannot be served. Its monitor guards them all. */
+public final class SubscriberRegistry {
+    /** A subscriber that has not {@linkplain Subscriber#hasProgressed progressed} in this time has stopped reading. */
+    private static final Duration STOPPED = Duration.ofSeconds(10);
+
+    /** The feed waits only for subscribers that have progressed in this time, since everyone else waits with it. */
+    private static final Duration WORTH_WAITING = Duration.ofSeconds(2);
+
+    final NotificationLog log = new NotificationLog();
+    final LongAdder deliveries = new LongAdder();
+    final LongSupplier nanoTime;
+    private final FanOutLimits limits;
+
+    /** Those with a subscription, and those among them whose LISTEN has committed. */
+    private final Set<Subscriber> subscribed = new HashSet<>();
+
+    private final Set<Subscriber> listening = new HashSet<>();
+
+    /** Those that have been ended, until their connections have learned it. */
+    private final Map<Subscriber, Refusal> ended = new HashMap<>();
+
+    /** Nothing has been left out after this sequence number. */
+    private long completeAfter = Subscriber.NEVER;
+
+    private volatile @Nullable String outage = "It has not started yet.";
+    private volatile long promotions;
+
+    public SubscriberRegistry(FanOutLimits limits, LongSupplier nanoTime) {
+        this.limits = limits;
+        this.nanoTime = nanoTime;
+    }
+
+    /** Why LISTEN cannot be served just now, or null if it can. */
+    public @Nullable String outage() {
+        return outage;
+    }
+
+    /** How often the feed has seen a promotion. */
+    public long promotions() {
+        return promotions;
+    }
+
+    synchronized int listeners() {
+        return listening.size();
+    }
+
+    synchronized long unreadBytes() {
+        return log.unreadBytes();
+    }
+
+    synchronized void register(Subscriber subscriber, boolean subscribes, boolean listens) {
+        requireNotEnded(subscriber);
+        setMember(subscribed, subscriber, subscribes);
+        setMember(listening, subscriber, listens);
+    }
+
+    synchronized void unregister(Subscriber subscriber) {
+        subscriber.stop();
+        subscribed.remove(subscriber);
+        listening.remove(subscriber);
+        ended.remove(subscriber);
+    }
+
+    /** An ended subscriber has a hole behind it, so it must read nothing more. */
+    synchronized void requireNotEnded(Subscriber subscriber) {
+        Refusal refusal = ended.get(subscriber);
+        if (refusal != null) {
+            throw refusal;
+        }
+    }
+
+    synchronized boolean isCompleteAfter(long sequence) {
+        return sequence >= completeAfter;
+    }
+
+    /** Appends an entry, and adds those who must be woken for it to {@code caughtUp}. */
+    synchronized void append(
+            String channel,
+            Content content,
+            boolean startsTransaction,
+            boolean inBurst,
+            Collection<Subscriber> caughtUp) {
+        Entry entry = log.append(channel, content, startsTransaction, inBurst);
+        long now = nanoTime.getAsLong();
+        for (Subscriber subscriber : entry.channel.subscribers()) {
+            if (subscriber.offer(entry, now)) {
+                caughtUp.add(subscriber);
+            }
+        }
+    }
+
+    synchronized void ready() {
+        if (outage != null) {
+            completeAfter = log.skipNumber();
+            outage = null;
+        }
+    }
+
+    synchronized void unavailable(Cause cause, String reason) {
+        outage = reason;
+        completeAfter = Subscriber.NEVER;
+        String consequence = cause == Cause.STALE
+                ? "the feed is stale, so notifications are not arriving. "
+                : "the feed broke, so notifications may be missed. ";
+        Refusal refusal = new Refusal(cause, consequence + reason);
+        List.copyOf(listening).forEach(subscriber -> end(subscriber, refusal));
+    }
+
+    /** Returns those who must be woken to learn of it. */
+    synchronized List<Subscriber> promoted() {
+        promotions = promotions + 1;
+        return List.copyOf(listening);
+    }
+
+    /** Ends those past the lag limit. What came in a burst is not held against one that keeps reading. */
+    synchronized void endLagging() {
+        if (log.unreadBytes() <= limits.maxLag()) {
+            return;
+        }
+        long now = nanoTime.getAsLong();
+        subscribed.stream()
+                .filter(subscriber -> subscriber.lag() > limits.maxLag())
+                .filter(subscriber ->
+                        subscriber.lagOutsideBursts() > limits.maxLag() || !subscriber.hasProgressed(STOPPED, now))
+                .toList()
+                .forEach(subscriber -> endSlow(subscriber, "the limit is " + limits.maxLag(), "raise --max-lag"));
+    }
+
+    /**
+     * Ends those furthest behind until the log is within its capacity.
+     *
+     * @param spareReaders whether to stop at those that keep reading
+     * @return false if it stopped there, so that the feed has to wait for them
+     */
+    synchronized boolean makeRoom(boolean spareReaders) {
+        long now = nanoTime.getAsLong();
+        while (log.footprint() > limits.capacity() && log.unreadBytes() > 0) {
+            long furthest = subscribed.stream().mapToLong(Subscriber::lag).max().orElseThrow();
+            List<Subscriber> behind = subscribed.stream()
+                    .filter(subscriber -> subscriber.lag() >= furthest - furthest / 8)
+                    .filter(subscriber -> !spareReaders || !subscriber.hasProgressed(WORTH_WAITING, now))
+                    .toList();
+            if (behind.isEmpty()) {
+                return false;
+            }
+            String limit = "the furthest when all listeners together passed " + limits.capacity();
+            behind.forEach(subscriber -> endSlow(subscriber, limit, "give the gateway a larger heap"));
+        }
+        return true;
+    }
+
+    synchronized boolean isHalfFull() {
+        return log.footprint() > limits.capacity() / 2;
+    }
+
+    private void endSlow(Subscriber subscriber, String limit, String remedy) {
+        end(
+                subscriber,
+                new Refusal(
+                        Cause.SLOW_LISTENER,
+                        "this listener is " + subscriber.lag() + " bytes of notifications behind, " + limit
+                                + ". Read faster, keep transactions short, or " + remedy + "."));
+    }
+
+    private void end(Subscriber subscriber, Refusal refusal) {
+        unregister(subscriber);
+        ended.put(subscriber, refusal);
+        subscriber
+                .connection
+                .loop()
+                .execute(() -> subscriber.connection.disconnect().accept(refusal));
+    }
+
+    private static void setMember(Set<Subscriber> set, Subscriber subscriber, boolean member) {
+        if (member) {
+            set.add(subscriber);
+        } else {
+            set.remove(subscriber);
+        }
+    }
+}

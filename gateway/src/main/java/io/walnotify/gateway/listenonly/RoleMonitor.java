@@ -1,0 +1,102 @@
+package io.walnotify.gateway.listenonly;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.netty.channel.Channel;
+import io.walnotify.WalNotifyException;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.source.SideConnection;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Disconnects the clients of a role that may no longer log in, since no server connection is left that could be ended.
+ * One query serves all clients.
+ */
+final class RoleMonitor {
+    static final Duration INTERVAL = Duration.ofSeconds(3);
+
+    private static final Logger LOG = LoggerFactory.getLogger(RoleMonitor.class);
+
+    /** With the time that one failed attempt can take, this stays under a minute. */
+    private static final Duration LONGEST_UNCHECKED = Duration.ofSeconds(30);
+
+    private static final String MAY_LOG_IN = """
+            SELECT given, r.oid FROM unnest(?::bytea[]) AS given
+            JOIN pg_roles AS r ON r.rolname = convert_from(given, getdatabaseencoding())::name
+            WHERE r.rolcanlogin AND (r.rolvaliduntil IS NULL OR r.rolvaliduntil > now())
+              AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
+
+    private final SideConnection server;
+    private final Map<Channel, String> clients = new ConcurrentHashMap<>();
+    private Map<Channel, Long> lastOids = Map.of();
+    private long lastChecked = System.nanoTime();
+
+    RoleMonitor(SideConnection server) {
+        this.server = server;
+    }
+
+    /** Takes a client that the server has authenticated, until it leaves. Any thread may call it. */
+    void watch(String role, Channel client) {
+        clients.put(client, role);
+        client.closeFuture().addListener(closed -> clients.remove(client));
+    }
+
+    /** For one thread. */
+    void check() {
+        Map<Channel, String> present = Map.copyOf(clients);
+        try {
+            Map<String, Long> oids = present.isEmpty()
+                    ? Map.of()
+                    : server.query("read the roles of", connection -> oidsOf(Set.copyOf(present.values()), connection));
+            Map<Channel, Long> confirmed = new HashMap<>();
+            present.forEach((client, role) -> {
+                Long oid = oids.get(role);
+                // Another oid is another role of the same name.
+                if (oid != null && oid.equals(lastOids.getOrDefault(client, oid))) {
+                    confirmed.put(client, oid);
+                } else {
+                    disconnect(client, "this session's role was dropped, or may no longer log in to this database");
+                }
+            });
+            lastOids = confirmed;
+            lastChecked = System.nanoTime();
+        } catch (WalNotifyException e) {
+            LOG.warn("The listeners' roles cannot be checked. {}", e.getMessage());
+            if (System.nanoTime() - lastChecked > LONGEST_UNCHECKED.toNanos()) {
+                present.keySet()
+                        .forEach(client -> disconnect(
+                                client, "cannot check that this role may still log in; the gateway's log says why"));
+            }
+        }
+    }
+
+    /** Of the roles that may log in. */
+    private static Map<String, Long> oidsOf(Set<String> roles, Connection connection) throws SQLException {
+        try (PreparedStatement query = connection.prepareStatement(MAY_LOG_IN)) {
+            query.setObject(
+                    1, roles.stream().map(role -> role.getBytes(ISO_8859_1)).toArray(byte[][]::new));
+            Map<String, Long> oids = new HashMap<>();
+            try (ResultSet rows = query.executeQuery()) {
+                while (rows.next()) {
+                    oids.put(new String(rows.getBytes(1), ISO_8859_1), rows.getLong(2));
+                }
+            }
+            return oids;
+        }
+    }
+
+    private static void disconnect(Channel client, String why) {
+        client.pipeline().fireUserEventTriggered(new Refusal(Cause.LOGIN_REVOKED, why));
+    }
+}

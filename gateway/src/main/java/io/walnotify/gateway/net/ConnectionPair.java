@@ -1,0 +1,268 @@
+package io.walnotify.gateway.net;
+
+import static java.util.Objects.requireNonNull;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.Future;
+import io.walnotify.gateway.net.ConnectionState.Closed;
+import io.walnotify.gateway.net.ConnectionState.Closing;
+import io.walnotify.gateway.net.ConnectionState.Connecting;
+import io.walnotify.gateway.net.ConnectionState.Detached;
+import io.walnotify.gateway.net.ConnectionState.Forwarding;
+import io.walnotify.gateway.net.ConnectionState.Open;
+import io.walnotify.gateway.net.ConnectionState.Terminating;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Frontend;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.protocol.Startup;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's connection and its server connection, which share an event loop; nothing here is touched from elsewhere.
+ *
+ * <p>The pair moves bytes, and its {@link Session} sees the messages that it asks for. The gateway has one way to end a connection, {@link #end}, which always gives the cause.
+ * {@link ConnectionState} lists the states.
+ */
+public final class ConnectionPair {
+    /** The size in which long messages are written, and in which a session should gather short ones. */
+    public static final int WRITE_SIZE = SocketWriter.PIECE;
+
+    private final Peer client;
+    private final SessionParameters parameters;
+    private final ConnectionMemory memory;
+    private final ConnectionStats stats;
+    private final Forwarder forwarder;
+    private ConnectionState state = new Closed();
+
+    public ConnectionPair(
+            Channel client, SessionParameters parameters, ConnectionMemory memory, ConnectionStats stats) {
+        this.client = new Peer(client, memory);
+        this.parameters = parameters;
+        this.memory = memory;
+        this.stats = stats;
+        this.forwarder = new Forwarder(this.client, memory, this::closeAnnounced);
+    }
+
+    /** Takes the client's socket over, and passes its start-up packet on once the server connection is open. */
+    public void open(Session first, Future<Channel> connecting, Startup startup) {
+        state = new Connecting(first);
+        client().config().setAutoRead(false);
+        Peer.handOver(client.channel(), new PeerHandler(this, client));
+        client.channel().closeFuture().addListener(closed -> connecting.cancel(false));
+        connecting.addListener(done -> {
+            if (done.isSuccess()) {
+                connected(connecting.getNow(), startup);
+            } else if (!done.isCancelled()) {
+                end(new Refusal(
+                        Cause.SERVER_LOST,
+                        "cannot connect to the server: " + done.cause().getMessage(),
+                        done.cause()));
+            }
+        });
+    }
+
+    private void connected(Channel channel, Startup startup) {
+        if (!(state instanceof Connecting connecting)) {
+            channel.close();
+            return;
+        }
+        Peer server = new Peer(channel, memory);
+        Peer.handOver(channel, new PeerHandler(this, server));
+        state = new Forwarding(connecting.session(), server);
+        run(() -> {
+            if (serverTls() != null) {
+                memory.addTls();
+            }
+            server.output().write(Unpooled.wrappedBuffer(startup.packet()));
+        });
+    }
+
+    /** Gives the connection to the next session. */
+    public void enter(Session next) {
+        state = ((Open) state).with(next);
+    }
+
+    /** Closes the server connection, and leaves it to the next session to answer the client. False if a message is under way. */
+    public boolean detach(Supplier<Session> next) {
+        if (!(state instanceof Forwarding forwarding)
+                || !canInterjectToServer()
+                || !forwarding.server().input().isAtBoundary()) {
+            return false;
+        }
+        if (serverTls() != null) {
+            memory.removeTls();
+        }
+        Peer server = forwarding.server();
+        state = new Detached(next.get());
+        server.input().release();
+        server.output().write(Message.of(Frontend.TERMINATE).build());
+        GracefulClose.close(server.channel(), server.output(), GracefulClose.SHORT_LINGER);
+        return true;
+    }
+
+    public Channel client() {
+        return client.channel();
+    }
+
+    public SessionParameters parameters() {
+        return parameters;
+    }
+
+    public ConnectionMemory memory() {
+        return memory;
+    }
+
+    public boolean hasServer() {
+        return state.server() != null;
+    }
+
+    public @Nullable SslHandler serverTls() {
+        Peer server = state.server();
+        return server == null ? null : server.channel().pipeline().get(SslHandler.class);
+    }
+
+    public void toClient(Message message) {
+        client.output().write(message);
+    }
+
+    public void toClient(ByteBuf bytes) {
+        client.output().write(bytes);
+    }
+
+    /** Sends a long message that the caller keeps and accounts for, until {@link #isClientWritable} is true again. */
+    public void toClientShared(byte[] message) {
+        client.output().writeShared(message);
+    }
+
+    public void flushClient() {
+        client.output().flush();
+    }
+
+    public boolean isClientWritable() {
+        return client.output().isWritable();
+    }
+
+    public void toServer(Message message) {
+        requireNonNull(state.server()).output().write(message);
+    }
+
+    /** Whether a message of the gateway's own would land between two of the client's. */
+    public boolean canInterjectToServer() {
+        return forwarder.canInterjectToServer();
+    }
+
+    /** Lets the session send what it has, outside the reading of either side. */
+    public void wake() {
+        run(() -> {});
+    }
+
+    /** Scheduled, since an event loop runs all its ordinary tasks before it looks at its sockets again. */
+    public void wakeLater() {
+        schedule(Duration.ZERO, () -> {});
+    }
+
+    /** Does {@link #run} after a delay. */
+    public Future<?> schedule(Duration delay, Runnable action) {
+        return client().eventLoop().schedule(() -> run(action), delay.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** Runs an action on behalf of the session, and then whatever it has made possible. Any failure ends the connection. */
+    public void run(Runnable action) {
+        try {
+            if (state instanceof Open) {
+                action.run();
+            }
+            if (state instanceof Open
+                    && !(state instanceof Connecting)
+                    && !forwarder.forward(this::session, state.server())) {
+                wakeLater();
+            }
+        } catch (Refusal refusal) {
+            end(refusal);
+        } catch (RuntimeException | Error e) {
+            end(new Refusal(Cause.INTERNAL_ERROR, "internal error; the gateway's log has the details", e));
+        }
+        if (state instanceof Closing closing && forwarder.finishMessage(closing.server())) {
+            close(closing.cause(), closing.linger());
+        }
+    }
+
+    void received(Peer from, ByteBuf bytes) {
+        from.input().add(bytes);
+        wake();
+        if (state instanceof Closed) {
+            from.input().release();
+        }
+    }
+
+    private void closeAnnounced() {
+        if (state instanceof Forwarding forwarding) {
+            state = new Terminating(forwarding.session(), forwarding.server());
+        }
+    }
+
+    private Session session() {
+        return ((Open) state).session();
+    }
+
+    /** Ends the connection with a FATAL error. A session throws the {@link Refusal} instead. */
+    public void end(Refusal refusal) {
+        boolean memoryIsNeeded = refusal.reason() == Cause.OUT_OF_MEMORY;
+        if (state instanceof Open open) {
+            Session session = open.session();
+            Peer server = open.server();
+            session.end();
+            if (server == null || server.input().isAtBoundary()) {
+                close(refusal, session.linger());
+                return;
+            }
+            state = new Closing(server, refusal, session.linger());
+            forwarder.dropClientInput();
+            client().config().setAutoRead(false);
+            // A client that has stopped reading inside a message would keep its server connection for good.
+            GracefulClose.closeAfter(client(), session.drainTimeout());
+            wakeLater();
+        }
+        if (state instanceof Closing && memoryIsNeeded) {
+            GracefulClose.closeAfter(client(), GracefulClose.SHORT_LINGER);
+        }
+    }
+
+    /** One side has closed. The other is closed once it has been sent what was on its way. */
+    void closed(Peer side) {
+        if (state instanceof Forwarding forwarding
+                && side.equals(forwarding.server())
+                && client().isActive()
+                && side.input().isAtBoundary()) {
+            end(new Refusal(Cause.SERVER_LOST, "the server closed the connection"));
+        } else if (state instanceof Open open) {
+            open.session().end();
+            close(null, open.session().linger());
+        } else if (state instanceof Closing closing) {
+            stats.countEnded(client().remoteAddress(), closing.cause());
+            close(null, closing.linger());
+        }
+    }
+
+    private void close(@Nullable Refusal cause, Duration linger) {
+        Peer server = state.server();
+        state = new Closed();
+        forwarder.dropClientInput();
+        if (server != null) {
+            server.input().release();
+            GracefulClose.closeServer(server, cause == null);
+        }
+        if (cause != null) {
+            stats.countEnded(client().remoteAddress(), cause);
+            toClient(cause.toFatal(parameters.encoding()));
+        }
+        GracefulClose.closeClient(client, cause, linger, memory);
+    }
+}

@@ -1,0 +1,135 @@
+package io.walnotify.gateway.net;
+
+import io.walnotify.gateway.protocol.BackendMessage;
+import io.walnotify.gateway.protocol.Footprint;
+import io.walnotify.gateway.protocol.Framer;
+import io.walnotify.gateway.protocol.FrontendMessage;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Moves what has been read from each socket of a pair through the session, and decides which sockets to read next. Each
+ * side is read only while the other can be written to.
+ */
+final class Forwarder {
+    /** After this long, a connection leaves the rest of its input until the event loop has served the others. */
+    private static final long TURN_NANOS = 10_000_000;
+
+    private final Peer client;
+    private final ConnectionMemory memory;
+
+    /** Told of a message after which its sender will close the connection. */
+    private final Runnable closeAnnounced;
+
+    /** A client's message that the session is not ready for. */
+    private @Nullable FrontendMessage deferred;
+
+    private long peakFootprint;
+
+    Forwarder(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
+        this.client = client;
+        this.memory = memory;
+        this.closeAnnounced = closeAnnounced;
+    }
+
+    /** Whether a message of the gateway's own would land between two of the client's. */
+    boolean canInterjectToServer() {
+        return client.input().isAtBoundary() && deferred == null;
+    }
+
+    /**
+     * @param session gives the present one, since a message can end a login
+     * @param server null if the session has no server connection
+     * @return false if input is left, so that this must be called again
+     */
+    boolean forward(Supplier<Session> session, @Nullable Peer server) {
+        long deadline = System.nanoTime() + TURN_NANOS;
+        boolean done =
+                (server == null || readServer(session, server, deadline)) && readClient(session, server, deadline);
+        if (server == null || server.input().isAtBoundary()) {
+            session.get().mayWrite();
+        }
+        client.output().flush();
+        if (server != null) {
+            server.output().flush();
+            server.channel().config().setAutoRead(done && client.output().isWritable());
+        }
+        Peer receiver = server == null ? client : server;
+        client.channel()
+                .config()
+                .setAutoRead(done && deferred == null && receiver.output().isWritable());
+        account(session.get(), server);
+        return done;
+    }
+
+    /** Passes on what has come of the server's present message, and says whether that was all of it. */
+    boolean finishMessage(Peer server) {
+        Framer input = server.input();
+        while (!input.isAtBoundary() && input.next((type, length) -> Framer.OPAQUE) instanceof Framer.Bytes bytes) {
+            client.output().write(bytes.content());
+        }
+        client.output().flush();
+        server.channel().config().setAutoRead(client.output().isWritable());
+        return input.isAtBoundary();
+    }
+
+    void dropClientInput() {
+        deferred = null;
+        client.input().release();
+    }
+
+    private boolean readServer(Supplier<Session> session, Peer server, long deadline) {
+        Framer.Policy policy = (type, length) -> session.get().wantedFromServer(type, length);
+        for (Framer.Piece piece = server.input().next(policy);
+                piece != null;
+                piece = server.input().next(policy)) {
+            if (piece instanceof Framer.Seen seen) {
+                BackendMessage message = BackendMessage.decode(seen.message());
+                if (message instanceof BackendMessage.ErrorResponse error && error.fatal()) {
+                    closeAnnounced.run();
+                }
+                session.get().fromServer(message);
+            } else {
+                client.output().write(((Framer.Bytes) piece).content());
+            }
+            if (System.nanoTime() - deadline > 0) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private boolean readClient(Supplier<Session> session, @Nullable Peer server, long deadline) {
+        Framer.Policy policy = (type, length) -> session.get().wantedFromClient(type, length);
+        while (deferred == null || session.get().fromClient(deferred)) {
+            if (deferred instanceof FrontendMessage.Terminate) {
+                closeAnnounced.run();
+            }
+            deferred = null;
+            if (System.nanoTime() - deadline > 0) {
+                return false;
+            }
+            Framer.Piece piece = client.input().next(policy);
+            if (piece instanceof Framer.Seen seen) {
+                deferred = FrontendMessage.decode(seen.message());
+            } else if (piece instanceof Framer.Bytes bytes && server != null) {
+                server.output().write(bytes.content());
+            } else if (piece instanceof Framer.Bytes bytes) {
+                bytes.content().release();
+            } else {
+                break;
+            }
+        }
+        return true;
+    }
+
+    private void account(Session session, @Nullable Peer server) {
+        long state = session.footprint();
+        // Java's hash tables and lists keep their arrays when they are emptied.
+        peakFootprint = Math.max(peakFootprint, state);
+        long waiting = deferred == null ? 0 : Footprint.ofArray(deferred.frame().body().length);
+        memory.update(
+                state + peakFootprint / 16 + waiting + client.heapBytes() + (server == null ? 0 : server.heapBytes()),
+                client.bufferBytes() + (server == null ? 0 : server.bufferBytes()));
+    }
+}

@@ -1,0 +1,117 @@
+package io.walnotify.gateway.net;
+
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Refusal;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * Shares one kind of memory among all connections, so that none can take it from the others. Any thread may use it.
+ *
+ * <p>A connection that holds much may grow only while a quarter of the budget stays free, and a new one is let in only
+ * while an eighth does. The rest is for the ordinary work of those that are there. If one that holds little finds no
+ * room all the same, the connection that holds the most is ended in its place.
+ */
+public final class MemoryBudget {
+    /** An account is granted this much at a time, so that ordinary messages do not take the budget's lock. */
+    private static final int STEP = 2048;
+
+    private final long capacity;
+    private final String remedy;
+    private final Set<Account> accounts = new HashSet<>();
+    private long used;
+
+    /** What connections that have been told to end still hold. */
+    private long beingFreed;
+
+    /** {@code remedy} says how an operator raises the capacity. */
+    public MemoryBudget(long capacity, String remedy) {
+        this.capacity = capacity;
+        this.remedy = remedy;
+    }
+
+    public long capacity() {
+        return capacity;
+    }
+
+    public synchronized long used() {
+        return used;
+    }
+
+    /** {@code evict} is called, on any thread, if the connection must end to make room for others. */
+    synchronized Account open(long bytes, Consumer<Refusal> evict) {
+        Account account = new Account(evict);
+        grant(account, bytes + STEP, capacity - capacity / 8);
+        account.needed = bytes;
+        accounts.add(account);
+        return account;
+    }
+
+    private synchronized void grant(Account account, long bytes, long limit) {
+        long more = bytes - account.granted;
+        if (more > 0 && isMuch(bytes) && used + more > capacity - capacity / 4) {
+            throw refusal(bytes);
+        }
+        while (more > 0 && used - beingFreed + more > limit) {
+            Account largest = accounts.stream()
+                    .filter(other -> !other.evicted && other.granted > 4 * bytes)
+                    .max(Comparator.comparingLong(other -> other.granted))
+                    .orElseThrow(() -> refusal(bytes));
+            largest.evicted = true;
+            beingFreed += largest.granted;
+            largest.evict.accept(refusal(largest.granted));
+        }
+        used += more;
+        beingFreed += account.evicted ? more : 0;
+        account.granted = bytes;
+    }
+
+    private synchronized void close(Account account) {
+        grant(account, 0, capacity);
+        accounts.remove(account);
+    }
+
+    private boolean isMuch(long bytes) {
+        return bytes > capacity / 32;
+    }
+
+    private Refusal refusal(long bytes) {
+        return new Refusal(
+                Cause.OUT_OF_MEMORY,
+                "out of memory: this connection needs " + bytes + " bytes, and all together have " + used + " of "
+                        + capacity + ". Use fewer connections, fewer channels or shorter queries, or " + remedy + ".");
+    }
+
+    /** What one connection holds. For its event loop alone. */
+    final class Account {
+        private final Consumer<Refusal> evict;
+        private long needed;
+        private long granted;
+        private boolean evicted;
+        private boolean closed;
+
+        private Account(Consumer<Refusal> evict) {
+            this.evict = evict;
+        }
+
+        /** @throws Refusal if there is no room */
+        void add(long bytes) {
+            set(needed + bytes);
+        }
+
+        /** @throws Refusal if there is no room */
+        void set(long bytes) {
+            if (!closed && (bytes > granted || bytes < granted - 2 * STEP)) {
+                grant(this, bytes + STEP, capacity);
+            }
+            needed = bytes;
+        }
+
+        void close() {
+            closed = true;
+            MemoryBudget.this.close(this);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+package io.walnotify.gateway.net;
+
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.BackendMessage;
+import io.walnotify.gateway.protocol.Encoding;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.sql.Dialect;
+
+/** The settings that the server has reported for a session. */
+public final class SessionParameters {
+    private final boolean reportReadWrite;
+    private Encoding client = Encoding.UTF8;
+    private Encoding server = Encoding.UTF8;
+    private boolean standardConformingStrings = true;
+    private boolean standby;
+
+    /** With {@code reportReadWrite}, a standby is reported as a server that can be written to. */
+    public SessionParameters(boolean reportReadWrite) {
+        this.reportReadWrite = reportReadWrite;
+    }
+
+    /** Notes a setting, and returns what the client is to be told. */
+    public Message observe(BackendMessage.ParameterStatus status) {
+        String name = status.name();
+        String value = status.value();
+        switch (name) {
+            case "client_encoding" -> client = Encoding.named(value);
+            case "server_encoding" -> server = Encoding.named(value);
+            case "standard_conforming_strings" -> standardConformingStrings = value.equals("on");
+            case "in_hot_standby" -> standby = value.equals("on");
+            default -> {}
+        }
+        // These two are what libpq's target_session_attrs goes by.
+        boolean hidden =
+                reportReadWrite && (name.equals("in_hot_standby") || name.equals("default_transaction_read_only"));
+        return hidden ? Backend.parameterStatus(name, "off") : status.frame();
+    }
+
+    /** If either side says SQL_ASCII nothing is converted, so the client speaks the server's encoding. */
+    public Encoding encoding() {
+        return client.name().equals("SQL_ASCII") || server.name().equals("SQL_ASCII") ? server : client;
+    }
+
+    public Dialect dialect() {
+        return new Dialect(encoding(), server, standardConformingStrings);
+    }
+
+    public boolean onStandby() {
+        return standby;
+    }
+}

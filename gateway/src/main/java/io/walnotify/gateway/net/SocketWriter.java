@@ -1,0 +1,107 @@
+package io.walnotify.gateway.net;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.walnotify.gateway.protocol.Footprint;
+import io.walnotify.gateway.protocol.Message;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes to a socket, a long array in pieces. Netty copies whatever it is given into direct memory at once, so a
+ * megabyte for a thousand listeners would take a gigabyte.
+ */
+final class SocketWriter {
+    static final int PIECE = 32 * 1024;
+
+    private final Channel channel;
+    private final Deque<ByteBuf> queue = new ArrayDeque<>(0);
+
+    /** The buffer in the queue whose array another owner accounts for. */
+    private @Nullable ByteBuf shared;
+
+    SocketWriter(Channel channel) {
+        this.channel = channel;
+    }
+
+    void write(Message message) {
+        if (message.body().length <= PIECE) {
+            write(Unpooled.wrappedBuffer(message.encode()));
+        } else {
+            write(Unpooled.wrappedBuffer(message.header()));
+            write(Unpooled.wrappedBuffer(message.body()));
+        }
+    }
+
+    /** Takes over the caller's reference. */
+    void write(ByteBuf bytes) {
+        if (queue.isEmpty() && (bytes.isDirect() || bytes.readableBytes() <= PIECE)) {
+            channel.write(bytes, channel.voidPromise());
+        } else {
+            queue.add(bytes);
+        }
+    }
+
+    /** Writes a long array that the caller accounts for, until {@link #isWritable} is true again. */
+    void writeShared(byte[] bytes) {
+        shared = Unpooled.wrappedBuffer(bytes);
+        queue.add(shared);
+    }
+
+    /** From now on, nobody else accounts for a shared array. */
+    void adoptShared() {
+        shared = null;
+    }
+
+    /** Sends as much as the socket takes. */
+    @SuppressWarnings("ReferenceEquality") // Buffers are equal by content.
+    void flush() {
+        channel.flush();
+        while (!queue.isEmpty() && channel.isWritable()) {
+            ByteBuf first = queue.element();
+            ByteBuf piece = first.readRetainedSlice(Math.min(PIECE, first.readableBytes()));
+            if (!first.isReadable()) {
+                queue.remove().release();
+                shared = first == shared ? null : shared;
+            }
+            channel.writeAndFlush(piece, channel.voidPromise());
+        }
+    }
+
+    boolean isWritable() {
+        return queue.isEmpty() && channel.isWritable();
+    }
+
+    /** Whether Netty has been given everything. */
+    boolean isEmpty() {
+        return queue.isEmpty();
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Buffers are equal by content.
+    long heapBytes() {
+        long bytes = 0;
+        for (ByteBuf buffer : queue) {
+            bytes += buffer == shared ? 0 : Footprint.ofArray(buffer.capacity());
+        }
+        return bytes;
+    }
+
+    /** What Netty holds for the socket, which it tells only in relation to its water marks. */
+    long bufferBytes() {
+        if (!channel.isActive()) {
+            return 0;
+        }
+        return channel.isWritable()
+                ? channel.config().getWriteBufferHighWaterMark() + 1 - channel.bytesBeforeUnwritable()
+                : channel.config().getWriteBufferLowWaterMark() + channel.bytesBeforeWritable();
+    }
+
+    /** Drops what Netty has not been given. */
+    void discard() {
+        queue.forEach(ByteBuf::release);
+        queue.clear();
+        shared = null;
+    }
+}

@@ -1,0 +1,152 @@
+package io.walnotify.gateway.proxy;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.gateway.fanout.ChannelDelta;
+import io.walnotify.gateway.net.SessionParameters;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Footprint;
+import io.walnotify.gateway.protocol.FrontendMessage;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.Plan.Form;
+import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.Command.Span;
+import io.walnotify.gateway.sql.Rewrite;
+import io.walnotify.gateway.sql.Script;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
+import java.util.function.UnaryOperator;
+
+/** Decides what the server is sent in place of a client's SQL. It does no I/O. */
+final class Planner {
+    /** A cursor that does not exist. To use it is how a LISTEN is made to fail in the server, with all that follows from that. */
+    static final String NO_SUCH_PORTAL = "walnotify: the feed is down";
+
+    /** Holds the channels for a prepared statement that reads them. */
+    static final String CHANNELS_SETTING = "walnotify.channels";
+
+    record Planned(Message message, Plan plan) {}
+
+    private final SessionParameters parameters;
+    private final ProxyOptions options;
+    private final Subscriptions subscriptions;
+    private final LongConsumer reserve;
+
+    /** {@code reserve} is told the bytes of heap before they are taken. */
+    Planner(SessionParameters parameters, ProxyOptions options, Subscriptions subscriptions, LongConsumer reserve) {
+        this.parameters = parameters;
+        this.options = options;
+        this.subscriptions = subscriptions;
+        this.reserve = reserve;
+    }
+
+    /**
+     * A Query runs once, so its text can hold what is true now.
+     *
+     * @param resolve gives what an EXECUTE runs
+     */
+    Planned query(FrontendMessage.Query query, Script script, UnaryOperator<Command> resolve) {
+        Map<Integer, String> channels =
+                script.has(Command.ReadChannels.class) ? channelsRead(script, resolve) : Map.of();
+        return plan(query, script, subscriptions.outage() != null, index -> channels.getOrDefault(index, "''"));
+    }
+
+    /**
+     * A prepared statement may run at any later time, so its text holds nothing that can change. The server refuses
+     * one of several statements.
+     */
+    Planned parse(FrontendMessage.Parse parse, Script script) {
+        String channels = "pg_catalog.current_setting('" + CHANNELS_SETTING + "', true)";
+        return script.count() > 1
+                ? new Planned(parse.frame(), Plan.PLAIN)
+                : plan(parse, script, false, index -> channels);
+    }
+
+    /** The argument of {@code walnotify.pg_listening_channels}: hex, which no setting or encoding can make into SQL. */
+    String literal(Set<String> channels) {
+        StringBuilder literal = new StringBuilder("'");
+        for (String channel : channels) {
+            String hex = HexFormat.of().formatHex(channel.getBytes(UTF_8));
+            reserve.accept(3L * (hex.length() + 1));
+            literal.append(literal.length() > 1 ? "," : "").append(hex);
+        }
+        return literal.append('\'').toString();
+    }
+
+    /**
+     * The channels at each statement that reads them, found by trying the earlier ones on a copy. If one of those fails,
+     * the later ones never run.
+     */
+    private Map<Integer, String> channelsRead(Script script, UnaryOperator<Command> resolve) {
+        reserve.accept(subscriptions.footprint() / 4);
+        Set<String> channels = new LinkedHashSet<>(subscriptions.listener().channels());
+        Transaction trial = subscriptions
+                .transaction()
+                .fork(changes -> ChannelDelta.of(changes).applyTo(channels));
+        Map<Integer, String> literals = new HashMap<>();
+        long length = 0;
+        for (Script.Step step : script.steps()) {
+            if (!trial.completed(resolve.apply(step.command()))) {
+                break;
+            }
+            if (step.command() instanceof Command.ReadChannels) {
+                String literal = literal(channels);
+                length += literal.length();
+                requireRoom(length);
+                literals.put(step.index(), literal);
+            }
+        }
+        return literals;
+    }
+
+    private Planned plan(FrontendMessage.Sql sql, Script script, boolean refuseListen, IntFunction<String> channelsAt) {
+        Message message = sql.frame();
+        if (script.steps().isEmpty()) {
+            return new Planned(message, Plan.PLAIN);
+        }
+        Rewrite rewrite = new Rewrite(message.body(), sql.start(), parameters.encoding());
+        Map<Integer, Plan.Step> steps = new HashMap<>();
+        for (Script.Step step : script.steps()) {
+            Form form = Form.AS_WRITTEN;
+            if (step.command() instanceof Command.Subscribe subscribe && subscribe.listens()) {
+                form = refuseListen ? Form.REFUSED : options.hearsStock(parameters) ? form : Form.AS_UNLISTEN;
+                if (form == Form.REFUSED) {
+                    rewrite.replace(step.span(), "CLOSE \"" + NO_SUCH_PORTAL + '"');
+                } else if (form == Form.AS_UNLISTEN) {
+                    subscribe
+                            .keywords()
+                            .forEach(at -> rewrite.replace(new Span(at, at + "LISTEN".length()), "UNLISTEN"));
+                }
+            } else if (step.command() instanceof Command.Notify notify && options.notifyViaWal()) {
+                // The payload stays as it was written, for the server to read.
+                rewrite.replace(notify.head(), "CALL walnotify.notify_statement(" + literal(Set.of(notify.channel())));
+                rewrite.replace(new Span(notify.end(), notify.end()), ")");
+            } else if (step.command() instanceof Command.ReadChannels read) {
+                String call = "walnotify.pg_listening_channels(" + channelsAt.apply(step.index()) + ")";
+                for (Span span : read.calls()) {
+                    rewrite.replace(span, call);
+                    requireRoom(rewrite.length());
+                }
+            }
+            steps.put(step.index(), new Plan.Step(step.command(), form));
+        }
+        reserve.accept(rewrite.isChanged() ? Footprint.ofArray(rewrite.length()) : 0);
+        byte[] body = rewrite.result();
+        return new Planned(
+                new Message(message.type(), body, body.length),
+                new Plan(steps, rewrite.positions(), script.footprint()));
+    }
+
+    private void requireRoom(long length) {
+        if (length > 2L * options.maxMessage()) {
+            throw new Refusal(
+                    Cause.LIMIT_EXCEEDED, "with the list of channels put in, the query is too long (--max-message)");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package io.walnotify.gateway.proxy;
+
+import io.walnotify.gateway.fanout.SubscriberRegistry;
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.net.Session;
+import io.walnotify.gateway.protocol.BackendMessage;
+import io.walnotify.gateway.protocol.FrontendMessage;
+
+/**
+ * A session that has logged in to the feed's database.
+ *
+ * <p>A standby accepts UNLISTEN. So where the client writes LISTEN, the {@link RequestForwarder} sends UNLISTEN, and the
+ * {@link ResponseForwarder} changes the tag back. The server thus does the syntax check, the notices, the
+ * aborted-transaction error and the extended protocol's bookkeeping. From the tags and ReadyForQuery, the
+ * {@link Transaction} learns which LISTENs committed. Notifications go out only between transactions, as the server's
+ * own do.
+ */
+public final class ProxySession implements Session {
+    private final ConnectionPair connection;
+    private final Pipeline pipeline = new Pipeline();
+    private final Subscriptions subscriptions;
+    private final RequestForwarder requests;
+    private final ResponseForwarder responses;
+    private final BackgroundQueries background;
+    private final ServerChannels serverChannels;
+
+    public ProxySession(ConnectionPair connection, SubscriberRegistry registry, ProxyOptions options) {
+        this.connection = connection;
+        subscriptions = new Subscriptions(connection, registry);
+        requests = new RequestForwarder(connection, options, pipeline, subscriptions);
+        background = new BackgroundQueries(requests);
+        serverChannels = new ServerChannels(connection, options, subscriptions, background);
+        responses = new ResponseForwarder(connection, pipeline, subscriptions, background, serverChannels);
+    }
+
+    @Override
+    public int wantedFromClient(char type, int length) {
+        return requests.wanted(type, length);
+    }
+
+    @Override
+    public int wantedFromServer(char type, int length) {
+        return responses.wanted(type, length);
+    }
+
+    @Override
+    public boolean fromClient(FrontendMessage message) {
+        return requests.forward(message);
+    }
+
+    @Override
+    public void fromServer(BackendMessage message) {
+        responses.forward(message);
+    }
+
+    @Override
+    public void mayWrite() {
+        if (pipeline.isIdle()) {
+            subscriptions.deliver(serverChannels);
+            if (connection.canInterjectToServer()) {
+                serverChannels.whileIdle();
+            }
+        }
+    }
+
+    @Override
+    public long footprint() {
+        return pipeline.footprint() + subscriptions.footprint() + background.footprint() + serverChannels.footprint();
+    }
+
+    @Override
+    public void end() {
+        subscriptions.listener().close();
+    }
+
+    public Subscriptions subscriptions() {
+        return subscriptions;
+    }
+
+    /** Whether the server is between transactions and has nothing to do. */
+    public boolean isIdle() {
+        return pipeline.isIdle();
+    }
+}

@@ -1,0 +1,56 @@
+package io.walnotify.gateway.proxy;
+
+import io.walnotify.gateway.fanout.Listener;
+import io.walnotify.gateway.protocol.Frontend;
+
+/** A client's message, or one of the gateway's own, whose answer is still to come. */
+final class Request {
+    enum Origin {
+        CLIENT,
+        /** The gateway, in the midst of the client's messages: an error is the client's to see. */
+        INLINE,
+        /** The gateway, between transactions and up to a Sync of its own: the client sees nothing of it. */
+        BACKGROUND
+    }
+
+    final char type;
+    final Origin origin;
+    final Listener.Mark sentAt;
+
+    /** The statement that is parsed, bound or closed. */
+    String statement = "";
+
+    /** The portal that is bound, executed or closed. */
+    String portal = "";
+
+    boolean closesStatement;
+    Plan plan = Plan.PLAIN;
+
+    /** How many of a Query's statements have completed. */
+    int completed;
+
+    /** Whether any of its answer has come. */
+    boolean begun;
+
+    /** Whether it started a COPY during which the client sent a Sync. */
+    boolean syncDuringCopy;
+
+    Request(char type, Origin origin, Listener.Mark sentAt) {
+        this.type = type;
+        this.origin = origin;
+        this.sentAt = sentAt;
+    }
+
+    /** Whether a ReadyForQuery ends it. */
+    boolean endsWhenReady() {
+        return type == Frontend.QUERY || type == Frontend.SYNC || type == Frontend.FUNCTION_CALL;
+    }
+
+    boolean endsCopy() {
+        return type == Frontend.COPY_DONE || type == Frontend.COPY_FAIL;
+    }
+
+    long footprint() {
+        return 160 + statement.length() + portal.length() + plan.footprint();
+    }
+}

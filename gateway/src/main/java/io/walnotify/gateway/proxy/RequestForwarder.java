@@ -1,0 +1,239 @@
+package io.walnotify.gateway.proxy;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.walnotify.gateway.fanout.Listener;
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.net.Session;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Framer;
+import io.walnotify.gateway.protocol.Frontend;
+import io.walnotify.gateway.protocol.FrontendMessage;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.MessageLimits;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.Request.Origin;
+import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.Rewrite;
+import io.walnotify.gateway.sql.Script;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The client's direction of a {@link ProxySession}: rewrites what needs it, and notes each request in the pipeline. */
+final class RequestForwarder {
+    /** The name of the gateway's own statement and portal. */
+    private static final String OWN = "walnotify gateway";
+
+    /** With this many requests unanswered, the client's next one waits. It bounds the pipeline's memory and searches. */
+    private static final int MAX_UNANSWERED = 1024;
+
+    private final ConnectionPair connection;
+    private final ProxyOptions options;
+    private final Pipeline pipeline;
+    private final Subscriptions subscriptions;
+    private final Planner planner;
+
+    /** While answers are awaited, the next message waits until fewer requests than this are left. */
+    private int resumeBelow = Integer.MAX_VALUE;
+
+    /** Whether any prepared statement has listened to or read the channels. Until then, none needs looking up. */
+    private boolean preparedAny;
+
+    RequestForwarder(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
+        this.connection = connection;
+        this.options = options;
+        this.pipeline = pipeline;
+        this.subscriptions = subscriptions;
+        this.planner = new Planner(connection.parameters(), options, subscriptions, connection.memory()::reserve);
+    }
+
+    int wanted(char type, int length) {
+        return switch (type) {
+            case Frontend.QUERY, Frontend.PARSE -> MessageLimits.ofQuery(length, options.maxMessage());
+            case Frontend.BIND, Frontend.DESCRIBE, Frontend.EXECUTE, Frontend.CLOSE -> MessageLimits.ofNames(length);
+            case Frontend.SYNC, Frontend.FUNCTION_CALL, Frontend.COPY_DONE, Frontend.COPY_FAIL, Frontend.TERMINATE -> 0;
+            default -> Framer.OPAQUE;
+        };
+    }
+
+    /** See {@link Session#fromClient}. */
+    boolean forward(FrontendMessage message) {
+        if (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow) {
+            return false;
+        }
+        resumeBelow = Integer.MAX_VALUE;
+        if (pipeline.awaitsAnswers() && pipeline.size() >= MAX_UNANSWERED) {
+            return awaitAnswers(MAX_UNANSWERED / 2);
+        }
+        if (message instanceof FrontendMessage.Sql sql) {
+            return forwardSql(sql) || awaitAnswers(1);
+        }
+        if (message instanceof FrontendMessage.Bind bind) {
+            return forwardBind(bind) || awaitAnswers(1);
+        }
+        if (message instanceof FrontendMessage.Execute execute) {
+            forwardExecute(execute);
+        } else if (message instanceof FrontendMessage.Terminate) {
+            connection.toServer(message.frame());
+        } else {
+            Request request = request(message.frame(), Origin.CLIENT, List.of());
+            if (message instanceof FrontendMessage.Close close) {
+                request.closesStatement = close.target() == FrontendMessage.Target.STATEMENT;
+                request.statement = close.name();
+                request.portal = close.name();
+            }
+            send(message.frame(), request);
+        }
+        return true;
+    }
+
+    /** Runs statements of the gateway's own in a transaction of their own. The session must be idle. */
+    void runInBackground(List<byte[]> statements) {
+        statements.forEach(sql -> runOwn(sql, Origin.BACKGROUND));
+        Message sync = Message.of(Frontend.SYNC).build();
+        send(sync, request(sync, Origin.BACKGROUND, List.of()));
+    }
+
+    private boolean awaitAnswers(int below) {
+        resumeBelow = below;
+        connection.toServer(Message.of(Frontend.FLUSH).build());
+        return false;
+    }
+
+    /** False, here and below, if earlier requests must be answered first. */
+    private boolean forwardSql(FrontendMessage.Sql sql) {
+        Script script = Script.parse(
+                sql.frame().body(),
+                sql.start(),
+                sql.end(),
+                connection.parameters().dialect(),
+                connection.memory()::reserve);
+        if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
+            return false;
+        }
+        Planner.Planned planned;
+        Request request;
+        if (sql instanceof FrontendMessage.Parse parse) {
+            planned = planner.parse(parse, script);
+            request = request(sql.frame(), Origin.CLIENT, List.of());
+            request.statement = parse.statement();
+            preparedAny |= script.has(Command.ReadChannels.class) || script.has(Command.Subscribe.class);
+        } else {
+            List<String> listens =
+                    listensOf(script.steps().stream().map(Script.Step::command).toList());
+            planned = planner.query((FrontendMessage.Query) sql, script, pipeline::resolve);
+            request = request(sql.frame(), Origin.CLIENT, listens);
+        }
+        request.plan = planned.plan();
+        send(planned.message(), request);
+        return true;
+    }
+
+    /** Earlier requests may change the channels that a Query reads, what it executes, or how any text is read. */
+    private boolean dependsOnEarlierRequests(FrontendMessage.Sql sql, Script script) {
+        if (sql instanceof FrontendMessage.Query
+                && (script.has(Command.ReadChannels.class) || (preparedAny && script.has(Command.Execute.class)))) {
+            return true;
+        }
+        byte[] text = sql.frame().body();
+        return !Script.isPortable(text, sql.start(), sql.end())
+                && (!script.steps().isEmpty()
+                        || Script.mentions("listen", text, sql.start(), sql.end())
+                        || (options.notifyViaWal() && Script.mentions("notify", text, sql.start(), sql.end())));
+    }
+
+    private boolean forwardBind(FrontendMessage.Bind bind) {
+        if (preparedAny
+                && pipeline.possibleStatements(bind.statement()).stream()
+                        .anyMatch(Command.ReadChannels.class::isInstance)) {
+            if (pipeline.awaitsAnswers()) {
+                return false;
+            }
+            String set = "SELECT pg_catalog.set_config('%s', %s, true) IS NULL"
+                    .formatted(
+                            Planner.CHANNELS_SETTING,
+                            planner.literal(subscriptions.listener().channels()));
+            runOwn(set.getBytes(US_ASCII), Origin.INLINE);
+        }
+        Request request = request(bind.frame(), Origin.CLIENT, List.of());
+        request.portal = bind.portal();
+        request.statement = bind.statement();
+        send(bind.frame(), request);
+        return true;
+    }
+
+    private void forwardExecute(FrontendMessage.Execute execute) {
+        Message message = execute.frame();
+        List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
+        Request request = request(message, Origin.CLIENT, preparedAny ? listensOf(withExecuted(possible)) : List.of());
+        request.portal = execute.portal();
+        if (subscriptions.outage() != null
+                && possible.get(possible.size() - 1) instanceof Command.Subscribe subscribe
+                && subscribe.listens()) {
+            request.plan =
+                    new Plan(Map.of(0, new Plan.Step(subscribe, Plan.Form.REFUSED)), Rewrite.Positions.UNCHANGED, 0);
+            message = message.splice(0, message.read().skipString(), Planner.NO_SUCH_PORTAL.getBytes(US_ASCII));
+        }
+        send(message, request);
+    }
+
+    /** Puts in place of each EXECUTE whatever it could run. */
+    private Set<Command> withExecuted(List<Command> commands) {
+        Set<Command> all = Collections.newSetFromMap(new IdentityHashMap<>(4));
+        for (Command command : commands) {
+            all.addAll(
+                    command instanceof Command.Execute execute
+                            ? pipeline.possibleStatements(execute.statement())
+                            : List.of(command));
+        }
+        return all;
+    }
+
+    /** The channels that these commands listen to. */
+    private List<String> listensOf(Collection<Command> commands) {
+        List<String> channels = new ArrayList<>();
+        int changes = 0;
+        for (Command command : commands) {
+            if (pipeline.resolve(command) instanceof Command.Subscribe subscribe) {
+                changes += subscribe.changes().size();
+                if (changes > Transaction.MAX_CHANGES) {
+                    throw new Refusal(
+                            Cause.LIMIT_EXCEEDED,
+                            "one query may run at most " + Transaction.MAX_CHANGES
+                                    + " LISTENs and UNLISTENs. Send it in parts.");
+                }
+                subscribe.changes().stream()
+                        .filter(Command.Change::listen)
+                        .forEach(change -> channels.add(change.channel()));
+            }
+        }
+        return channels;
+    }
+
+    private void runOwn(byte[] sql, Origin origin) {
+        for (Message message : Frontend.runAs(OWN, sql)) {
+            Request request = request(message, origin, List.of());
+            request.statement = OWN;
+            request.portal = OWN;
+            send(message, request);
+        }
+    }
+
+    private Request request(Message message, Origin origin, List<String> listens) {
+        connection.memory().reserve((long) Listener.CHANNEL_FOOTPRINT * listens.size());
+        if (pipeline.isIdle()) {
+            subscriptions.listener().betweenTransactions();
+        }
+        return new Request(message.type(), origin, subscriptions.listener().requestSent(listens));
+    }
+
+    private void send(Message message, Request request) {
+        pipeline.sent(request);
+        connection.toServer(message);
+    }
+}

@@ -1,0 +1,200 @@
+package io.walnotify.gateway.proxy;
+
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.BackendMessage;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Framer;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.MessageLimits;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.protocol.TransactionStatus;
+import io.walnotify.gateway.proxy.Plan.Form;
+import io.walnotify.gateway.proxy.Request.Origin;
+import io.walnotify.gateway.sql.Command;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+
+/** The server's direction of a {@link ProxySession}: learns from the answers what has committed, and undoes the rewriting. */
+final class ResponseForwarder {
+    private static final String INVALID_CURSOR_NAME = "34000";
+    private static final Set<String> SUBSCRIBE_TAGS = Set.of("LISTEN", "UNLISTEN", "DO");
+
+    private final ConnectionPair connection;
+    private final Pipeline pipeline;
+    private final Subscriptions subscriptions;
+    private final Transaction transaction;
+    private final BackgroundQueries background;
+    private final ServerChannels serverChannels;
+
+    /** Settings are reported before the client's next ReadyForQuery, since it may take an unasked one for an error. */
+    private final Map<String, Message> unreported = new LinkedHashMap<>();
+
+    ResponseForwarder(
+            ConnectionPair connection,
+            Pipeline pipeline,
+            Subscriptions subscriptions,
+            BackgroundQueries background,
+            ServerChannels serverChannels) {
+        this.connection = connection;
+        this.pipeline = pipeline;
+        this.subscriptions = subscriptions;
+        this.transaction = subscriptions.transaction();
+        this.background = background;
+        this.serverChannels = serverChannels;
+    }
+
+    int wanted(char type, int length) {
+        return switch (type) {
+            case Backend.READY_FOR_QUERY,
+                    Backend.COMMAND_COMPLETE,
+                    Backend.EMPTY_QUERY_RESPONSE,
+                    Backend.PORTAL_SUSPENDED,
+                    Backend.PARSE_COMPLETE,
+                    Backend.BIND_COMPLETE,
+                    Backend.CLOSE_COMPLETE,
+                    Backend.NO_DATA,
+                    Backend.ERROR_RESPONSE,
+                    Backend.PARAMETER_STATUS -> MessageLimits.ofReport(length);
+            case Backend.ROW_DESCRIPTION, Backend.COPY_IN_RESPONSE, Backend.FUNCTION_CALL_RESPONSE -> 0;
+            case Backend.NOTICE_RESPONSE -> origin() == Origin.CLIENT ? MessageLimits.ofReport(length) : length;
+            case Backend.DATA_ROW -> origin() == Origin.CLIENT ? Framer.OPAQUE : length;
+            default -> Framer.OPAQUE;
+        };
+    }
+
+    void forward(BackendMessage message) {
+        Origin origin = origin();
+        if (message instanceof BackendMessage.ReadyForQuery ready) {
+            ready(ready);
+        } else if (message instanceof BackendMessage.ParameterStatus status) {
+            hold(status);
+        } else if (message instanceof BackendMessage.ErrorResponse error) {
+            Message outgoing = failed(error);
+            if (origin != Origin.BACKGROUND || error.fatal()) {
+                connection.toClient(outgoing);
+            }
+        } else {
+            Message outgoing = interpret(message, origin);
+            if (origin == Origin.CLIENT) {
+                connection.toClient(outgoing);
+            }
+        }
+    }
+
+    /** Returns what the client is sent, if the request was its own. */
+    private Message interpret(BackendMessage message, Origin origin) {
+        if (message instanceof BackendMessage.Completion completion) {
+            pipeline.answered(completion.request());
+        } else if (message instanceof BackendMessage.CommandComplete complete) {
+            return completed(complete, origin);
+        } else if (message instanceof BackendMessage.CopyInResponse) {
+            pipeline.copyStarted();
+        } else if (message instanceof BackendMessage.NoticeResponse) {
+            return withOriginalPosition(message.frame(), pipeline.currentPlan());
+        } else if (message instanceof BackendMessage.DataRow row && origin == Origin.BACKGROUND) {
+            background.row(row);
+        }
+        return message.frame();
+    }
+
+    private Message completed(BackendMessage.CommandComplete complete, Origin origin) {
+        String tag = complete.tag();
+        Request request = pipeline.current();
+        Plan.Step step = pipeline.currentStep();
+        pipeline.commandCompleted(tag);
+        if (request == null || origin != Origin.CLIENT) {
+            return complete.frame();
+        }
+        subscriptions.answering(request.sentAt);
+        if (step.command() instanceof Command.Subscribe subscribe && SUBSCRIBE_TAGS.contains(tag)) {
+            transaction.completed(subscribe);
+            serverChannels.subscribed(subscribe, step.form());
+            return Backend.commandComplete(subscribe.tag());
+        }
+        if (step.command() instanceof Command.Notify) {
+            return Backend.commandComplete("NOTIFY");
+        }
+        switch (tag) {
+            case "UNLISTEN" ->
+                throw new Refusal(
+                        Cause.PROTOCOL_VIOLATION,
+                        "cannot tell which channel an UNLISTEN names. Is client_encoding one that is supported?");
+            case "DISCARD ALL" -> {
+                transaction.completed(Command.Subscribe.DISCARD_ALL);
+                transaction.end();
+            }
+            case "COMMIT", "PREPARE TRANSACTION" -> transaction.end();
+            // Also the answer to a COMMIT after an error.
+            case "ROLLBACK" ->
+                transaction.completed(step.command() instanceof Command.RollbackTo to ? to : new Command.Rollback());
+            case "SAVEPOINT", "RELEASE" -> transaction.completed(step.command());
+            default -> serverChannels.scheduleCheck();
+        }
+        return complete.frame();
+    }
+
+    private Message failed(BackendMessage.ErrorResponse error) {
+        Plan plan = pipeline.currentPlan();
+        boolean refused = pipeline.currentStep().form() == Form.REFUSED;
+        if (origin() == Origin.BACKGROUND) {
+            background.failed();
+        }
+        if (!error.fatal()) {
+            pipeline.failed();
+        }
+        transaction.failed();
+        return refused && error.sqlState().equals(INVALID_CURSOR_NAME)
+                ? subscriptions.refusal()
+                : withOriginalPosition(error.frame(), plan);
+    }
+
+    private static Message withOriginalPosition(Message report, Plan plan) {
+        String position = report.isWhole() ? Backend.field(report, 'P') : "";
+        return position.isEmpty()
+                ? report
+                : Backend.withField(
+                        report, 'P', Integer.toString(plan.positions().original(Integer.parseInt(position))));
+    }
+
+    private void hold(BackendMessage.ParameterStatus status) {
+        if (status.frame().isWhole()) {
+            unreported.put(status.name(), connection.parameters().observe(status));
+        } else {
+            // A long search_path, whose rest is about to pass by.
+            unreported.remove(status.name());
+            connection.toClient(status.frame());
+        }
+    }
+
+    /** A LISTEN is in force before the client sees this, and what was held goes out before it, as from the server. */
+    private void ready(BackendMessage.ReadyForQuery ready) {
+        Request ended = pipeline.ready(ready.status());
+        boolean forClient = ended == null || ended.origin != Origin.BACKGROUND;
+        if (ended != null) {
+            subscriptions.answering(ended.sentAt);
+        }
+        if (ready.status() == TransactionStatus.IDLE) {
+            subscriptions.transactionEnded();
+            if (forClient) {
+                subscriptions.deliver(serverChannels);
+            } else {
+                background.ended();
+            }
+            subscriptions.listener().betweenTransactions();
+        } else if (pipeline.current() == null) {
+            subscriptions.listener().awaitingClient();
+        }
+        if (forClient) {
+            unreported.values().forEach(connection::toClient);
+            unreported.clear();
+            connection.toClient(ready.frame());
+        }
+    }
+
+    private Origin origin() {
+        Request request = pipeline.current();
+        return request == null ? Origin.CLIENT : request.origin;
+    }
+}

@@ -1,0 +1,163 @@
+package io.walnotify.gateway.proxy;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.Printable;
+import io.walnotify.gateway.fanout.ChannelDelta;
+import io.walnotify.gateway.fanout.Listener;
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.sql.Command;
+import java.nio.charset.Charset;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * On a primary, keeps the server's own set of channels equal to the gateway's, so that the client hears both stock
+ * NOTIFY and the WAL.
+ *
+ * <p>A plain LISTEN there goes to both. The sets drift apart in two ways: the server has none of the channels from
+ * before a promotion, and the gateway cannot see a LISTEN or UNLISTEN inside a function. So while the session is idle,
+ * background queries repair either side. The client is warned of the stretch that it did not hear.
+ */
+final class ServerChannels implements Listener.HeardDirectly {
+    /** How long after other statements the server is asked, and so how often at most. */
+    private static final Duration DELAY = Duration.ofSeconds(1);
+
+    private static final int LISTENS_AT_ONCE = 100;
+    private static final byte[] ASK = """
+            SELECT pg_catalog.encode(pg_catalog.convert_to(c, 'UTF8'), 'hex') FROM pg_catalog.pg_listening_channels() AS c""".getBytes(US_ASCII);
+
+    private enum Check {
+        NOT_NEEDED,
+        SCHEDULED,
+        DUE
+    }
+
+    private final ConnectionPair connection;
+    private final ProxyOptions options;
+    private final Subscriptions subscriptions;
+    private final Listener listener;
+    private final BackgroundQueries background;
+
+    /** Channels for which the server was sent UNLISTEN in place of LISTEN. */
+    private final Set<String> missingOnServer = new LinkedHashSet<>();
+
+    /** Where the log ended when the server was last given such a channel. Copies from before then were not heard from it. */
+    private long repairedAt;
+
+    private long promotions;
+    private Check check = Check.NOT_NEEDED;
+    private boolean repairFailed;
+
+    ServerChannels(
+            ConnectionPair connection,
+            ProxyOptions options,
+            Subscriptions subscriptions,
+            BackgroundQueries background) {
+        this.connection = connection;
+        this.options = options;
+        this.subscriptions = subscriptions;
+        this.listener = subscriptions.listener();
+        this.background = background;
+        this.promotions = subscriptions.promotions();
+    }
+
+    @Override
+    public boolean test(String channel, long sequence) {
+        return hearsStock() && sequence > repairedAt && !missingOnServer.contains(channel);
+    }
+
+    long footprint() {
+        return 64L * missingOnServer.size();
+    }
+
+    void subscribed(Command.Subscribe subscribe, Plan.Form form) {
+        if (form == Plan.Form.AS_UNLISTEN && options.keepsServer()) {
+            subscribe.changes().stream()
+                    .filter(Command.Change::listen)
+                    .forEach(change -> missingOnServer.add(change.channel()));
+        }
+    }
+
+    /** Notes a statement that could have called a function. */
+    void scheduleCheck() {
+        if (hearsStock() && check == Check.NOT_NEEDED) {
+            check = Check.SCHEDULED;
+            connection.schedule(DELAY, () -> check = Check.DUE);
+        }
+    }
+
+    /** Starts a background query if one is called for. The session must be idle. */
+    void whileIdle() {
+        boolean repair = hearsStock() && !missingOnServer.isEmpty() && !repairFailed;
+        if (missingOnServer.size() > (repair ? 1 : 2) * listener.channels().size()) {
+            missingOnServer.retainAll(listener.channels());
+        }
+        // The server reports a promotion only in an answer, so an idle listener asks when the feed has seen one.
+        boolean maybePromoted = promotions != subscriptions.promotions() && !missingOnServer.isEmpty();
+        promotions = subscriptions.promotions();
+        if (repair) {
+            listenOnServer();
+        } else if (check == Check.DUE || maybePromoted) {
+            check = Check.NOT_NEEDED;
+            repairFailed = false;
+            Listener.Mark asked = listener.requestSent(List.of());
+            background.run(
+                    List.of(ASK), rows -> rows.ifPresentOrElse(found -> adopt(found, asked), this::scheduleCheck));
+        }
+    }
+
+    private void listenOnServer() {
+        List<String> batch = missingOnServer.stream().limit(LISTENS_AT_ONCE).toList();
+        Charset charset = connection.parameters().encoding().charset();
+        List<byte[]> statements = batch.stream()
+                .filter(listener.channels()::contains)
+                .map(channel -> ("LISTEN \"" + channel.replace("\"", "\"\"") + '"').getBytes(charset))
+                .toList();
+        background.run(statements, result -> {
+            repairFailed = result.isEmpty();
+            if (repairFailed) {
+                scheduleCheck();
+                return;
+            }
+            batch.forEach(missingOnServer::remove);
+            repairedAt = listener.logEnd();
+            if (missingOnServer.isEmpty() && !listener.channels().isEmpty()) {
+                warn("the server was promoted; stock NOTIFY is heard from now on, and any sent just before was not");
+            }
+        });
+    }
+
+    /** Takes over what functions have done to the server's set. */
+    private void adopt(List<String> rows, Listener.Mark asked) {
+        Set<String> added = new LinkedHashSet<>();
+        rows.forEach(hex -> added.add(new String(HexFormat.of().parseHex(hex), UTF_8)));
+        Set<String> removed = listener.channels().stream()
+                .filter(channel -> !added.contains(channel) && !missingOnServer.contains(channel))
+                .collect(Collectors.toSet());
+        added.removeIf(listener.channels()::contains);
+        if (!added.isEmpty() || !removed.isEmpty()) {
+            listener.commit(new ChannelDelta(false, added, removed), asked);
+            listener.transactionEnded(asked);
+        }
+        if (!added.isEmpty()) {
+            warn(
+                    "LISTEN " + Printable.quote(added.iterator().next())
+                            + " ran inside a function; walnotify.notify() is heard from now on, and any sent just before was not");
+        }
+    }
+
+    private boolean hearsStock() {
+        return options.hearsStock(connection.parameters());
+    }
+
+    private void warn(String text) {
+        connection.toClient(Backend.warning(text, connection.parameters().encoding()));
+    }
+}

@@ -1,0 +1,103 @@
+package io.walnotify.gateway.proxy;
+
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.Command.Change;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** The LISTENs and UNLISTENs of the open transaction. They apply in order when it commits, and savepoints undo them. */
+public final class Transaction {
+    static final int MAX_CHANGES = 200_000;
+
+    /** What a change or a savepoint takes of the heap, with its name. */
+    private static final int ITEM_FOOTPRINT = 128;
+
+    private record Savepoint(String name, int changes) {}
+
+    private final Consumer<List<Change>> onCommit;
+    private final List<Change> changes = new ArrayList<>();
+    private final List<Savepoint> savepoints = new ArrayList<>();
+    private boolean failed;
+
+    Transaction(Consumer<List<Change>> onCommit) {
+        this.onCommit = onCommit;
+    }
+
+    /** A copy on which to try out statements that have not been sent. */
+    Transaction fork(Consumer<List<Change>> onForkCommit) {
+        Transaction fork = new Transaction(onForkCommit);
+        fork.changes.addAll(changes);
+        fork.savepoints.addAll(savepoints);
+        fork.failed = failed;
+        return fork;
+    }
+
+    long footprint() {
+        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size());
+    }
+
+    /** Takes a statement that has succeeded. False if it names a savepoint that is not known, so that it cannot have. */
+    public boolean completed(Command command) {
+        if (command instanceof Command.Subscribe subscribe) {
+            changes.addAll(subscribe.changes());
+            if (changes.size() > MAX_CHANGES) {
+                throw new Refusal(
+                        Cause.LIMIT_EXCEEDED,
+                        "a transaction may hold at most " + MAX_CHANGES + " LISTENs and UNLISTENs");
+            }
+        } else if (command instanceof Command.Commit) {
+            end();
+        } else if (command instanceof Command.Rollback) {
+            failed = true;
+            end();
+        } else if (command instanceof Command.Savepoint savepoint) {
+            savepoints.add(new Savepoint(savepoint.name(), changes.size()));
+        } else if (command instanceof Command.Release release) {
+            int index = indexOf(release.name());
+            if (index < 0) {
+                return false;
+            }
+            truncate(savepoints, index);
+        } else if (command instanceof Command.RollbackTo rollback) {
+            failed = false;
+            int index = indexOf(rollback.name());
+            if (index < 0) {
+                return false;
+            }
+            truncate(changes, savepoints.get(index).changes());
+            truncate(savepoints, index + 1);
+        }
+        return true;
+    }
+
+    public void failed() {
+        failed = true;
+    }
+
+    /** The transaction is over, and has committed unless it had failed. */
+    void end() {
+        List<Change> committed = failed ? List.of() : List.copyOf(changes);
+        changes.clear();
+        savepoints.clear();
+        failed = false;
+        if (!committed.isEmpty()) {
+            onCommit.accept(committed);
+        }
+    }
+
+    /** The latest savepoint of this name, or -1. */
+    private int indexOf(String name) {
+        int index = savepoints.size() - 1;
+        while (index >= 0 && !savepoints.get(index).name().equals(name)) {
+            index--;
+        }
+        return index;
+    }
+
+    private static void truncate(List<?> list, int size) {
+        list.subList(size, list.size()).clear();
+    }
+}

@@ -1,0 +1,182 @@
+package io.walnotify.gateway.server;
+
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.util.NetUtil;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.GlobalEventExecutor;
+import io.netty.util.internal.PlatformDependent;
+import io.walnotify.DatabaseUrl;
+import io.walnotify.WalNotifyException;
+import io.walnotify.gateway.auth.AccessRules;
+import io.walnotify.gateway.fanout.FanOutLimits;
+import io.walnotify.gateway.fanout.Feed;
+import io.walnotify.gateway.listenonly.ListenOnly;
+import io.walnotify.gateway.net.ConnectionMemory;
+import io.walnotify.gateway.net.ConnectionStats;
+import io.walnotify.gateway.net.MemoryBudget;
+import io.walnotify.gateway.net.ServerConnector;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.gateway.source.WalSource;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A running gateway: a port, an event loop for each processor, and one feed. */
+public final class Gateway implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
+
+    private final EventLoopGroup loops = new MultiThreadIoEventLoopGroup(
+            Runtime.getRuntime().availableProcessors(),
+            new DefaultThreadFactory("walnotify-gateway", true),
+            NioIoHandler.newFactory());
+    private final ChannelGroup clients = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE);
+    private final ConnectionStats stats = new ConnectionStats();
+    private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+    private final ConnectionMemory.Budgets budgets;
+    private final SideConnection side;
+    private final Feed feed;
+    private final ClientAcceptor acceptor;
+    private final @Nullable ListenOnly listenOnly;
+    private volatile @Nullable Channel port;
+    private volatile boolean closed;
+
+    /** {@code primary} may be null if {@code server} is the primary, or a standby that can decode. */
+    public Gateway(
+            DatabaseUrl server,
+            @Nullable DatabaseUrl primary,
+            AccessRules access,
+            Limits limits,
+            SessionOptions options) {
+        ServerConnector connector = new ServerConnector(server);
+        MemoryShares shares = MemoryShares.of(Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory());
+        budgets = new ConnectionMemory.Budgets(
+                new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
+                new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
+        side = new SideConnection(server);
+        feed = new Feed(new WalSource(server, primary), new FanOutLimits(limits.maxLag(), shares.log()), this::fail);
+        listenOnly = options.listenOnly().isPresent()
+                ? new ListenOnly(side, options.listenOnly().getAsInt(), this::fail)
+                : null;
+        SessionFactory sessions =
+                new SessionFactory(access, limits, options, connector, feed.registry(), stats, listenOnly);
+        acceptor = new ClientAcceptor(access, limits, budgets, stats, connector, sessions);
+        loops.forEach(loop -> loop.terminationFuture()
+                .addListener(ended -> fail(new IllegalStateException("An event loop has ended"))));
+    }
+
+    /**
+     * Returns once clients are served. That is when the feed is ready, or has said what it is waiting for. Until then, a
+     * client waits in the port's backlog.
+     */
+    public InetSocketAddress start(InetSocketAddress address) throws InterruptedException {
+        Channel listening = bind(address);
+        port = listening;
+        InetSocketAddress bound = (InetSocketAddress) listening.localAddress();
+        String where = NetUtil.toSocketAddressString(bound);
+        CompletableFuture<?> ready = feed.start();
+        if (listenOnly != null) {
+            listenOnly.start();
+        }
+        listening.config().setAutoRead(true);
+        if (!ready.isDone()) {
+            LOG.info("Serving queries on {}. LISTEN is refused until the feed is ready", where);
+        }
+        ready.thenRun(() -> LOG.info("Serving LISTEN on {}", where));
+        return bound;
+    }
+
+    private Channel bind(InetSocketAddress address) {
+        ChannelFuture binding = new ServerBootstrap()
+                .group(loops)
+                .channel(NioServerSocketChannel.class)
+                .option(ChannelOption.AUTO_READ, false)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel client) {
+                        clients.add(client);
+                        client.pipeline().addLast(acceptor);
+                    }
+                })
+                .bind(address)
+                .awaitUninterruptibly();
+        if (!binding.isSuccess()) {
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.OTHER,
+                    "Cannot listen on " + NetUtil.toSocketAddressString(address) + ": "
+                            + binding.cause().getMessage() + ". Choose another --port or --bind.",
+                    binding.cause());
+        }
+        return binding.channel();
+    }
+
+    /** Calls the action if a thread that delivery depends on has ended. The gateway must then be closed. */
+    public void onFailure(Runnable action) {
+        failure.thenRun(action);
+    }
+
+    /** Throws the cause if such a thread has ended. */
+    public void requireNoFailure() {
+        Throwable cause = failure.getNow(null);
+        if (cause != null) {
+            throw cause instanceof WalNotifyException known
+                    ? known
+                    : new WalNotifyException(
+                            WalNotifyException.Kind.OTHER, "The gateway cannot go on: " + cause, cause);
+        }
+    }
+
+    private void fail(Throwable cause) {
+        if (!closed && failure.complete(cause) && !(cause instanceof WalNotifyException)) {
+            LOG.error("A thread of the gateway has failed", cause);
+        }
+    }
+
+    public Feed.Status feedStatus() {
+        return feed.status();
+    }
+
+    public ConnectionStats stats() {
+        return stats;
+    }
+
+    /** The heap that connections hold, against their budget. */
+    public MemoryBudget connectionMemory() {
+        return budgets.heap();
+    }
+
+    /** Tells every client why its connection ends, and gives them a moment to read that. */
+    @Override
+    public void close() {
+        closed = true;
+        Channel listening = port;
+        if (listening != null) {
+            listening.close().awaitUninterruptibly(1, TimeUnit.SECONDS);
+        }
+        Refusal shutdown = new Refusal(
+                Cause.SHUTDOWN,
+                failure.isDone() ? "the gateway has failed; its log says why" : "the gateway is shutting down");
+        clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
+        feed.close();
+        if (listenOnly != null) {
+            listenOnly.close();
+        }
+        clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
+        loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
+        side.close();
+    }
+}

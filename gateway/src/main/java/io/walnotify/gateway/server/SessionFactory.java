@@ -1,0 +1,75 @@
+package io.walnotify.gateway.server;
+
+import io.netty.channel.Channel;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.Future;
+import io.walnotify.gateway.auth.AccessRules;
+import io.walnotify.gateway.auth.AuthenticationRelay;
+import io.walnotify.gateway.auth.LoginDeadline;
+import io.walnotify.gateway.fanout.SubscriberRegistry;
+import io.walnotify.gateway.listenonly.ListenOnly;
+import io.walnotify.gateway.net.ConnectionMemory;
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.net.ConnectionStats;
+import io.walnotify.gateway.net.ServerConnector;
+import io.walnotify.gateway.net.Session;
+import io.walnotify.gateway.net.SessionParameters;
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.protocol.Startup;
+import io.walnotify.gateway.proxy.PassThroughSession;
+import io.walnotify.gateway.proxy.ProxyOptions;
+import io.walnotify.gateway.proxy.ProxySession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connects a client to the server, and chooses its session once it has logged in.
+ *
+ * @param listenOnly null unless the gateway is listen-only
+ */
+record SessionFactory(
+        AccessRules access,
+        Limits limits,
+        SessionOptions options,
+        ServerConnector connector,
+        SubscriberRegistry registry,
+        ConnectionStats stats,
+        @Nullable ListenOnly listenOnly) {
+    void open(SocketChannel client, Startup startup, ConnectionMemory memory, LoginDeadline deadline) {
+        boolean served = startup.database().equals(options.database()) && !startup.isReplication();
+        if (listenOnly != null && !served) {
+            throw new Refusal(
+                    Cause.NOT_SERVED,
+                    "this gateway is listen-only, and serves only ordinary sessions in its own database");
+        }
+        ConnectionPair connection =
+                new ConnectionPair(client, new SessionParameters(options.reportReadWrite()), memory, stats);
+        var login = new AuthenticationRelay.Login(client.remoteAddress(), startup.user());
+        AuthenticationRelay authentication = new AuthenticationRelay(connection, access, stats, login, () -> {
+            deadline.stop();
+            return served ? serve(connection, startup) : new PassThroughSession(connection, options.database());
+        });
+        if (listenOnly == null) {
+            connection.open(authentication, connector.connect(client.eventLoop()), startup);
+            return;
+        }
+        // However long the queue is, the wait is not the client's fault.
+        deadline.stop();
+        Future<Channel> connecting =
+                listenOnly.connect(connection, login.address().getAddress(), authentication, () -> {
+                    deadline.start();
+                    return connector.connect(client.eventLoop());
+                });
+        connection.open(authentication, connecting, startup);
+    }
+
+    private Session serve(ConnectionPair connection, Startup startup) {
+        ProxySession proxy = new ProxySession(
+                connection,
+                registry,
+                new ProxyOptions(limits.maxMessage(), options.notifyViaWal(), listenOnly == null));
+        return listenOnly == null
+                ? proxy
+                : listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), limits.maxMessage());
+    }
+}

@@ -1,0 +1,60 @@
+package io.walnotify.gateway.source;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.schema.SearchPath;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The gateway's own connection to a server, for its periodic checks. It connects when needed. Any thread may use it. */
+public final class SideConnection implements AutoCloseable {
+    /** Asks the server something. */
+    @FunctionalInterface
+    public interface Query<T> {
+        T run(Connection connection) throws SQLException;
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(SideConnection.class);
+
+    private final DatabaseUrl url;
+    private @Nullable Connection connection;
+
+    public SideConnection(DatabaseUrl url) {
+        this.url = url.with("socketTimeout", "5").with("loginTimeout", "10");
+    }
+
+    /**
+     * Runs a query. {@code action} says what for, after the word "Cannot" in an error.
+     *
+     * @throws WalNotifyException with the cause. The next query connects again
+     */
+    public synchronized <T> T query(String action, Query<T> query) {
+        try {
+            if (connection == null) {
+                connection = url.connect();
+                try (Statement statement = connection.createStatement()) {
+                    statement.execute(SearchPath.SET_TRUSTED);
+                }
+            }
+            return query.run(connection);
+        } catch (SQLException e) {
+            close();
+            throw url.failure(action, e);
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        try {
+            if (connection != null) {
+                connection.close();
+            }
+        } catch (SQLException e) {
+            LOG.debug("A connection did not close cleanly", e);
+        }
+        connection = null;
+    }
+}

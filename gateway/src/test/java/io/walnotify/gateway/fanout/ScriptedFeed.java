@@ -1,0 +1,69 @@
+package io.walnotify.gateway.fanout;
+
+import io.walnotify.Gap;
+import io.walnotify.Lsn;
+import io.walnotify.Notification;
+import io.walnotify.Position;
+import io.walnotify.gateway.source.SourceEvent;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A feed without a source or a thread: the test gives it events, and its clocks move only when the test says so. */
+public final class ScriptedFeed {
+    private static final Position POSITION = new Position(1, 1, new Lsn(1), 1);
+
+    public final SubscriberRegistry registry;
+    private final Dispatcher dispatcher;
+    private volatile Instant now = Instant.EPOCH;
+
+    public ScriptedFeed(long maxLag, long capacity) {
+        FanOutLimits limits = new FanOutLimits(maxLag, capacity);
+        registry = new SubscriberRegistry(
+                limits, () -> Duration.between(Instant.EPOCH, now).toNanos());
+        dispatcher = new Dispatcher(registry, limits, () -> now);
+        dispatch(new SourceEvent.Ready());
+    }
+
+    void pass(Duration time) {
+        now = now.plus(time);
+    }
+
+    SourceEvent notified(String channel, String payload) {
+        return notified(channel, payload, now, false);
+    }
+
+    static SourceEvent notified(String channel, String payload, Instant committed, boolean relayed) {
+        return new SourceEvent.Notified(
+                new Notification("id", channel, payload, null, Map.of(), 7, 1, committed, true, relayed, POSITION));
+    }
+
+    static SourceEvent gap(String channel, boolean verified) {
+        return new SourceEvent.GapMarked(new Gap("id", channel, "away", Instant.EPOCH, POSITION), verified);
+    }
+
+    /** Commits a transaction of one notification. */
+    void commit(String channel, String payload) {
+        dispatch(notified(channel, payload), new SourceEvent.TransactionEnded());
+    }
+
+    /** The same without waking anyone, for listeners whose event loop runs on the test's own thread. */
+    public void append(String channel, String payload) {
+        var content = Content.Encoded.of(((SourceEvent.Notified) notified(channel, payload)).notification());
+        registry.append(channel, content, true, false, new ArrayList<>());
+    }
+
+    public void dispatch(SourceEvent... events) {
+        try {
+            dispatcher.dispatch(List.of(events));
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    public int listeners() {
+        return registry.listeners();
+    }
+}
