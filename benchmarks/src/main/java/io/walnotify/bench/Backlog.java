@@ -79,8 +79,8 @@ final class Backlog {
                 () -> drain(Source.WALNOTIFY, slot, size),
                 () -> drain(Source.DEBEZIUM, slot, size),
                 () -> drain(Source.DEBEZIUM_DEFAULTS, slot, size)));
-        report.add(new Row(workload, "records/s", Source.DEBEZIUM.label, rates.get(1), rates.get(0), 2));
-        report.add(new Row(workload, "records/s", Source.DEBEZIUM_DEFAULTS.label, rates.get(2), rates.get(0), 0));
+        report.add(new Row(workload, "records/s", Source.DEBEZIUM.label, rates.get(1), rates.get(0), true));
+        report.add(new Row(workload, "records/s", Source.DEBEZIUM_DEFAULTS.label, rates.get(2), rates.get(0), false));
     }
 
     /** Returns a slot that stands before the backlog. */

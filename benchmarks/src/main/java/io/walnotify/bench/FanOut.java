@@ -16,16 +16,17 @@ import java.util.Map;
 
 /** Deliveries a second: to stock listeners on the primary, and to listeners of a gateway on the standby. */
 final class FanOut {
-    private record Workload(String name, Shape shape, double target) {}
+    private record Workload(String name, Shape shape, boolean main) {}
 
     private static final List<Workload> WORKLOADS = List.of(
-            new Workload("100 writers, 100 listeners, one channel", new Shape(100, 100, false, 0), 8),
-            new Workload("100 writers, 100 listeners, a channel each", new Shape(100, 100, true, 0), 8),
-            new Workload("4 writers, 50 listeners with 10,000 idle channels each", new Shape(4, 50, false, 10_000), 8),
-            new Workload("4 writers, 1,000 listeners, one channel", new Shape(4, 1000, false, 0), 10),
-            new Workload("1 writer, 1 listener", new Shape(1, 1, false, 0), 0),
-            new Workload("100 writers, 1 listener", new Shape(100, 1, false, 0), 0),
-            new Workload("1 writer, 100 listeners", new Shape(1, 100, false, 0), 0));
+            new Workload("100 writers, 100 listeners, one channel", new Shape(100, 100, false, 0), true),
+            new Workload("100 writers, 100 listeners, a channel each", new Shape(100, 100, true, 0), true),
+            new Workload(
+                    "4 writers, 50 listeners with 10,000 idle channels each", new Shape(4, 50, false, 10_000), true),
+            new Workload("4 writers, 1,000 listeners, one channel", new Shape(4, 1000, false, 0), true),
+            new Workload("1 writer, 1 listener", new Shape(1, 1, false, 0), false),
+            new Workload("100 writers, 1 listener", new Shape(100, 1, false, 0), false),
+            new Workload("1 writer, 100 listeners", new Shape(1, 100, false, 0), false));
 
     private FanOut() {}
 
@@ -33,7 +34,7 @@ final class FanOut {
     static void run(Stage stage, Report report) throws IOException {
         boolean reference = stage.primary.major() < 19;
         List<Workload> workloads = WORKLOADS.stream()
-                .filter(workload -> reference || workload.target() != 0)
+                .filter(workload -> reference || workload.main())
                 .toList();
         Map<Workload, Sample> stock = new HashMap<>();
         for (Workload workload : workloads) {
@@ -57,7 +58,7 @@ final class FanOut {
                         reference ? "stock" : "stock 19",
                         requireNonNull(stock.get(workload)),
                         wal,
-                        reference ? workload.target() : 0));
+                        reference && workload.main()));
             }
         }
     }

@@ -34,8 +34,7 @@ final class Latency {
                     "bare decoding",
                     bare,
                     measure(stage, writer, listener.receiver()),
-                    1.5,
-                    3);
+                    true);
         }
     }
 
@@ -50,8 +49,8 @@ final class Latency {
                         .<Method.Trial<Histogram>>map(source -> () ->
                                 once(stage, connect, source, stage.method.run().dividedBy(3)))
                         .toList());
-        add(report, "Commit to Kafka consumer", Source.DEBEZIUM.label, runs.get(1), runs.get(0), 0.7, 0.7);
-        add(report, "Commit to Kafka consumer", Source.DEBEZIUM_DEFAULTS.label, runs.get(2), runs.get(0), 0, 0);
+        add(report, "Commit to Kafka consumer", Source.DEBEZIUM.label, runs.get(1), runs.get(0), true);
+        add(report, "Commit to Kafka consumer", Source.DEBEZIUM_DEFAULTS.label, runs.get(2), runs.get(0), false);
     }
 
     private static Histogram once(Stage stage, Connect connect, Source source, Duration warmUp) throws IOException {
@@ -98,11 +97,11 @@ final class Latency {
             String peerName,
             List<Histogram> peer,
             List<Histogram> product,
-            double median,
-            double p99) {
+            boolean charted) {
         report.add(new Row(
-                workload + ", median", "ms", peerName, milliseconds(peer, 50), milliseconds(product, 50), median));
-        report.add(new Row(workload + ", p99", "ms", peerName, milliseconds(peer, 99), milliseconds(product, 99), p99));
+                workload + ", median", "ms", peerName, milliseconds(peer, 50), milliseconds(product, 50), charted));
+        report.add(new Row(
+                workload + ", p99", "ms", peerName, milliseconds(peer, 99), milliseconds(product, 99), charted));
     }
 
     private static Sample milliseconds(List<Histogram> runs, double percentile) {

@@ -27,17 +27,17 @@ final class Writing {
 
     static void run(Stage stage, Report report) throws IOException {
         List<Sample> many = compare(stage, 100, STOCK, WAL, Stage.INSERT, UNORDERED, BARE);
-        report.add(new Row(UNREAD, TPS, "stock", many.get(0), many.get(1), 3.5));
-        report.add(new Row(UNREAD, TPS, "no notification", many.get(2), many.get(1), 0.8));
-        report.add(new Row("100 writers, `ordered => false`", TPS, "stock", many.get(0), many.get(3), 0));
-        report.add(new Row(UNREAD, TPS, "bare `pg_logical_emit_message`", many.get(4), many.get(1), 0));
+        report.add(new Row(UNREAD, TPS, "stock", many.get(0), many.get(1), true));
+        report.add(new Row(UNREAD, TPS, "no notification", many.get(2), many.get(1), true));
+        report.add(new Row("100 writers, `ordered => false`", TPS, "stock", many.get(0), many.get(3), false));
+        report.add(new Row(UNREAD, TPS, "bare `pg_logical_emit_message`", many.get(4), many.get(1), false));
         List<Sample> lone = compare(stage, 1, Stage.STOCK, Stage.WAL);
-        report.add(new Row("1 writer that only notifies", TPS, "stock", lone.get(0), lone.get(1), 0));
+        report.add(new Row("1 writer that only notifies", TPS, "stock", lone.get(0), lone.get(1), false));
     }
 
     static void on19(Stage stage, Report report) throws IOException {
         List<Sample> rates = compare(stage, 100, STOCK, WAL);
-        report.add(new Row(UNREAD, TPS, "stock 19", rates.get(0), rates.get(1), 0));
+        report.add(new Row(UNREAD, TPS, "stock 19", rates.get(0), rates.get(1), false));
     }
 
     /** A run's time ends when the consumer has the last record. */
@@ -57,7 +57,12 @@ final class Writing {
             }));
             IntStream.range(0, writers.count()).forEach(writer -> ledger.requireAll(writer, writers.sent(writer)));
             report.add(new Row(
-                    "100 writers, through the connector to a consumer", TPS, "stock, nobody reading", stock, wal, 0));
+                    "100 writers, through the connector to a consumer",
+                    TPS,
+                    "stock, nobody reading",
+                    stock,
+                    wal,
+                    false));
         }
     }
 
@@ -69,7 +74,12 @@ final class Writing {
                 List<Sample> rates = stage.method.samples(List.of(
                         trial(stage, standby, clients, query), trial(stage, gateway.endpoint(), clients, query)));
                 report.add(new Row(
-                        "Plain queries, " + clients + " at a time", TPS, "no gateway", rates.get(0), rates.get(1), 0));
+                        "Plain queries, " + clients + " at a time",
+                        TPS,
+                        "no gateway",
+                        rates.get(0),
+                        rates.get(1),
+                        false));
             }
         }
     }

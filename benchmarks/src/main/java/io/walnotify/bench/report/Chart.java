@@ -2,7 +2,7 @@ package io.walnotify.bench.report;
 
 import java.util.List;
 
-/** Draws how many times better than its peer each result is, as bars on a logarithmic scale with a mark at the target. */
+/** Draws how many times better than its peer each result is, as bars on a logarithmic scale. */
 final class Chart {
     private static final int WIDTH = 1000;
     private static final int ROW = 26;
@@ -20,7 +20,7 @@ final class Chart {
         StringBuilder svg = new StringBuilder("""
                 <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %s %s" font-family="sans-serif" font-size="12">
                 <rect width="100%%" height="100%%" fill="white"/>
-                <text x="12" y="24" font-size="15">Times better than the peer. The black mark is the target.</text>
+                <text x="12" y="24" font-size="15">Times better than the peer</text>
                 """.formatted(WIDTH, bottom + 12));
         for (double times = 0.5; times <= 64; times *= 2) {
             svg.append("<path d=\"M%s %sV%s\" stroke=\"%s\"/>%n"
@@ -34,13 +34,11 @@ final class Chart {
     }
 
     private static void bar(Row row, int y, StringBuilder svg) {
-        double times = row.advantage(row.ratio());
-        double target = row.advantage(row.target());
+        double times = row.advantage();
         svg.append(text(x(0.5) - 12, y + 16, "end", row.workload() + ", against " + row.peerName()));
         svg.append("<path d=\"M%s %sH%s\" stroke=\"%s\" stroke-width=\"16\"/>%n"
-                .formatted(ORIGIN, y + 12, x(times), times >= target ? "#336791" : "#d9822b"));
-        svg.append("<path d=\"M%s %sv22\" stroke=\"black\" stroke-width=\"2\"/>%n".formatted(x(target), y + 1));
-        svg.append(text(x(Math.max(1, Math.max(times, target))) + 6, y + 16, "start", Sample.figure(times) + "×"));
+                .formatted(ORIGIN, y + 12, x(times), times >= 1 ? "#336791" : "#d9822b"));
+        svg.append(text(x(Math.max(1, times)) + 6, y + 16, "start", Sample.figure(times) + "×"));
     }
 
     private static long x(double times) {

@@ -29,8 +29,7 @@ public final class Report {
         List<String> lines = new ArrayList<>();
         if (!rows.isEmpty()) {
             lines.addAll(List.of(
-                    "| Workload | Unit | Peer | Its result | walnotify | Ratio | Target |",
-                    "|---|---|---|--:|--:|--:|---|"));
+                    "| Workload | Unit | Peer | Its result | walnotify | Ratio |", "|---|---|---|--:|--:|--:|"));
             rows.forEach(row -> lines.add(line(row)));
             lines.add("");
         }
@@ -41,20 +40,19 @@ public final class Report {
         return String.join("\n", lines).strip() + '\n';
     }
 
-    /** A chart of the comparisons that have a target. */
+    /** A chart of the main comparisons. */
     public String svg() {
-        return Chart.of(rows.stream().filter(row -> row.target() != 0).toList());
+        return Chart.of(rows.stream().filter(Row::charted).toList());
     }
 
     private static String line(Row row) {
-        return "| %s | %s | %s | %s | %s | %s | %s |"
+        return "| %s | %s | %s | %s | %s | %s |"
                 .formatted(
                         row.workload(),
                         row.unit(),
                         row.peerName(),
                         row.peer(),
                         row.product(),
-                        Sample.figure(row.ratio()),
-                        row.verdict());
+                        Sample.figure(row.ratio()));
     }
 }

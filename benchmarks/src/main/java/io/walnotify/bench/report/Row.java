@@ -4,25 +4,16 @@ package io.walnotify.bench.report;
  * One comparison.
  *
  * @param unit {@code ms} for a latency, of which less is better; otherwise a rate
- * @param target the ratio that walnotify aims at, or zero for none
+ * @param charted whether it is one of the main comparisons, which the chart shows
  */
-public record Row(String workload, String unit, String peerName, Sample peer, Sample product, double target) {
+public record Row(String workload, String unit, String peerName, Sample peer, Sample product, boolean charted) {
     /** walnotify's figure over the peer's. */
     double ratio() {
         return product.median() / peer.median();
     }
 
-    /** How many times better than the peer a ratio is. */
-    double advantage(double ratio) {
-        return unit.equals("ms") ? 1 / ratio : ratio;
-    }
-
-    String verdict() {
-        if (target == 0) {
-            return "";
-        }
-        return (unit.equals("ms") ? "≤ " : "≥ ")
-                + Sample.figure(target)
-                + (advantage(ratio()) >= advantage(target) ? ", met" : ", **missed**");
+    /** How many times better than the peer walnotify is. */
+    double advantage() {
+        return unit.equals("ms") ? 1 / ratio() : ratio();
     }
 }
