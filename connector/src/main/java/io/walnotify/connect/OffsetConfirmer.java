@@ -49,7 +49,8 @@ final class OffsetConfirmer implements AutoCloseable {
             if (position != null) {
                 stream.confirm(position);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
+            // Whatever escaped would cancel the job without a word.
             stale.set(true);
             if (!thread.isShutdown()) {
                 LOG.warn("The stored offset cannot be read, so the slot keeps its WAL for now", e);

@@ -76,7 +76,7 @@ final class Settings {
                         null,
                         optional(DatabaseUrl::parse),
                         Importance.MEDIUM,
-                        "The primary, if `database.url` is a standby. It hastens the making of the slot, and is decoded "
+                        "The primary, if `database.url` is a standby. It lets a new slot start sooner, and is decoded "
                                 + "instead if the standby cannot be. The login and database default to those of `database.url`.")
                 .define(
                         SLOT,

@@ -131,12 +131,14 @@ public final class ServerConnection implements VisibilityQueries {
     @Override
     public VisibleState visibleState() {
         VisibleState seen = row(
-                "SELECT pg_last_wal_replay_lsn(), CASE WHEN NOT pg_is_in_recovery() THEN pg_current_snapshot()::text END",
+                "SELECT pg_last_wal_replay_lsn(), CASE WHEN NOT pg_is_in_recovery() THEN pg_current_snapshot()::text END, "
+                        + StartTime.SQL,
                 row -> new VisibleState(
                         Sql.lsn(row, 1),
                         Timelines.FIRST,
-                        row.getString(2) == null ? null : Snapshot.parse(row.getString(2))));
-        return new VisibleState(seen.replayed(), timelines(), seen.snapshot());
+                        row.getString(2) == null ? null : Snapshot.parse(row.getString(2)),
+                        StartTime.parse(row.getString(3))));
+        return new VisibleState(seen.replayed(), timelines(), seen.snapshot(), seen.startTime());
     }
 
     /** Whether a walsender is at work, rather than gone or waiting for its client or for WAL. */

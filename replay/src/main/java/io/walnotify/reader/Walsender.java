@@ -10,6 +10,7 @@ import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,6 +48,14 @@ public final class Walsender implements AutoCloseable {
 
     public int pid() {
         return ((PGConnection) connection).getBackendPID();
+    }
+
+    public Instant serverStartTime() {
+        try {
+            return Sql.row(connection, "SELECT " + StartTime.SQL, row -> StartTime.parse(row.getString(1)));
+        } catch (SQLException e) {
+            throw url.failure("identify", e);
+        }
     }
 
     public SystemIdentity identify() {

@@ -9,6 +9,7 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -91,6 +92,19 @@ public final class NotificationStream implements AutoCloseable {
 
     public StreamStatus status() {
         return gauges.status(queue.lastTaken(), queue.oldestCommit(), Instant.now());
+    }
+
+    /** What the stream is waiting for before it can start, such as an open transaction, in whole sentences. */
+    public Optional<String> waitingFor() {
+        return gauges.waitingFor();
+    }
+
+    /**
+     * The {@code pg_postmaster_start_time()} of the server that the stream's URL has led to, once it has connected. That
+     * is the server on which its transactions are visible, so compare this if the URL's host stands for several.
+     */
+    public Optional<Instant> serverStartTime() {
+        return gauges.serverStartTime();
     }
 
     /** Sends the last confirmation if it can, and gives up the slot. */

@@ -81,7 +81,10 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
 
     /** Takes the slot, and returns the session that reads it into the sink. */
     ReplicationSession startSession(EventSink sink, StreamGauges gauges) {
-        StartedStream started = start(sink.lastOffered());
+        if (servedStandby == null) {
+            gauges.serverStartTime(walsender.serverStartTime());
+        }
+        StartedStream started = start(sink.lastOffered(), gauges);
         VisibilityTracker visibility = new VisibilityTracker(
                 server, started, standbys(started.position().systemId()), gauges, Ticker.SYSTEM);
         return new ReplicationSession(started, this, visibility, sink, gauges, Ticker.SYSTEM, Clock.systemUTC());
@@ -126,7 +129,7 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         }
     }
 
-    private StartedStream start(@Nullable Position resumeAfter) {
+    private StartedStream start(@Nullable Position resumeAfter, StreamGauges gauges) {
         checkServer();
         SlotName name = options.slot != null ? options.slot : temporarySlotName();
         var settings = server.settings();
@@ -137,7 +140,7 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         Optional<Slot> found = server.slot(name);
         found.ifPresent(this::requireUsable);
         if (resumeAfter == null && found.isEmpty()) {
-            new SlotCreation(walsender, server, name).run(options.slot == null, options.primary);
+            new SlotCreation(walsender, server, name, gauges).run(options.slot == null, options.primary);
         } else {
             continuity.requireSlot(resumeAfter, found);
         }

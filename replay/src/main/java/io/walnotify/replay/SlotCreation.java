@@ -25,23 +25,36 @@ import org.slf4j.LoggerFactory;
  * <p>The server may rightly take hours and sends nothing meanwhile, so no timeout can tell a dead link. The command
  * therefore runs on a thread of its own, while the caller's asks on the side connection whether it is still running.
  */
-record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot) {
+record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot, StreamGauges gauges) {
     private static final Logger LOG = LoggerFactory.getLogger(SlotCreation.class);
     private static final Duration SNAPSHOT_INTERVAL = Duration.ofMillis(100);
     private static final Duration WARNING_DELAY = Duration.ofSeconds(2);
     private static final Duration CHECK_INTERVAL = Duration.ofSeconds(1);
     private static final int MAX_FAILED_CHECKS = 5;
+    private static final String FOR_TRANSACTIONS =
+            "A new slot waits for the write transactions that are open on the primary, in any "
+                    + "database, to end; pg_stat_activity and pg_prepared_xacts there show them.";
+    private static final String FOR_SNAPSHOT =
+            " On a standby it also waits for the primary to log which are running. An idle "
+                    + "primary does not: run SELECT pg_log_standby_snapshot() there";
 
     void run(boolean temporary, @Nullable DatabaseUrl primary) {
         var settings = server.settings();
         Future<?> creation = CompletableFuture.runAsync(
                 () -> walsender.createSlot(slot, temporary, settings), SlotCreation::startDaemon);
+        gauges.waitingFor(
+                settings.standby() && primary == null
+                        ? FOR_TRANSACTIONS + FOR_SNAPSHOT + ", or give its URL (--primary, database.primary.url)."
+                        : FOR_TRANSACTIONS);
         if (settings.standby() && primary != null) {
             startDaemon(() -> logStandbySnapshots(primary, creation));
         }
         try {
             if (!awaitDone(creation, WARNING_DELAY)) {
-                warnOfWait(settings.standby());
+                LOG.warn(
+                        "Slot {} is not ready yet. {}",
+                        slot.quoted(),
+                        gauges.waitingFor().orElse(FOR_TRANSACTIONS));
                 awaitWhileExecuting(creation);
             }
             creation.get();
@@ -57,16 +70,6 @@ record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot)
         }
     }
 
-    private void warnOfWait(boolean standby) {
-        LOG.warn(
-                "Slot {} is not ready yet. The server waits for the write transactions now open on the primary to end{}",
-                slot.quoted(),
-                standby
-                        ? ", and for the primary to log which are running. An idle primary does not: run "
-                                + "SELECT pg_log_standby_snapshot() there, or give its URL (--primary, database.primary.url)."
-                        : "; pg_stat_activity and pg_prepared_xacts show them.");
-    }
-
     private void awaitWhileExecuting(Future<?> creation) throws InterruptedException {
         for (int failedChecks = 0; !awaitDone(creation, CHECK_INTERVAL); ) {
             failedChecks = server.isExecuting(walsender.pid()) ? 0 : failedChecks + 1;
@@ -78,13 +81,16 @@ record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot)
         }
     }
 
-    private static void logStandbySnapshots(DatabaseUrl url, Future<?> creation) {
+    private void logStandbySnapshots(DatabaseUrl url, Future<?> creation) {
         try (ServerConnection primary = ServerConnection.connect(url)) {
             do {
                 primary.logStandbySnapshot();
             } while (!awaitDone(creation, SNAPSHOT_INTERVAL));
         } catch (WalNotifyException e) {
             LOG.warn("The slot will take longer without pg_log_standby_snapshot() on the primary. {}", e.getMessage());
+            if (!creation.isDone()) {
+                gauges.waitingFor(FOR_TRANSACTIONS + FOR_SNAPSHOT + ". " + e.getMessage());
+            }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }

@@ -10,12 +10,13 @@ import io.walnotify.reader.VisibilityQueries;
 import io.walnotify.reader.VisibilityQueries.VisibleState;
 import io.walnotify.reader.WalMessage;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Tracks a standby on which a transaction must be visible before it is delivered. An unreachable one shows nothing new. */
 final class StandbyTracker implements AutoCloseable {
-    private static final VisibleState UNKNOWN = new VisibleState(Lsn.ZERO, Timelines.FIRST, null);
+    private static final VisibleState UNKNOWN = new VisibleState(Lsn.ZERO, Timelines.FIRST, null, Instant.EPOCH);
 
     private final DatabaseUrl url;
     private final long systemId;
@@ -42,6 +43,11 @@ final class StandbyTracker implements AutoCloseable {
 
     boolean isServed() {
         return served;
+    }
+
+    /** When the server that last answered was started. */
+    Instant startTime() {
+        return visibleState.startTime();
     }
 
     boolean hasReplayed(Lsn lsn) {

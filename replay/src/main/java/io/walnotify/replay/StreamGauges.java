@@ -4,6 +4,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Position;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,26 @@ final class StreamGauges {
     private volatile @Nullable Instant currentCommitTime;
     private volatile Duration stall = Duration.ZERO;
 
+    private volatile @Nullable Instant serverStartTime;
+    private volatile @Nullable String waitingFor;
+
+    void serverStartTime(Instant time) {
+        serverStartTime = time;
+    }
+
+    Optional<Instant> serverStartTime() {
+        return Optional.ofNullable(serverStartTime);
+    }
+
+    /** What keeps the stream from starting, or null. */
+    void waitingFor(@Nullable String cause) {
+        waitingFor = cause;
+    }
+
+    Optional<String> waitingFor() {
+        return Optional.ofNullable(waitingFor);
+    }
+
     void connected() {
         connected = true;
     }
@@ -23,6 +44,7 @@ final class StreamGauges {
     boolean disconnected() {
         boolean lost = connected;
         connected = false;
+        waitingFor = null;
         stall = Duration.ZERO;
         return lost;
     }

@@ -123,7 +123,7 @@ final class VisibilityTracker implements AutoCloseable {
         }
         for (StandbyTracker standby : standbys) {
             if (!standby.shows(transaction, timelines)) {
-                standby.refresh();
+                refresh(standby);
                 if (!standby.shows(transaction, timelines)) {
                     return standby.describeLag();
                 }
@@ -143,10 +143,26 @@ final class VisibilityTracker implements AutoCloseable {
                 if (attempts > 100 && warningInterval.tryStart()) {
                     LOG.warn("The stream starts at {}, and {}", start.lsn(), standby.describeLag());
                 }
+                if (attempts > 0) {
+                    gauges.waitingFor("The stream starts at " + start.lsn() + ", and " + standby.describeLag());
+                }
                 whileWaiting.run();
                 ticker.pause(MAX_POLL_NANOS);
-                standby.refresh();
+                refresh(standby);
             }
+        }
+        gauges.waitingFor(null);
+    }
+
+    private void refresh(StandbyTracker standby) {
+        standby.refresh();
+        noteStartTime(standby);
+    }
+
+    /** A lost connection to the served standby is opened again, and may then lead to another server. */
+    private void noteStartTime(StandbyTracker standby) {
+        if (standby.isServed()) {
+            gauges.serverStartTime(standby.startTime());
         }
     }
 
@@ -157,6 +173,7 @@ final class VisibilityTracker implements AutoCloseable {
     void expire() {
         snapshot = null;
         standbys.forEach(StandbyTracker::expire);
+        standbys.forEach(this::noteStartTime);
     }
 
     @Override

@@ -8,6 +8,7 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.Timelines;
 import io.walnotify.reader.VisibilityQueries;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -82,7 +83,7 @@ final class FakeServer implements VisibilityQueries {
 
     @Override
     public VisibleState visibleState() {
-        return answer(new VisibleState(replayed, timelines, standby ? null : snapshot));
+        return answer(new VisibleState(replayed, timelines, standby ? null : snapshot, Instant.EPOCH));
     }
 
     @Override
