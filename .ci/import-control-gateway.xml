@@ -7,6 +7,7 @@
   <allow pkg="org.jspecify"/>
   <allow pkg="org.slf4j"/>
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
+  <allow class="io\.walnotify\.reader\.(GapKey|StartTime)" regex="true"/>
   <allow pkg="io.walnotify.gateway.protocol"/>
 
   <!-- The first two do no I/O. -->

@@ -8,6 +8,8 @@ launch() {
         build
     fi
     for jar in "$target"/walnotify-"$module"-*.jar; do :; done
+    # The gateway ends only the connection that ran out of memory. Elsewhere a library's thread could die unnoticed.
+    [ "${1:-}" = gateway ] || JAVA_OPTS="-XX:+ExitOnOutOfMemoryError ${JAVA_OPTS:-}"
     # shellcheck disable=SC2086 # JAVA_OPTS holds several words.
     exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" ${JAVA_OPTS:-} "-Dwalnotify.checkout=$root" \
         -cp "$jar:$(cat "$target/classpath")" "$class" "$@"

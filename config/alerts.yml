@@ -57,6 +57,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} waits for a commit to be visible on some server. Its log says which."
 
+      - alert: WalnotifyGatewayStale
+        expr: walnotify_gateway_staleness_seconds > 60
+        labels:
+          severity: critical
+        annotations:
+          summary: "The listeners of {{ $labels.instance }} are {{ $value | humanizeDuration }} behind the primary. Its log has the cause."
+
       - alert: WalnotifyRejections
         expr: increase(walnotify_rejections_total[15m]) > 0
         labels:
@@ -65,7 +72,7 @@ groups:
           summary: "{{ $labels.instance }} has rejected records. See the rejected topic, or the gateway's log."
 
       - alert: WalnotifyListenersDropped
-        expr: increase(walnotify_gateway_disconnects_total{cause=~"slow_listener|feed_broken|relay_gap"}[15m]) > 0
+        expr: increase(walnotify_gateway_disconnects_total{cause=~"slow_listener|feed_broken|stale|relay_gap"}[15m]) > 0
         labels:
           severity: warning
         annotations:
@@ -77,6 +84,20 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} has taken a channel up after a break, in which NOTIFYs may have been lost."
+
+      - alert: WalnotifyUnverifiedGap
+        expr: increase(walnotify_gateway_unverified_gaps_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has read a gap marker that is not signed. A relay lacks its --gap-key, or a role forged one."
+
+      - alert: WalnotifyGatewayOutOfMemory
+        expr: increase(walnotify_gateway_disconnects_total{cause="out_of_memory"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has ended connections for lack of memory. Give it a larger heap."
 
       - alert: WalnotifyGatewayFull
         expr: increase(walnotify_gateway_disconnects_total{cause="too_many_connections"}[15m]) > 0

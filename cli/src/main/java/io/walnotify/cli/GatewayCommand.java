@@ -1,6 +1,7 @@
 package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Endpoint;
+import io.walnotify.gateway.server.FeedOptions;
 import io.walnotify.gateway.server.Gateway;
 import io.walnotify.gateway.server.Limits;
 import io.walnotify.gateway.server.SessionOptions;
@@ -102,6 +103,19 @@ final class GatewayCommand implements Callable<Integer> {
             description = "How far a listener may fall behind before it is disconnected. Default: ${DEFAULT-VALUE}.")
     int maxLag;
 
+    @Option(
+            names = "--max-staleness",
+            paramLabel = "DURATION",
+            converter = Converters.TimeSpan.class,
+            description =
+                    "While listeners are further behind the primary than this, such as 30s, fail /health, disconnect "
+                            + "them and refuse LISTEN. Default: no limit.")
+    @Nullable
+    Duration maxStaleness;
+
+    @Mixin
+    GapKeyOption gapKey;
+
     @Mixin
     MetricsOptions metrics;
 
@@ -115,8 +129,9 @@ final class GatewayCommand implements Callable<Integer> {
                 reportReadWrite,
                 notifyViaWal,
                 listenOnly ? OptionalInt.of(maxLogins) : OptionalInt.empty());
+        FeedOptions feed = new FeedOptions(database.url, primary.url, maxStaleness, gapKey.read());
         try (Termination termination = new Termination();
-                Gateway gateway = new Gateway(database.url, primary.url, access.access(), limits, options);
+                Gateway gateway = new Gateway(feed, access.access(), limits, options);
                 Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway))) {
             gateway.onFailure(termination::wake);
             gateway.start(new InetSocketAddress(bind, port));

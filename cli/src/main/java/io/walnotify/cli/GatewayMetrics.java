@@ -12,31 +12,55 @@ final class GatewayMetrics {
 
     static Metrics of(Gateway gateway) {
         Supplier<Feed.Status> feed = gateway::feedStatus;
-        return new Metrics()
-                .stream(() -> feed.get().stream())
-                        .notifications(() -> feed.get().notifications())
-                        .rejections(() -> feed.get().rejections())
-                        .gauge(
-                                "walnotify_gateway_connections",
-                                "Clients that are connected.",
-                                gateway.stats()::connections)
-                        .gauge(
-                                "walnotify_gateway_listeners",
-                                "Clients that listen on some channel.",
-                                () -> feed.get().listeners())
-                        .gauge(
-                                "walnotify_gateway_queued_bytes",
-                                "Memory held for listeners that have yet to read it.",
-                                () -> feed.get().queuedBytes())
-                        .counter(
-                                "walnotify_gateway_deliveries_total",
-                                "Notifications written to listeners.",
-                                () -> feed.get().deliveries())
-                        .counters(
-                                "walnotify_gateway_disconnects_total",
-                                "Connections that the gateway has ended.",
-                                "cause",
-                                Cause.class,
-                                gateway.stats()::ended);
+        Metrics metrics = new Metrics().stream(() -> feed.get().stream());
+        return metrics.healthyWhile(
+                        () -> !gateway.isFeedWaiting(), "the feed is waiting to start; the log says for what")
+                .healthyWhile(
+                        () -> !gateway.isTooStale(), "listeners are further behind the primary than --max-staleness")
+                .notifications(() -> feed.get().notifications())
+                .rejections(() -> feed.get().rejections())
+                .gauge(
+                        "walnotify_gateway_staleness_seconds",
+                        "How far listeners are behind the primary.",
+                        () -> gateway.staleness().toMillis() / 1e3)
+                .gauge("walnotify_gateway_connections", "Clients that are connected.", gateway.stats()::connections)
+                .gauge(
+                        "walnotify_gateway_listeners",
+                        "Clients that listen on some channel.",
+                        () -> feed.get().listeners())
+                .gauge(
+                        "walnotify_gateway_queued_bytes",
+                        "Memory held for listeners that have yet to read it.",
+                        () -> feed.get().queuedBytes())
+                .gauge(
+                        "walnotify_gateway_connection_memory_bytes",
+                        "Heap that connections hold.",
+                        gateway.connectionMemory()::used)
+                .gauge(
+                        "walnotify_gateway_connection_memory_limit_bytes",
+                        "Heap that connections may hold together.",
+                        gateway.connectionMemory()::capacity)
+                .counter(
+                        "walnotify_gateway_deliveries_total",
+                        "Notifications written to listeners.",
+                        () -> feed.get().deliveries())
+                .counter(
+                        "walnotify_gateway_gaps_total",
+                        "Gap markers that a relay has signed.",
+                        () -> feed.get().verifiedGaps())
+                .counter(
+                        "walnotify_gateway_unverified_gaps_total",
+                        "Gap markers that any role may have written.",
+                        () -> feed.get().unverifiedGaps())
+                .counter(
+                        "walnotify_gateway_failed_logins_total",
+                        "Logins that the server has refused.",
+                        gateway.stats()::failedLogins)
+                .counters(
+                        "walnotify_gateway_disconnects_total",
+                        "Connections that the gateway has ended.",
+                        "cause",
+                        Cause.class,
+                        gateway.stats()::ended);
     }
 }

@@ -11,6 +11,7 @@ import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -43,6 +44,7 @@ public final class Main {
 
     public static void main(String[] args) {
         System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
+        Thread.setDefaultUncaughtExceptionHandler(Main::threadFailed);
         DatabaseOptions.findPasswordFile();
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8);
         Termination.exit(execute(args, System.getenv(), out, new PrintWriter(System.err, true, UTF_8)));
@@ -59,6 +61,16 @@ public final class Main {
                 .setParameterExceptionHandler(Main::wrongCall)
                 .setExecutionExceptionHandler(Main::failure)
                 .execute(args);
+    }
+
+    /** A process that has lost a thread could look healthy and deliver nothing, so it ends, for its supervisor to restart. */
+    private static void threadFailed(Thread thread, Throwable failure) {
+        try {
+            LoggerFactory.getLogger(Main.class)
+                    .error("Stopping, since thread {} has failed", thread.getName(), failure);
+        } finally {
+            Runtime.getRuntime().halt(ExitCode.SOFTWARE);
+        }
     }
 
     /** Picocli would quote the value, password and all, with any other exception. */

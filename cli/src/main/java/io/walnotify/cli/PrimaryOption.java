@@ -10,7 +10,7 @@ final class PrimaryOption {
             names = "--primary",
             paramLabel = "URL",
             description = "The primary, if --db is a standby. It lets a new slot start sooner, and is decoded "
-                    + "instead if the standby cannot be. The login and database default to those of --db.")
+                    + "instead if the standby cannot be. What it and the PG* variables leave out comes from --db.")
     @Nullable
     DatabaseUrl url;
 }

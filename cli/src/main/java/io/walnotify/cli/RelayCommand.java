@@ -25,12 +25,15 @@ final class RelayCommand implements Callable<Integer> {
     Set<String> channels;
 
     @Mixin
+    GapKeyOption gapKey;
+
+    @Mixin
     MetricsOptions metrics;
 
     @Override
     @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
-        Relay relay = new Relay(database.url, channels);
+        Relay relay = new Relay(database.url, channels, gapKey.read());
         try (Termination termination = new Termination();
                 Endpoint endpoint = metrics.serve(metricsOf(relay))) {
             relay.run(termination::isRequested);

@@ -14,20 +14,30 @@ import org.jspecify.annotations.Nullable;
 final class BurstWait {
     private static final Duration TOLERANCE = Duration.ofSeconds(1);
 
+    /** Unordered notifications have no commit time to go by, so a burst of nothing else is waited for this long. */
+    private static final Duration LONGEST_UNORDERED = Duration.ofSeconds(10);
+
     /** What committed up to this time is the burst. Null while there is none. */
     private @Nullable Instant burstEnd;
 
     private @Nullable Duration firstDelay;
     private Instant committed = Instant.MIN;
+    private Instant lastTransaction = Instant.MIN;
     private boolean fallingBehind;
 
     void transactionStarted(Instant commitTime, Instant now) {
         committed = commitTime;
+        lastTransaction = now;
         if (burstEnd != null && commitTime.isAfter(burstEnd)) {
             Duration delay = Duration.between(commitTime, now);
             firstDelay = firstDelay == null ? delay : firstDelay;
             fallingBehind = delay.compareTo(firstDelay.plus(TOLERANCE)) > 0;
         }
+    }
+
+    void unorderedArrived(Instant now) {
+        Instant since = now.minus(LONGEST_UNORDERED);
+        fallingBehind |= burstEnd != null && burstEnd.isBefore(since) && lastTransaction.isBefore(since);
     }
 
     boolean mayWait() {

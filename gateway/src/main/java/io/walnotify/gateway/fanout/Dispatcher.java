@@ -16,6 +16,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -85,7 +86,10 @@ public final class Dispatcher {
         if (event instanceof SourceEvent.Notified notified) {
             Notification notification = notified.notification();
             notifications.incrementAndGet();
-            append(notification.channel(), Content.Encoded.of(notification), notification.time());
+            append(
+                    notification.channel(),
+                    Content.Encoded.of(notification),
+                    notification.ordered() ? notification.time() : null);
         } else if (event instanceof SourceEvent.TransactionEnded) {
             transactionBytes = 0;
         } else if (event instanceof SourceEvent.GapMarked marked) {
@@ -94,17 +98,21 @@ public final class Dispatcher {
             reject(rejected.rejection());
         } else if (event instanceof SourceEvent.Promoted) {
             toWake.addAll(registry.promoted());
-        } else if (event instanceof SourceEvent.Ready) {
-            registry.ready();
+        } else if (event instanceof SourceEvent.Ready ready) {
+            toWake.addAll(registry.ready(ready.serverStartTime()));
         } else if (event instanceof SourceEvent.Unavailable unavailable) {
             endSlice();
             registry.unavailable(unavailable.cause(), unavailable.reason());
         }
     }
 
-    private void append(String channel, Content content, Instant commitTime) {
+    /** {@code commitTime} is null for an unordered notification. */
+    private void append(String channel, Content content, @Nullable Instant commitTime) {
         boolean startsTransaction = transactionBytes == 0;
-        if (startsTransaction) {
+        if (commitTime == null) {
+            late = false;
+            burst.unorderedArrived(clock.instant());
+        } else if (startsTransaction) {
             Instant now = clock.instant();
             late = commitTime.plus(CATCHING_UP).isBefore(now);
             burst.transactionStarted(commitTime, now);

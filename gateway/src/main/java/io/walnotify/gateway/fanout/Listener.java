@@ -41,6 +41,12 @@ public final class Listener {
         boolean test(String channel, long sequence);
     }
 
+    /** Takes the messages for a client. A shared one is the log's own array, and must not be changed. */
+    @FunctionalInterface
+    public interface Output {
+        void write(byte[] message, boolean shared);
+    }
+
     /** What a channel takes of the heap, in bytes. */
     public static final int CHANNEL_FOOTPRINT = 240;
 
@@ -183,18 +189,19 @@ public final class Listener {
      * Hands over the next messages, up to about the given size. The log keeps a message that is longer than that until
      * the next call, so the caller need not copy it. False if nothing can be delivered now.
      */
-    public boolean deliver(int size, Encoding encoding, HeardDirectly heardDirectly, Consumer<byte[]> out) {
+    public boolean deliver(int size, Encoding encoding, HeardDirectly heardDirectly, Output out) {
         List<Entry> entries;
         synchronized (registry) {
             registry.requireNotEnded(subscriber);
-            entries = subscriber.read(size, channels::contains, decided);
+            entries = subscriber.read(size, channels::contains, decided, registry.nanoTime.getAsLong());
         }
         int delivered = 0;
         try {
             for (Entry entry : entries) {
                 boolean copy = entry.content instanceof Content.Encoded notification && notification.relayed();
                 if (!copy || !heardDirectly.test(entry.channel.name, entry.sequence)) {
-                    out.accept(entry.content.messageIn(encoding));
+                    byte[] message = entry.content.messageIn(encoding);
+                    out.write(message, entry.content instanceof Content.Encoded encoded && encoded.utf8() == message);
                     delivered += entry.content instanceof Content.Encoded ? 1 : 0;
                 }
             }

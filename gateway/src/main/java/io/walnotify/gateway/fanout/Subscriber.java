@@ -65,10 +65,6 @@ final class Subscriber {
 
     /** Whether it has read four megabytes, or all there was, within the given time. */
     boolean hasProgressed(Duration within, long nanoTime) {
-        if (readSinceProgress >= PROGRESS_BYTES) {
-            readSinceProgress = 0;
-            progressTime = nanoTime;
-        }
         return nanoTime - progressTime < within.toNanos();
     }
 
@@ -137,7 +133,7 @@ final class Subscriber {
      *
      * @param decided an entry whose channel is not wanted is skipped up to this sequence number, and waited at after it
      */
-    List<Entry> read(int size, Predicate<String> wanted, long decided) {
+    List<Entry> read(int size, Predicate<String> wanted, long decided, long nanoTime) {
         finishWriting();
         List<Entry> entries = new ArrayList<>();
         int bytes = 0;
@@ -166,6 +162,10 @@ final class Subscriber {
             continueAt(channel, entry);
         }
         readSinceProgress += bytes;
+        if (readSinceProgress >= PROGRESS_BYTES) {
+            readSinceProgress = 0;
+            progressTime = nanoTime;
+        }
         return entries;
     }
 

@@ -3,6 +3,7 @@ package io.walnotify.gateway.fanout;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -39,6 +40,7 @@ public final class SubscriberRegistry {
 
     private volatile @Nullable String outage = "It has not started yet.";
     private volatile long promotions;
+    private volatile @Nullable Instant serverStartTime;
 
     public SubscriberRegistry(FanOutLimits limits, LongSupplier nanoTime) {
         this.limits = limits;
@@ -48,6 +50,11 @@ public final class SubscriberRegistry {
     /** Why LISTEN cannot be served just now, or null if it can. */
     public @Nullable String outage() {
         return outage;
+    }
+
+    /** Identifies the server on which the log's transactions are visible. Null until the feed is ready. */
+    public @Nullable Instant serverStartTime() {
+        return serverStartTime;
     }
 
     /** How often the feed has seen a promotion. */
@@ -104,11 +111,14 @@ public final class SubscriberRegistry {
         }
     }
 
-    synchronized void ready() {
+    /** Returns those who must be woken, to see whether they are still on the feed's server. */
+    synchronized List<Subscriber> ready(Instant server) {
+        serverStartTime = server;
         if (outage != null) {
             completeAfter = log.skipNumber();
             outage = null;
         }
+        return List.copyOf(listening);
     }
 
     synchronized void unavailable(Cause cause, String reason) {

@@ -173,6 +173,9 @@ final class DetachedSession implements Session {
             fail(subscriptions.refusal());
         } else {
             connection.memory().reserve(statement.footprint());
+            if (statement.command() instanceof Command.Subscribe subscribe) {
+                subscriptions.answering(subscriptions.listener().requestSent(subscribe.channelsListenedTo()));
+            }
             connection.toClient(
                     Backend.commandComplete(status == TransactionStatus.FAILED ? "ROLLBACK" : statement.tag()));
             subscriptions.transaction().completed(statement.command());
@@ -211,6 +214,8 @@ final class DetachedSession implements Session {
         if (status == TransactionStatus.IDLE) {
             subscriptions.transactionEnded();
             deliver();
+        } else {
+            subscriptions.listener().awaitingClient();
         }
         connection.toClient(status.toReadyForQuery());
     }

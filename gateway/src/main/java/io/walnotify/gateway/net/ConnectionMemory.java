@@ -23,6 +23,7 @@ public final class ConnectionMemory {
 
     private final MemoryBudget.Account heap;
     private final MemoryBudget.Account buffers;
+    private final MemoryBudget allBuffers;
     private long fixed = CONNECTION;
 
     /** Throws a {@link Refusal} if there is no room, as do the methods below. */
@@ -32,6 +33,7 @@ public final class ConnectionMemory {
                 refusal -> client.eventLoop().execute(() -> client.pipeline().fireUserEventTriggered(refusal));
         heap = open(budgets.heap(), CONNECTION, client, evict);
         buffers = open(budgets.buffers(), 0, client, evict);
+        allBuffers = budgets.buffers();
     }
 
     private static MemoryBudget.Account open(MemoryBudget budget, long bytes, Channel client, Consumer<Refusal> evict) {
@@ -52,6 +54,10 @@ public final class ConnectionMemory {
     /** Claims heap until the next {@link #update}. */
     public void reserve(long bytes) {
         heap.add(bytes);
+    }
+
+    boolean areBuffersScarce() {
+        return allBuffers.used() > allBuffers.capacity() / 4;
     }
 
     void update(long heapBytes, long bufferBytes) {

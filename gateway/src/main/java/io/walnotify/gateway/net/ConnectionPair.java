@@ -31,8 +31,8 @@ import org.jspecify.annotations.Nullable;
  * {@link ConnectionState} lists the states.
  */
 public final class ConnectionPair {
-    /** The size in which long messages are written, and in which a session should gather short ones. */
-    public static final int WRITE_SIZE = SocketWriter.PIECE;
+    /** A longer message is written in pieces. */
+    public static final int LONG_MESSAGE = SocketWriter.PIECE;
 
     private final Peer client;
     private final SessionParameters parameters;
@@ -40,6 +40,7 @@ public final class ConnectionPair {
     private final ConnectionStats stats;
     private final Forwarder forwarder;
     private ConnectionState state = new Closed();
+    private boolean wakeScheduled;
 
     public ConnectionPair(
             Channel client, SessionParameters parameters, ConnectionMemory memory, ConnectionStats stats) {
@@ -53,7 +54,6 @@ public final class ConnectionPair {
     /** Takes the client's socket over, and passes its start-up packet on once the server connection is open. */
     public void open(Session first, Future<Channel> connecting, Startup startup) {
         state = new Connecting(first);
-        client().config().setAutoRead(false);
         Peer.handOver(client.channel(), new PeerHandler(this, client));
         client.channel().closeFuture().addListener(closed -> connecting.cancel(false));
         connecting.addListener(done -> {
@@ -141,6 +141,11 @@ public final class ConnectionPair {
         client.output().writeShared(message);
     }
 
+    /** The size in which to gather short messages. It is small while many sockets are full, so that there is room for all. */
+    public int writeSize() {
+        return client.output().limitBuffering(memory.areBuffersScarce());
+    }
+
     public void flushClient() {
         client.output().flush();
     }
@@ -165,7 +170,15 @@ public final class ConnectionPair {
 
     /** Scheduled, since an event loop runs all its ordinary tasks before it looks at its sockets again. */
     public void wakeLater() {
-        schedule(Duration.ZERO, () -> {});
+        if (!wakeScheduled) {
+            wakeScheduled = true;
+            client().eventLoop().schedule(this::wakeAsScheduled, 0, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void wakeAsScheduled() {
+        wakeScheduled = false;
+        wake();
     }
 
     /** Does {@link #run} after a delay. */
@@ -199,6 +212,9 @@ public final class ConnectionPair {
         wake();
         if (state instanceof Closed) {
             from.input().release();
+        } else if (state instanceof Connecting) {
+            // Not before, so that a client that hangs up while it waits is noticed.
+            client().config().setAutoRead(false);
         }
     }
 
@@ -214,6 +230,16 @@ public final class ConnectionPair {
 
     /** Ends the connection with a FATAL error. A session throws the {@link Refusal} instead. */
     public void end(Refusal refusal) {
+        try {
+            startClosing(refusal);
+        } catch (RuntimeException | Error e) {
+            // Better no cause than a connection that stays open and hears nothing.
+            client().close();
+            throw e;
+        }
+    }
+
+    private void startClosing(Refusal refusal) {
         boolean memoryIsNeeded = refusal.reason() == Cause.OUT_OF_MEMORY;
         if (state instanceof Open open) {
             Session session = open.session();

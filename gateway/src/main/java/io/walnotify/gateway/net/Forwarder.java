@@ -38,9 +38,11 @@ final class Forwarder {
     }
 
     /**
+     * Works through what has been read, for one turn.
+     *
      * @param session gives the present one, since a message can end a login
      * @param server null if the session has no server connection
-     * @return false if input is left, so that this must be called again
+     * @return false if work is left, so that this must be called again
      */
     boolean forward(Supplier<Session> session, @Nullable Peer server) {
         long deadline = System.nanoTime() + TURN_NANOS;
@@ -49,7 +51,9 @@ final class Forwarder {
         if (server == null || server.input().isAtBoundary()) {
             session.get().mayWrite();
         }
+        boolean wasFull = !client.output().isWritable();
         client.output().flush();
+
         if (server != null) {
             server.output().flush();
             server.channel().config().setAutoRead(done && client.output().isWritable());
@@ -59,7 +63,8 @@ final class Forwarder {
                 .config()
                 .setAutoRead(done && deferred == null && receiver.output().isWritable());
         account(session.get(), server);
-        return done;
+        // Netty reports room only for what it holds itself, and not when the writer's own queue has run empty.
+        return done && !(wasFull && client.output().isWritable());
     }
 
     /** Passes on what has come of the server's present message, and says whether that was all of it. */

@@ -48,10 +48,11 @@ public final class GracefulClose extends ChannelInboundHandlerAdapter {
         close(client.channel(), client.output(), linger);
         try {
             memory.update(client.heapBytes(), client.bufferBytes());
-            if (cause != null
-                    && cause.reason() == Cause.OUT_OF_MEMORY
-                    && !client.output().isWritable()) {
-                closeAfter(client.channel(), SHORT_LINGER);
+            if (cause != null && cause.reason() == Cause.OUT_OF_MEMORY) {
+                // One that is still sending a long query comes to the cause only after that.
+                closeAfter(
+                        client.channel(),
+                        SHORT_LINGER.multipliedBy(client.output().isWritable() ? 5 : 1));
             }
         } catch (Refusal noRoom) {
             client.channel().close();

@@ -10,18 +10,20 @@ import java.util.function.Consumer;
 /**
  * Shares one kind of memory among all connections, so that none can take it from the others. Any thread may use it.
  *
- * <p>A connection that holds much may grow only while a quarter of the budget stays free, and a new one is let in only
- * while an eighth does. The rest is for the ordinary work of those that are there. If one that holds little finds no
- * room all the same, the connection that holds the most is ended in its place.
+ * <p>A connection that holds much may reserve more only while a quarter of the budget stays free, and a new one is let in
+ * only while an eighth does. The rest is for the ordinary work of those that are there. If one that holds little finds no
+ * room all the same, the connection that holds the most is ended in its place. Only one that holds much is ended for a
+ * newcomer.
  */
 public final class MemoryBudget {
     /** An account is granted this much at a time, so that ordinary messages do not take the budget's lock. */
     private static final int STEP = 2048;
 
     private final long capacity;
+    private final long much;
     private final String remedy;
     private final Set<Account> accounts = new HashSet<>();
-    private long used;
+    private volatile long used;
 
     /** What connections that have been told to end still hold. */
     private long beingFreed;
@@ -29,6 +31,7 @@ public final class MemoryBudget {
     /** {@code remedy} says how an operator raises the capacity. */
     public MemoryBudget(long capacity, String remedy) {
         this.capacity = capacity;
+        this.much = Math.max(256 * 1024, capacity / 128);
         this.remedy = remedy;
     }
 
@@ -36,45 +39,39 @@ public final class MemoryBudget {
         return capacity;
     }
 
-    public synchronized long used() {
+    public long used() {
         return used;
     }
 
     /** {@code evict} is called, on any thread, if the connection must end to make room for others. */
     synchronized Account open(long bytes, Consumer<Refusal> evict) {
         Account account = new Account(evict);
-        grant(account, bytes + STEP, capacity - capacity / 8);
+        grant(account, bytes == 0 ? 0 : bytes + STEP, capacity - capacity / 8, much);
         account.needed = bytes;
         accounts.add(account);
         return account;
     }
 
-    private synchronized void grant(Account account, long bytes, long limit) {
+    /** Accounts that hold more than {@code evictAbove} are ended, the largest first, until the total is within the limit. */
+    private synchronized void grant(Account account, long bytes, long limit, long evictAbove) {
         long more = bytes - account.granted;
-        if (more > 0 && isMuch(bytes) && used + more > capacity - capacity / 4) {
-            throw refusal(bytes);
-        }
-        while (more > 0 && used - beingFreed + more > limit) {
+        while (more > 0 && used - (bytes > much ? 0 : beingFreed) + more > limit) {
             Account largest = accounts.stream()
-                    .filter(other -> !other.evicted && other.granted > 4 * bytes)
+                    .filter(other -> bytes <= much && !other.evicted && other.granted > evictAbove)
                     .max(Comparator.comparingLong(other -> other.granted))
                     .orElseThrow(() -> refusal(bytes));
             largest.evicted = true;
             beingFreed += largest.granted;
             largest.evict.accept(refusal(largest.granted));
         }
-        used += more;
+        used = used + more;
         beingFreed += account.evicted ? more : 0;
         account.granted = bytes;
     }
 
     private synchronized void close(Account account) {
-        grant(account, 0, capacity);
+        grant(account, 0, capacity, capacity);
         accounts.remove(account);
-    }
-
-    private boolean isMuch(long bytes) {
-        return bytes > capacity / 32;
     }
 
     private Refusal refusal(long bytes) {
@@ -84,7 +81,7 @@ public final class MemoryBudget {
                         + capacity + ". Use fewer connections, fewer channels or shorter queries, or " + remedy + ".");
     }
 
-    /** What one connection holds. For its event loop alone. */
+    /** What one connection holds. For its event loop alone. Its methods throw a {@link Refusal} if there is no room. */
     final class Account {
         private final Consumer<Refusal> evict;
         private long needed;
@@ -96,15 +93,19 @@ public final class MemoryBudget {
             this.evict = evict;
         }
 
-        /** @throws Refusal if there is no room */
+        /** Reserves memory that is about to be taken. */
         void add(long bytes) {
-            set(needed + bytes);
+            resize(needed + bytes, needed + bytes > much ? capacity - capacity / 4 : capacity);
         }
 
-        /** @throws Refusal if there is no room */
+        /** States what is held now. */
         void set(long bytes) {
+            resize(bytes, capacity);
+        }
+
+        private void resize(long bytes, long limit) {
             if (!closed && (bytes > granted || bytes < granted - 2 * STEP)) {
-                grant(this, bytes + STEP, capacity);
+                grant(this, bytes + STEP, limit, Math.min(much, 4 * (bytes + STEP)));
             }
             needed = bytes;
         }

@@ -3,6 +3,7 @@ package io.walnotify.gateway.net;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.WriteBufferWaterMark;
 import io.walnotify.gateway.protocol.Footprint;
 import io.walnotify.gateway.protocol.Message;
 import java.util.ArrayDeque;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class SocketWriter {
     static final int PIECE = 32 * 1024;
+
+    private static final WriteBufferWaterMark SCARCE = new WriteBufferWaterMark(1024, 2048);
 
     private final Channel channel;
     private final Deque<ByteBuf> queue = new ArrayDeque<>(0);
@@ -72,6 +75,12 @@ final class SocketWriter {
 
     boolean isWritable() {
         return queue.isEmpty() && channel.isWritable();
+    }
+
+    /** Sets how much Netty may hold before the socket counts as full, and returns the size in which to write. */
+    int limitBuffering(boolean scarce) {
+        channel.config().setWriteBufferWaterMark(scarce ? SCARCE : WriteBufferWaterMark.DEFAULT);
+        return scarce ? SCARCE.high() : PIECE;
     }
 
     /** Whether Netty has been given everything. */

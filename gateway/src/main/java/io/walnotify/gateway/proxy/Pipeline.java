@@ -160,7 +160,9 @@ final class Pipeline {
                 later.remove();
             }
         }
-        unsynced = !requests.getLast().endsWhenReady();
+        for (Request request : requests) {
+            unsynced = request.endsCopy() ? unsynced : !request.endsWhenReady();
+        }
     }
 
     void failed() {

@@ -1,10 +1,16 @@
 package io.walnotify.gateway.proxy;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.walnotify.gateway.fanout.SubscriberRegistry;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.FrontendMessage;
+import io.walnotify.reader.StartTime;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A session that has logged in to the feed's database.
@@ -16,6 +22,8 @@ import io.walnotify.gateway.protocol.FrontendMessage;
  * own do.
  */
 public final class ProxySession implements Session {
+    private static final Logger LOG = LoggerFactory.getLogger(ProxySession.class);
+
     private final ConnectionPair connection;
     private final Pipeline pipeline = new Pipeline();
     private final Subscriptions subscriptions;
@@ -31,6 +39,21 @@ public final class ProxySession implements Session {
         background = new BackgroundQueries(requests);
         serverChannels = new ServerChannels(connection, options, subscriptions, background);
         responses = new ResponseForwarder(connection, pipeline, subscriptions, background, serverChannels);
+    }
+
+    /**
+     * Finds out whether the session is on the feed's server, since a host's name can stand for several replicas. Call it
+     * before the client's first request, which then waits for the answer.
+     */
+    public void identifyServer() {
+        background.run(
+                List.of(("SELECT " + StartTime.SQL).getBytes(US_ASCII)),
+                result -> result.ifPresentOrElse(
+                        rows -> subscriptions.connectedTo(StartTime.parse(rows.get(0))),
+                        () -> LOG.warn(
+                                "The session of {} cannot call pg_postmaster_start_time(), so it is taken to be on the feed's server",
+                                connection.client().remoteAddress())));
+        requests.awaitAllAnswers();
     }
 
     @Override

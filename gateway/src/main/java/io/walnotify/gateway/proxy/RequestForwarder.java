@@ -16,6 +16,7 @@ import io.walnotify.gateway.proxy.Request.Origin;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -32,6 +33,11 @@ final class RequestForwarder {
     /** With this many requests unanswered, the client's next one waits. It bounds the pipeline's memory and searches. */
     private static final int MAX_UNANSWERED = 1024;
 
+    /** A long text waits for memory this often and this long, since other connections' plans are soon freed. */
+    private static final int MEMORY_RETRIES = 100;
+
+    private static final Duration MEMORY_RETRY_DELAY = Duration.ofMillis(100);
+
     private final ConnectionPair connection;
     private final ProxyOptions options;
     private final Pipeline pipeline;
@@ -43,6 +49,9 @@ final class RequestForwarder {
 
     /** Whether any prepared statement has listened to or read the channels. Until then, none needs looking up. */
     private boolean preparedAny;
+
+    private int memoryRetries;
+    private boolean awaitsMemory;
 
     RequestForwarder(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
         this.connection = connection;
@@ -63,7 +72,7 @@ final class RequestForwarder {
 
     /** See {@link Session#fromClient}. */
     boolean forward(FrontendMessage message) {
-        if (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow) {
+        if (awaitsMemory || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
             return false;
         }
         resumeBelow = Integer.MAX_VALUE;
@@ -71,7 +80,7 @@ final class RequestForwarder {
             return awaitAnswers(MAX_UNANSWERED / 2);
         }
         if (message instanceof FrontendMessage.Sql sql) {
-            return forwardSql(sql) || awaitAnswers(1);
+            return forwardSqlWhenThereIsRoom(sql);
         }
         if (message instanceof FrontendMessage.Bind bind) {
             return forwardBind(bind) || awaitAnswers(1);
@@ -99,10 +108,33 @@ final class RequestForwarder {
         send(sync, request(sync, Origin.BACKGROUND, List.of()));
     }
 
+    /** Holds the client's next message until all that has been sent is answered. */
+    void awaitAllAnswers() {
+        resumeBelow = 1;
+    }
+
     private boolean awaitAnswers(int below) {
         resumeBelow = below;
         connection.toServer(Message.of(Frontend.FLUSH).build());
         return false;
+    }
+
+    /** All that a text needs is reserved before anything is changed or sent, so the attempt can be repeated. */
+    private boolean forwardSqlWhenThereIsRoom(FrontendMessage.Sql sql) {
+        try {
+            boolean sent = forwardSql(sql);
+            memoryRetries = 0;
+            return sent || awaitAnswers(1);
+        } catch (Refusal refusal) {
+            if (refusal.reason() != Cause.OUT_OF_MEMORY
+                    || sql.frame().length() <= ConnectionPair.LONG_MESSAGE
+                    || ++memoryRetries > MEMORY_RETRIES) {
+                throw refusal;
+            }
+            awaitsMemory = true;
+            connection.schedule(MEMORY_RETRY_DELAY, () -> awaitsMemory = false);
+            return false;
+        }
     }
 
     /** False, here and below, if earlier requests must be answered first. */
@@ -207,9 +239,7 @@ final class RequestForwarder {
                             "one query may run at most " + Transaction.MAX_CHANGES
                                     + " LISTENs and UNLISTENs. Send it in parts.");
                 }
-                subscribe.changes().stream()
-                        .filter(Command.Change::listen)
-                        .forEach(change -> channels.add(change.channel()));
+                channels.addAll(subscribe.channelsListenedTo());
             }
         }
         return channels;

@@ -110,7 +110,7 @@ final class ResponseForwarder {
         subscriptions.answering(request.sentAt);
         if (step.command() instanceof Command.Subscribe subscribe && SUBSCRIBE_TAGS.contains(tag)) {
             transaction.completed(subscribe);
-            serverChannels.subscribed(subscribe, step.form());
+            serverChannels.subscribed(step.form());
             return Backend.commandComplete(subscribe.tag());
         }
         if (step.command() instanceof Command.Notify) {

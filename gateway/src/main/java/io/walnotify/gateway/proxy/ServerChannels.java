@@ -8,7 +8,6 @@ import io.walnotify.gateway.fanout.ChannelDelta;
 import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
-import io.walnotify.gateway.sql.Command;
 import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.HexFormat;
@@ -45,7 +44,10 @@ final class ServerChannels implements Listener.HeardDirectly {
     private final Listener listener;
     private final BackgroundQueries background;
 
-    /** Channels for which the server was sent UNLISTEN in place of LISTEN. */
+    /** Whether the server was sent UNLISTEN in place of a LISTEN, so that it may lack any of the channels. */
+    private boolean sentUnlisten;
+
+    /** After a promotion, the channels that the server has yet to be given. */
     private final Set<String> missingOnServer = new LinkedHashSet<>();
 
     /** Where the log ended when the server was last given such a channel. Copies from before then were not heard from it. */
@@ -70,19 +72,15 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     @Override
     public boolean test(String channel, long sequence) {
-        return hearsStock() && sequence > repairedAt && !missingOnServer.contains(channel);
+        return hearsStock() && !sentUnlisten && sequence > repairedAt && !missingOnServer.contains(channel);
     }
 
     long footprint() {
         return 64L * missingOnServer.size();
     }
 
-    void subscribed(Command.Subscribe subscribe, Plan.Form form) {
-        if (form == Plan.Form.AS_UNLISTEN && options.keepsServer()) {
-            subscribe.changes().stream()
-                    .filter(Command.Change::listen)
-                    .forEach(change -> missingOnServer.add(change.channel()));
-        }
+    void subscribed(Plan.Form form) {
+        sentUnlisten |= form == Plan.Form.AS_UNLISTEN && options.keepsServer();
     }
 
     /** Notes a statement that could have called a function. */
@@ -95,14 +93,14 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     /** Starts a background query if one is called for. The session must be idle. */
     void whileIdle() {
-        boolean repair = hearsStock() && !missingOnServer.isEmpty() && !repairFailed;
-        if (missingOnServer.size() > (repair ? 1 : 2) * listener.channels().size()) {
-            missingOnServer.retainAll(listener.channels());
+        if (sentUnlisten && hearsStock()) {
+            sentUnlisten = false;
+            missingOnServer.addAll(listener.channels());
         }
         // The server reports a promotion only in an answer, so an idle listener asks when the feed has seen one.
-        boolean maybePromoted = promotions != subscriptions.promotions() && !missingOnServer.isEmpty();
+        boolean maybePromoted = promotions != subscriptions.promotions() && sentUnlisten;
         promotions = subscriptions.promotions();
-        if (repair) {
+        if (!missingOnServer.isEmpty() && !repairFailed) {
             listenOnServer();
         } else if (check == Check.DUE || maybePromoted) {
             check = Check.NOT_NEEDED;
@@ -136,6 +134,10 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     /** Takes over what functions have done to the server's set. */
     private void adopt(List<String> rows, Listener.Mark asked) {
+        if (sentUnlisten) {
+            // This answer has only shown whether the server was promoted.
+            return;
+        }
         Set<String> added = new LinkedHashSet<>();
         rows.forEach(hex -> added.add(new String(HexFormat.of().parseHex(hex), UTF_8)));
         Set<String> removed = listener.channels().stream()

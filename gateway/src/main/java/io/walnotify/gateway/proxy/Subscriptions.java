@@ -1,6 +1,5 @@
 package io.walnotify.gateway.proxy;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import io.netty.buffer.ByteBuf;
@@ -10,9 +9,12 @@ import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.fanout.SubscriberRegistry;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,11 +29,18 @@ public final class Subscriptions {
     /** After this much, a fast reader that is far behind waits until the event loop has served the others. */
     private static final int MOST_AT_ONCE = 1 << 20;
 
+    private static final String OTHER_SERVER =
+            "This connection has reached another server than the gateway's feed, so it could hear "
+                    + "ahead of its data. Connect again, or give the gateway one server's own address in --db.";
+
     private final ConnectionPair connection;
     private final SubscriberRegistry registry;
     private final Listener listener;
     private final Transaction transaction = new Transaction(this::commit);
     private Listener.Mark answering = new Listener.Mark(0, 0);
+
+    /** Identifies the session's server. Null if it is not known, or does not matter. */
+    private @Nullable Instant serverStartTime;
 
     public Subscriptions(ConnectionPair connection, SubscriberRegistry registry) {
         this.connection = connection;
@@ -59,7 +68,16 @@ public final class Subscriptions {
 
     /** Why LISTEN cannot be served just now, or null if it can. */
     public @Nullable String outage() {
-        return registry.outage();
+        String outage = registry.outage();
+        return outage == null && isOnOtherServer() ? OTHER_SERVER : outage;
+    }
+
+    void connectedTo(Instant startTime) {
+        serverStartTime = startTime;
+    }
+
+    private boolean isOnOtherServer() {
+        return serverStartTime != null && !serverStartTime.equals(registry.serverStartTime());
     }
 
     /** The error for a LISTEN that came during an outage, which may be over by now. */
@@ -67,7 +85,10 @@ public final class Subscriptions {
         return Backend.error(
                 "ERROR",
                 NOT_IN_PREREQUISITE_STATE,
-                "LISTEN is refused while the feed is down. " + requireNonNullElse(outage(), "It is back now."),
+                registry.outage() == null && isOnOtherServer()
+                        ? "LISTEN is refused. " + OTHER_SERVER
+                        : "LISTEN is refused while the feed is down. "
+                                + requireNonNullElse(registry.outage(), "It is back now."),
                 connection.parameters().encoding());
     }
 
@@ -88,6 +109,9 @@ public final class Subscriptions {
 
     /** Writes until the socket is full. The rest follows when it has room again. */
     public void deliver(Listener.HeardDirectly heardDirectly) {
+        if (isOnOtherServer() && !listener.channels().isEmpty()) {
+            throw new Refusal(Cause.FEED_BROKEN, "listening has to end. " + OTHER_SERVER);
+        }
         Encoding encoding = connection.parameters().encoding();
         int written = 0;
         for (boolean more = true; more && listener.hasUnread() && connection.isClientWritable(); ) {
@@ -95,11 +119,11 @@ public final class Subscriptions {
                 connection.wakeLater();
                 return;
             }
-            List<byte[]> messages = new ArrayList<>();
+            Batch batch = new Batch();
             try {
-                more = listener.deliver(ConnectionPair.WRITE_SIZE, encoding, heardDirectly, messages::add);
+                more = listener.deliver(connection.writeSize(), encoding, heardDirectly, batch);
             } finally {
-                written += write(messages, encoding);
+                written += batch.finish();
             }
             if (!connection.isClientWritable()) {
                 connection.flushClient();
@@ -107,24 +131,38 @@ public final class Subscriptions {
         }
     }
 
-    /** Short messages are copied into one buffer. Only the last can be long. */
-    private int write(List<byte[]> messages, Encoding encoding) {
-        int bytes = 0;
-        for (byte[] message : messages) {
-            bytes += message.length;
+    /** Copies short messages into one buffer, and hands long ones over as they are. */
+    private final class Batch implements Listener.Output {
+        private final List<byte[]> gathered = new ArrayList<>();
+        private int gatheredBytes;
+        private int total;
+
+        @Override
+        public void write(byte[] message, boolean shared) {
+            total += message.length;
+            if (message.length <= ConnectionPair.LONG_MESSAGE) {
+                gathered.add(message);
+                gatheredBytes += message.length;
+                return;
+            }
+            finish();
+            if (shared) {
+                connection.toClientShared(message);
+            } else {
+                connection.toClient(Unpooled.wrappedBuffer(message));
+            }
         }
-        byte[] last = messages.isEmpty() ? new byte[0] : messages.get(messages.size() - 1);
-        boolean isLong = last.length > ConnectionPair.WRITE_SIZE;
-        if (messages.size() > (isLong ? 1 : 0)) {
-            ByteBuf gathered = connection.client().alloc().ioBuffer(isLong ? bytes - last.length : bytes);
-            messages.subList(0, messages.size() - (isLong ? 1 : 0)).forEach(gathered::writeBytes);
-            connection.toClient(gathered);
+
+        /** Writes what has been gathered, and returns the size of all messages so far. */
+        int finish() {
+            if (gatheredBytes > 0) {
+                ByteBuf buffer = connection.client().alloc().ioBuffer(gatheredBytes);
+                gathered.forEach(buffer::writeBytes);
+                connection.toClient(buffer);
+                gathered.clear();
+                gatheredBytes = 0;
+            }
+            return total;
         }
-        if (isLong && encoding.charset().equals(UTF_8)) {
-            connection.toClientShared(last);
-        } else if (isLong) {
-            connection.toClient(Unpooled.wrappedBuffer(last));
-        }
-        return bytes;
     }
 }

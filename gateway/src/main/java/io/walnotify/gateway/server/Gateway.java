@@ -27,9 +27,13 @@ import io.walnotify.gateway.net.MemoryBudget;
 import io.walnotify.gateway.net.ServerConnector;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.source.Periodic;
 import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.gateway.source.StalenessLimit;
+import io.walnotify.gateway.source.StalenessMonitor;
 import io.walnotify.gateway.source.WalSource;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -49,26 +53,36 @@ public final class Gateway implements AutoCloseable {
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final ConnectionMemory.Budgets budgets;
     private final SideConnection side;
+    private final @Nullable SideConnection primary;
+    private final @Nullable Duration maxStaleness;
+    private final WalSource source;
+    private final StalenessMonitor monitor;
+    private final Periodic stalenessChecks;
     private final Feed feed;
     private final ClientAcceptor acceptor;
     private final @Nullable ListenOnly listenOnly;
     private volatile @Nullable Channel port;
     private volatile boolean closed;
 
-    /** {@code primary} may be null if {@code server} is the primary, or a standby that can decode. */
-    public Gateway(
-            DatabaseUrl server,
-            @Nullable DatabaseUrl primary,
-            AccessRules access,
-            Limits limits,
-            SessionOptions options) {
+    public Gateway(FeedOptions from, AccessRules access, Limits limits, SessionOptions options) {
+        DatabaseUrl server = from.server();
         ServerConnector connector = new ServerConnector(server);
         MemoryShares shares = MemoryShares.of(Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory());
         budgets = new ConnectionMemory.Budgets(
                 new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
                 new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
         side = new SideConnection(server);
-        feed = new Feed(new WalSource(server, primary), new FanOutLimits(limits.maxLag(), shares.log()), this::fail);
+        primary = from.primary() == null
+                ? null
+                : new SideConnection(from.primary().withDefaultsFrom(server));
+        maxStaleness = from.maxStaleness();
+        source = new WalSource(server, from.primary(), from.gapKey());
+        monitor = new StalenessMonitor(source, side, primary);
+        stalenessChecks = new Periodic("walnotify-staleness", StalenessMonitor.INTERVAL, monitor::check, this::fail);
+        feed = new Feed(
+                maxStaleness == null ? source : new StalenessLimit(source, monitor::staleness, maxStaleness),
+                new FanOutLimits(limits.maxLag(), shares.log()),
+                this::fail);
         listenOnly = options.listenOnly().isPresent()
                 ? new ListenOnly(side, options.listenOnly().getAsInt(), this::fail)
                 : null;
@@ -89,6 +103,7 @@ public final class Gateway implements AutoCloseable {
         InetSocketAddress bound = (InetSocketAddress) listening.localAddress();
         String where = NetUtil.toSocketAddressString(bound);
         CompletableFuture<?> ready = feed.start();
+        stalenessChecks.start();
         if (listenOnly != null) {
             listenOnly.start();
         }
@@ -150,6 +165,19 @@ public final class Gateway implements AutoCloseable {
         return feed.status();
     }
 
+    public Duration staleness() {
+        return monitor.staleness().age();
+    }
+
+    public boolean isTooStale() {
+        return maxStaleness != null && staleness().compareTo(maxStaleness) > 0;
+    }
+
+    /** Whether the server is there, and keeps the feed from starting. */
+    public boolean isFeedWaiting() {
+        return source.isWaiting();
+    }
+
     public ConnectionStats stats() {
         return stats;
     }
@@ -171,6 +199,7 @@ public final class Gateway implements AutoCloseable {
                 Cause.SHUTDOWN,
                 failure.isDone() ? "the gateway has failed; its log says why" : "the gateway is shutting down");
         clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
+        stalenessChecks.close();
         feed.close();
         if (listenOnly != null) {
             listenOnly.close();
@@ -178,5 +207,8 @@ public final class Gateway implements AutoCloseable {
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
         side.close();
+        if (primary != null) {
+            primary.close();
+        }
     }
 }

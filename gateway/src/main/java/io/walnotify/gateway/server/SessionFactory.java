@@ -68,8 +68,10 @@ record SessionFactory(
                 connection,
                 registry,
                 new ProxyOptions(limits.maxMessage(), options.notifyViaWal(), listenOnly == null));
-        return listenOnly == null
-                ? proxy
-                : listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), limits.maxMessage());
+        if (listenOnly != null) {
+            return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), limits.maxMessage());
+        }
+        proxy.identifyServer();
+        return proxy;
     }
 }

@@ -3,6 +3,8 @@ package io.walnotify.gateway.source;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.schema.SearchPath;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +17,12 @@ public final class SideConnection implements AutoCloseable {
     @FunctionalInterface
     public interface Query<T> {
         T run(Connection connection) throws SQLException;
+    }
+
+    /** Turns the current row into a value. */
+    @FunctionalInterface
+    interface Row<T> {
+        T read(ResultSet row) throws SQLException;
     }
 
     private static final Logger LOG = LoggerFactory.getLogger(SideConnection.class);
@@ -44,6 +52,16 @@ public final class SideConnection implements AutoCloseable {
             close();
             throw url.failure(action, e);
         }
+    }
+
+    <T> T row(String action, String sql, Row<T> reader) {
+        return query(action, open -> {
+            try (PreparedStatement statement = open.prepareStatement(sql);
+                    ResultSet rows = statement.executeQuery()) {
+                rows.next();
+                return reader.read(rows);
+            }
+        });
     }
 
     @Override

@@ -4,11 +4,16 @@ import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Rejection;
 import io.walnotify.gateway.protocol.Cause;
+import java.time.Instant;
 
 /** What a {@link NotificationSource} reports. */
 public sealed interface SourceEvent {
-    /** From here on, no notification is left out. */
-    record Ready() implements SourceEvent {}
+    /**
+     * From here on, no notification is left out. It comes again whenever the server is another.
+     *
+     * @param serverStartTime identifies the server on which the notifications' transactions are visible
+     */
+    record Ready(Instant serverStartTime) implements SourceEvent {}
 
     /** From here on, notifications may be left out or late, so nobody may go on listening. */
     record Unavailable(Cause cause, String reason) implements SourceEvent {}

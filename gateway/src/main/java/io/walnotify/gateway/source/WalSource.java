@@ -3,15 +3,18 @@ package io.walnotify.gateway.source;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Event;
 import io.walnotify.Gap;
+import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Rejection;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.reader.GapKey;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -24,27 +27,40 @@ import org.slf4j.LoggerFactory;
  * missed: the source says that it is unavailable, and is ready again when a new slot delivers.
  */
 public final class WalSource implements NotificationSource {
+    /** How far the source has come, on the server that was started at that time. */
+    record Reached(Instant serverStartTime, Lsn lsn) {}
+
     private static final Logger LOG = LoggerFactory.getLogger(WalSource.class);
     private static final Duration RETRY = Duration.ofSeconds(1);
+
+    /** An ordinary start takes less than this, and clients had better wait for it than have their LISTEN refused. */
+    private static final Duration ORDINARY_START = Duration.ofSeconds(2);
 
     /** Under load, this much latency buys one write to each socket in place of one for each commit. */
     private static final Duration GATHER = Duration.ofMillis(5);
 
     private enum State {
         STARTING,
+        /** The server has been reached, and keeps the first slot from starting. */
+        WAITING,
         STREAMING,
         BROKEN,
         RESTARTING
     }
 
     private final StreamOptions options;
+    private final @Nullable GapKey gapKey;
     private final AtomicLong breaks = new AtomicLong();
+    private final long opened = System.nanoTime();
     private volatile NotificationStream stream;
+    private volatile @Nullable Reached reached;
     private State state = State.STARTING;
+    private GapVerifier gaps = new GapVerifier(null, Lsn.ZERO);
     private int timeline;
 
     /** {@code primary} may be null if {@code server} is the primary, or a standby that can decode. */
-    public WalSource(DatabaseUrl server, @Nullable DatabaseUrl primary) {
+    public WalSource(DatabaseUrl server, @Nullable DatabaseUrl primary, @Nullable GapKey gapKey) {
+        this.gapKey = gapKey;
         options = StreamOptions.temporary(server).withPrimary(primary).gathering(GATHER);
         stream = NotificationStream.open(options);
     }
@@ -56,43 +72,80 @@ public final class WalSource implements NotificationSource {
             stream = NotificationStream.open(options);
             state = State.RESTARTING;
         }
-        List<SourceEvent> events = new ArrayList<>();
         try {
-            stream.poll(timeout).forEach(event -> translate(event, events));
+            List<Event> events = stream.poll(timeout);
+            return events.isEmpty() ? whileQuiet() : translate(events);
         } catch (WalNotifyException e) {
-            if (state == State.STARTING) {
+            if (state == State.STARTING
+                    || (state == State.WAITING && e.kind() != WalNotifyException.Kind.UNAVAILABLE)) {
                 throw e;
             }
             LOG.warn("The feed is down: {}", e.getMessage());
             stream.close();
             breaks.addAndGet(state == State.STREAMING ? 1 : 0);
             state = State.BROKEN;
-            events.add(new SourceEvent.TransactionEnded());
-            events.add(new SourceEvent.Unavailable(Cause.FEED_BROKEN, e.getMessage()));
+            reached = null;
+            return List.of(
+                    new SourceEvent.TransactionEnded(), new SourceEvent.Unavailable(Cause.FEED_BROKEN, e.getMessage()));
         }
-        return events;
     }
 
-    private void translate(Event event, List<SourceEvent> events) {
-        Position position = event.position();
-        if (position.timeline() != timeline && state != State.STARTING) {
-            events.add(new SourceEvent.Promoted());
+    private List<SourceEvent> whileQuiet() {
+        boolean mayBeOrdinary = state == State.STARTING && System.nanoTime() - opened < ORDINARY_START.toNanos();
+        String cause = state == State.STREAMING || mayBeOrdinary
+                ? null
+                : stream.waitingFor().orElse(null);
+        if (cause == null) {
+            return List.of();
         }
-        timeline = position.timeline();
+        state = state == State.STARTING ? State.WAITING : state;
+        return List.of(new SourceEvent.Unavailable(Cause.FEED_BROKEN, cause));
+    }
+
+    private List<SourceEvent> translate(List<Event> events) {
+        List<SourceEvent> translated = new ArrayList<>();
+        Instant server = stream.serverStartTime().orElseThrow();
+        Reached before = reached;
+        if (before == null || !before.serverStartTime().equals(server)) {
+            translated.add(new SourceEvent.Ready(server));
+        }
         if (state != State.STREAMING) {
+            Position start = events.get(0).position();
+            gaps = new GapVerifier(gapKey, start.lsn());
+            timeline = timeline == 0 ? start.timeline() : timeline;
             state = State.STREAMING;
-            events.add(new SourceEvent.Ready());
+        }
+        events.forEach(event -> translate(event, translated));
+        reached = new Reached(server, events.get(events.size() - 1).position().lsn());
+        return translated;
+    }
+
+    private void translate(Event event, List<SourceEvent> translated) {
+        if (event.position().timeline() != timeline) {
+            timeline = event.position().timeline();
+            translated.add(new SourceEvent.Promoted());
         }
         if (event instanceof Notification notification) {
-            events.add(new SourceEvent.Notified(notification));
+            translated.add(new SourceEvent.Notified(notification));
         } else if (event instanceof Gap gap) {
-            events.add(new SourceEvent.GapMarked(gap, true));
+            translated.add(new SourceEvent.GapMarked(gap, gaps.verify(gap)));
         } else if (event instanceof Rejection rejection) {
-            events.add(new SourceEvent.Rejected(rejection));
+            translated.add(new SourceEvent.Rejected(rejection));
         }
-        if (!position.insideTransaction()) {
-            events.add(new SourceEvent.TransactionEnded());
+        if (!event.position().insideTransaction()) {
+            translated.add(new SourceEvent.TransactionEnded());
         }
+    }
+
+    /** Null while the source is not ready. Any thread may ask. */
+    @Nullable
+    Reached reached() {
+        return reached;
+    }
+
+    /** Whether the server is there, and keeps the source from starting. Any thread may ask. */
+    public boolean isWaiting() {
+        return stream.waitingFor().isPresent();
     }
 
     /** Each break opens a new stream, so the stream's own count of reconnects stays at zero. */

@@ -1,5 +1,7 @@
 package io.walnotify.gateway.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +23,13 @@ public sealed interface Command {
     record Subscribe(String tag, List<Change> changes, List<Integer> keywords) implements Command {
         public static final Subscribe DISCARD_ALL =
                 new Subscribe("DISCARD ALL", List.of(Change.UNLISTEN_ALL), List.of());
+
+        public List<String> channelsListenedTo() {
+            return changes.stream()
+                    .filter(Change::listen)
+                    .map(change -> requireNonNull(change.channel()))
+                    .toList();
+        }
 
         public boolean listens() {
             return !keywords.isEmpty();

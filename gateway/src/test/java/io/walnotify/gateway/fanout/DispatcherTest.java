@@ -96,6 +96,17 @@ class DispatcherTest {
         assertThat(wait.mayWait()).as("losing on them").isFalse();
     }
 
+    @Test
+    void waitingForNothingButUnorderedNotificationsHasAnEnd() {
+        BurstWait wait = new BurstWait();
+        wait.waiting(at(10));
+
+        wait.unorderedArrived(at(19));
+        assertThat(wait.mayWait()).isTrue();
+        wait.unorderedArrived(at(21));
+        assertThat(wait.mayWait()).isFalse();
+    }
+
     private static Instant at(int second) {
         return Instant.ofEpochSecond(second);
     }

@@ -9,6 +9,7 @@ import io.walnotify.gateway.source.NotificationSource;
 import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -42,7 +43,7 @@ class FeedTest {
         assertThat(feed.registry().outage()).isEqualTo("A transaction is open.");
         assertThat(ready).isNotDone();
 
-        script.add(SourceEvent.Ready::new);
+        script.add(() -> new SourceEvent.Ready(Instant.EPOCH));
         assertThat(ready).succeedsWithin(Duration.ofMinutes(1));
         assertThat(feed.registry().outage()).isNull();
     }
@@ -50,7 +51,7 @@ class FeedTest {
     @Test
     void whateverEndsItsThreadIsReported() throws InterruptedException {
         OutOfMemoryError error = new OutOfMemoryError();
-        script.add(SourceEvent.Ready::new);
+        script.add(() -> new SourceEvent.Ready(Instant.EPOCH));
         feed.start();
 
         script.add(() -> {

@@ -24,7 +24,7 @@ public final class ScriptedFeed {
         registry = new SubscriberRegistry(
                 limits, () -> Duration.between(Instant.EPOCH, now).toNanos());
         dispatcher = new Dispatcher(registry, limits, () -> now);
-        dispatch(new SourceEvent.Ready());
+        dispatch(new SourceEvent.Ready(Instant.EPOCH));
     }
 
     void pass(Duration time) {
@@ -49,10 +49,12 @@ public final class ScriptedFeed {
         dispatch(notified(channel, payload), new SourceEvent.TransactionEnded());
     }
 
-    /** The same without waking anyone, for listeners whose event loop runs on the test's own thread. */
+    /** The same without waiting for the wake-ups, for listeners whose event loop runs on the test's own thread. */
     public void append(String channel, String payload) {
         var content = Content.Encoded.of(((SourceEvent.Notified) notified(channel, payload)).notification());
-        registry.append(channel, content, true, false, new ArrayList<>());
+        List<Subscriber> toWake = new ArrayList<>();
+        registry.append(channel, content, true, false, toWake);
+        toWake.forEach(subscriber -> subscriber.connection.loop().execute(subscriber.connection.wake()));
     }
 
     public void dispatch(SourceEvent... events) {

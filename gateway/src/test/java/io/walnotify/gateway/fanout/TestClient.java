@@ -51,9 +51,10 @@ final class TestClient {
     }
 
     boolean read(int size, List<String> payloads) {
-        return listener.deliver(size, Encoding.UTF8, (channel, sequence) -> channel.equals("direct"), message -> {
-            String[] fields = new String(message, 9, message.length - 9, UTF_8).split("\0");
-            payloads.add(message[0] == 'A' ? fields[1] : fields[fields.length - 1]);
-        });
+        return listener.deliver(
+                size, Encoding.UTF8, (channel, sequence) -> channel.equals("direct"), (message, shared) -> {
+                    String[] fields = new String(message, 9, message.length - 9, UTF_8).split("\0");
+                    payloads.add(message[0] == 'A' ? fields[1] : fields[fields.length - 1]);
+                });
     }
 }

@@ -19,6 +19,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -73,6 +74,18 @@ class ListenOnlySessionTest {
         assertThat(String.join(", ", sockets.toClient()))
                 .isEqualTo(
                         "C BEGIN, C LISTEN, Z T, E ERROR 0A000, Z E, E ERROR 25P02, Z E, C ROLLBACK, Z I, C LISTEN, Z I, A c hello");
+    }
+
+    @Test
+    void aDetachedListenerHearsAllThatFollowsAListenInsideItsTransaction() {
+        sockets.pass(Duration.ofSeconds(2));
+        sockets.clientSends(query("LISTEN a"), query("BEGIN; LISTEN b"));
+        feed.append("b", "early");
+        IntStream.range(0, 6).forEach(i -> feed.append("other", "x".repeat(1 << 20)));
+
+        sockets.clientSends(query("COMMIT"));
+
+        assertThat(sockets.toClient()).endsWith("C COMMIT", "A b early", "Z I");
     }
 
     @Test

@@ -98,6 +98,11 @@ public final class EmbeddedPair implements AutoCloseable {
         return server.written();
     }
 
+    /** Takes socket buffers as other connections would, until the result is run. */
+    public Runnable holdBuffers(long bytes) {
+        return budgets.buffers().open(bytes, refusal -> {})::close;
+    }
+
     public void pass(Duration time) {
         Stream.of(client, server).forEach(socket -> socket.advanceTimeBy(time.toMillis(), TimeUnit.MILLISECONDS));
         runTasks();
@@ -106,7 +111,6 @@ public final class EmbeddedPair implements AutoCloseable {
     /** Often enough for a connection that gives up its turn on a busy machine. */
     private void runTasks() {
         for (int i = 0; i < 100; i++) {
-            pair.wake();
             client.runPendingTasks();
             server.runPendingTasks();
         }

@@ -19,7 +19,7 @@ class MemoryBudgetTest {
         MemoryBudget.Account large = open("large");
         large.set(5_000_000);
 
-        assertThatThrownBy(() -> open("greedy").set(1_500_000))
+        assertThatThrownBy(() -> open("greedy").add(1_500_000))
                 .hasMessageContaining("out of memory")
                 .hasMessageContaining("add memory");
         assertThatThrownBy(() -> large.add(1_500_000)).isInstanceOf(Refusal.class);
@@ -49,6 +49,16 @@ class MemoryBudgetTest {
                 .isInstanceOf(Refusal.class);
         first.set(200_000);
         assertThat(evicted).isEmpty();
+    }
+
+    @Test
+    void aNewcomerDoesNotTakeThePlaceOfAConnectionWithTls() {
+        assertThatThrownBy(() ->
+                        IntStream.range(0, 1000).forEach(i -> open("with TLS").add(48_000)))
+                .isInstanceOf(Refusal.class);
+
+        assertThat(evicted).isEmpty();
+        assertThat(budget.used()).isLessThan(7_100_000);
     }
 
     @Test

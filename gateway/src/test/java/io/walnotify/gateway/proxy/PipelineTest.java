@@ -40,6 +40,7 @@ class PipelineTest {
             COPY that fails with a query behind, >PBEScSQ <12GEZZ <CZ
             the same with a batch behind,        >PBEScSPBES <12GEZZ <12CZ
             the same in the simple protocol,     >QSScQ <GEZZZ <CZ
+            a second COPY that never starts,     >QcQc <GCZ <EZ
             a CopyDone with no COPY,             >QcQ <CZG >Sf <EZ
             """)
     void theSessionIsIdleAfterTheLastAnswerAndNotBefore(String name, String conversation) {

@@ -5,7 +5,9 @@ import static io.walnotify.gateway.protocol.Backend.commandComplete;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.netty.channel.embedded.EmbeddedChannel;
 import io.walnotify.gateway.fanout.ScriptedFeed;
+import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.EmbeddedPair;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BackendMessage;
@@ -15,6 +17,7 @@ import io.walnotify.gateway.protocol.Frontend;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.source.SourceEvent;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -71,6 +74,20 @@ class ProxySessionTest {
         assertThat(sockets.serverSends(
                         Message.of('1').build(), Message.of('2').build(), commandComplete("UNLISTEN"), IDLE))
                 .containsExactly("1", "2", "C LISTEN", "A a early", "Z I");
+    }
+
+    @Test
+    void deliveryGoesOnByItselfOnceAFullSocketHasTakenALongNotification() {
+        sockets.clientSends(query("LISTEN a"));
+        sockets.serverSends(commandComplete("UNLISTEN"), IDLE);
+        sockets.client.setFull(true);
+        feed.append("a", "x".repeat(200_000));
+        feed.append("a", "next");
+        assertThat(sockets.toClient()).isEmpty();
+
+        sockets.client.setFull(false);
+
+        assertThat(sockets.toClient()).hasSize(2).endsWith("A a next");
     }
 
     @Test
@@ -142,8 +159,36 @@ class ProxySessionTest {
         int repeats = statement.startsWith("LISTEN") ? 50_000 : 7_000_000 / statement.length();
 
         assertThat(sockets.clientSends(query(statement.repeat(repeats)))).isEmpty();
+        IntStream.range(0, 100).forEach(i -> sockets.pass(Duration.ofMillis(100)));
         assertThat(sockets.toClient()).containsExactly("E FATAL 53200");
         assertThat(sockets.budgets.heap().used()).isLessThan(10_000);
+    }
+
+    @Test
+    void aLongQueryWaitsForMemoryThatAnotherConnectionGivesBack() {
+        EmbeddedChannel other = new EmbeddedChannel();
+        new ConnectionMemory(other, sockets.budgets).reserve(5 << 20);
+        assertThat(sockets.clientSends(query("LISTEN a;".repeat(5000)))).isEmpty();
+
+        other.close();
+        sockets.pass(Duration.ofMillis(100));
+
+        assertThat(sockets.toServer()).singleElement().asString().startsWith("Q UNLISTEN a;");
+    }
+
+    @Test
+    void whileManySocketsAreFullLittleIsBufferedForEach() {
+        sockets.clientSends(query("LISTEN a"));
+        sockets.serverSends(commandComplete("UNLISTEN"), IDLE);
+        Runnable release = sockets.holdBuffers(3 << 20);
+        sockets.client.setFull(true);
+        IntStream.range(0, 1000).forEach(i -> feed.append("a", "x".repeat(100)));
+        assertThat(sockets.toClient()).isEmpty();
+        assertThat(sockets.budgets.buffers().used()).isLessThan((3 << 20) + 10_000);
+
+        sockets.client.setFull(false);
+        assertThat(sockets.toClient()).hasSize(1000);
+        release.run();
     }
 
     private static Message error(String sqlState) {

@@ -4,6 +4,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.reader.GapKey;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.reader.StockListener;
 import java.time.Duration;
@@ -11,12 +12,12 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,6 +45,7 @@ public final class Relay {
 
     private final DatabaseUrl url;
     private final Set<String> channels;
+    private final @Nullable GapKey gapKey;
     private final Set<String> served = ConcurrentHashMap.newKeySet();
     private final LongAdder notifications = new LongAdder();
     private final LongAdder gaps = new LongAdder();
@@ -51,7 +53,9 @@ public final class Relay {
     private volatile boolean connected;
     private String gapReason = "a relay has taken up the channel, and cannot know what was sent before";
 
-    public Relay(DatabaseUrl url, Set<String> channels) {
+    /** Without {@code gapKey}, its gap markers are not signed, and a gateway only warns of them. */
+    public Relay(DatabaseUrl url, Set<String> channels, @Nullable GapKey gapKey) {
+        this.gapKey = gapKey;
         this.url = url;
         this.channels = channels;
     }
@@ -62,6 +66,10 @@ public final class Relay {
      * @throws WalNotifyException if the first connection fails, a later one in a way that cannot heal, or the last writes do
      */
     public void run(BooleanSupplier stopping) throws InterruptedException {
+        if (gapKey == null) {
+            LOG.warn(
+                    "Without --gap-key, a gateway's listeners get a WARNING for this relay's gap markers, and stay connected");
+        }
         Duration retryDelay = MIN_RETRY_DELAY;
         while (!stopping.getAsBoolean()) {
             try (RelayWriter writer = RelayWriter.connect(url, channels);
@@ -121,9 +129,7 @@ public final class Relay {
     }
 
     private void markGaps(Collection<String> interrupted, RelayWriter writer) {
-        writer.write(interrupted.stream()
-                .map(channel -> new NotifyData(0, channel, gapReason, null, Map.of(), false, true))
-                .toList());
+        writer.writeGaps(interrupted, gapReason, gapKey);
         gaps.add(interrupted.size());
     }
 

@@ -1,9 +1,11 @@
 package io.walnotify.tools.relay;
 
 import io.walnotify.DatabaseUrl;
+import io.walnotify.Lsn;
 import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.reader.GapKey;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.reader.ServerConnection;
 import io.walnotify.schema.SearchPath;
@@ -13,8 +15,12 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -111,6 +117,27 @@ final class RelayWriter implements AutoCloseable {
             query(WRITE, records.stream().map(NotifyData::encode).toArray(byte[][]::new));
         } catch (SQLException e) {
             throw url.failure("tell whether a batch of " + records.size() + " committed on", e);
+        }
+    }
+
+    /** Writes a gap marker for each channel, signed if there is a key. */
+    void writeGaps(Collection<String> channels, String reason, @Nullable GapKey key) {
+        UnaryOperator<String> reasonFor = key == null ? channel -> reason : signer(key, reason);
+        write(channels.stream()
+                .map(channel -> new NotifyData(0, channel, reasonFor.apply(channel), null, Map.of(), false, true))
+                .toList());
+    }
+
+    private UnaryOperator<String> signer(GapKey key, String reason) {
+        try (Statement statement = connection.createStatement();
+                ResultSet row = statement.executeQuery(
+                        "SELECT system_identifier, pg_current_wal_insert_lsn() FROM pg_control_system()")) {
+            row.next();
+            long systemId = row.getLong(1);
+            Lsn walEnd = Lsn.parse(row.getString(2));
+            return channel -> key.sign(systemId, walEnd, channel, reason);
+        } catch (SQLException e) {
+            throw url.failure("sign gap markers on", e);
         }
     }
 

@@ -1,0 +1,59 @@
+package io.walnotify.gateway.source;
+
+import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.replay.StreamStatus;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Makes a source unavailable for as long as its staleness is past a limit. */
+public final class StalenessLimit implements NotificationSource {
+    private final NotificationSource source;
+    private final Supplier<Staleness> staleness;
+    private final Duration limit;
+
+    /** Null while the source itself is unavailable, whose own cause then stands. */
+    private SourceEvent.@Nullable Ready ready;
+
+    private boolean stale;
+
+    public StalenessLimit(NotificationSource source, Supplier<Staleness> staleness, Duration limit) {
+        this.source = source;
+        this.staleness = staleness;
+        this.limit = limit;
+    }
+
+    @Override
+    public List<SourceEvent> poll(Duration timeout) throws InterruptedException {
+        List<SourceEvent> events = new ArrayList<>(source.poll(timeout));
+        for (SourceEvent event : events) {
+            if (event instanceof SourceEvent.Ready now) {
+                ready = now;
+            } else if (event instanceof SourceEvent.Unavailable) {
+                ready = null;
+            }
+        }
+        Staleness now = staleness.get();
+        boolean wasStale = stale;
+        stale = now.age().compareTo(limit) > 0;
+        if (ready != null && stale) {
+            events.removeIf(SourceEvent.Ready.class::isInstance);
+            events.add(new SourceEvent.Unavailable(Cause.STALE, now.describe() + " That is past --max-staleness."));
+        } else if (ready != null && wasStale) {
+            events.add(ready);
+        }
+        return events;
+    }
+
+    @Override
+    public StreamStatus status() {
+        return source.status();
+    }
+
+    @Override
+    public void close() {
+        source.close();
+    }
+}
