@@ -11,13 +11,18 @@ import io.walnotify.Progress;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.reader.NotifyData;
 import io.walnotify.sandbox.Program;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -28,6 +33,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.postgresql.PGNotification;
 
 class RelayIT {
@@ -100,15 +106,35 @@ class RelayIT {
     }
 
     @Test
-    void aBreakEndsListenersAndABatchInDoubtIsNotWrittenAgain() throws IOException {
+    void aBreakEndsListenersAndABatchInDoubtIsNotWrittenAgain(@TempDir Path folder) throws IOException, SQLException {
+        String key = "--gap-key=" + Files.writeString(folder.resolve("key"), "a secret of the operator's\n");
+        Exporter exporter = new Exporter();
         try (TcpProxy proxy = new TcpProxy(database.server())) {
-            Program relay = start("Relaying", TcpProxy.uri(database.name(), proxy), "c");
+            Program relay = Cli.startUntil(
+                    "Relaying", "relay", "--db", TcpProxy.uri(database.name(), proxy), "--channel=c", key);
+            relays.add(relay);
             nextGap();
-            try (RunningGateway gateway = RunningGateway.onStandby(database);
+            try (RunningGateway gateway = RunningGateway.onStandby(database, key, exporter.option());
                     Client listener = gateway.connect().execute("LISTEN c")) {
                 proxy.closeConnections();
-                assertThat(nextGap().reason()).contains("interrupted");
+                String reason = nextGap().reason();
+                assertThat(reason).contains("interrupted");
                 assertThatThrownBy(() -> listener.awaitHeard(1)).hasMessageContaining("may have been missed");
+
+                // Whoever has read the marker cannot use it to end listeners again.
+                try (Client again = gateway.connect().execute("LISTEN c");
+                        Client forger = database.connect()) {
+                    byte[] copy = new NotifyData(0, "c", reason, null, Map.of(), false, true).encode();
+                    forger.query("SELECT pg_logical_emit_message(true, 'walnotify', ?)", (Object) copy);
+                    forger.send("c", "after the copy");
+                    assertThat(again.awaitHeard(1)).hasSize(1);
+                    assertThat(again.connection().getWarnings().getMessage()).contains("unverified");
+                }
+                nextGap();
+                receiver.nextNotification();
+                assertThat(exporter.scrape())
+                        .containsEntry("walnotify_gateway_gaps_total", 1.0)
+                        .containsEntry("walnotify_gateway_unverified_gaps_total", 1.0);
             }
 
             relay.freeze();

@@ -13,6 +13,8 @@ enum Fault {
     KILL_STANDBY(4),
     CUT_CONNECTIONS(5),
     HALF_OPEN_CONNECTIONS(1),
+    /** Some listeners stop reading, and are then sent more than the gateway has room for. */
+    STOP_LISTENERS(1),
     FAIL_OVER(1),
     /** The primary commits on while the standby is down, and those commits are lost with it. */
     FAIL_OVER_TO_STALE_STANDBY(1);

@@ -89,6 +89,11 @@ class FaultRunIT {
         assertThat(outcome.interventions())
                 .as("operator actions, with seed %d", SEED)
                 .isEmpty();
+        if (COUNT >= Fault.values().length) {
+            assertThat(outcome.endings())
+                    .as("a stopped listener is told that it fell behind")
+                    .containsKey("53000");
+        }
         assertThat(outcome.notifications()).isGreaterThanOrEqualTo(NOTIFICATIONS);
     }
 

@@ -10,7 +10,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.postgresql.PGNotification;
 
 /**
@@ -24,11 +26,16 @@ final class Listener implements AutoCloseable {
     private final RunningGateway gateway;
     private final List<String> channels;
     private final List<Connection> connections = new ArrayList<>();
+    private final List<String> endings = new CopyOnWriteArrayList<>();
+    private final String bulkChannel;
     private final Loop loop;
+    private volatile boolean stopped;
     private Client client;
     private volatile int latest;
 
-    Listener(String name, RunningGateway gateway, List<String> channels) {
+    /** It also listens to {@code bulkChannel}, whose notifications only take up room and are not checked. */
+    Listener(String name, RunningGateway gateway, List<String> channels, String bulkChannel) {
+        this.bulkChannel = bulkChannel;
         this.name = name;
         this.gateway = gateway;
         this.channels = channels;
@@ -39,6 +46,16 @@ final class Listener implements AutoCloseable {
     int latest() {
         loop.check();
         return latest;
+    }
+
+    /** While it is stopped it reads nothing, and stays connected. */
+    void setStopped(boolean isStopped) {
+        stopped = isStopped;
+    }
+
+    /** The SQLSTATE with which each connection that had listened was ended. */
+    List<String> endings() {
+        return endings;
     }
 
     /** Stops, and gives what each connection heard. */
@@ -60,23 +77,33 @@ final class Listener implements AutoCloseable {
     }
 
     private void step() {
+        boolean listening = client != null;
         try {
-            if (client == null) {
+            if (!listening) {
                 listen();
+                return;
             }
-            for (PGNotification heard : client.heard()) {
+            for (PGNotification heard : stopped ? List.<PGNotification>of() : client.heard()) {
+                if (heard.getName().equals(bulkChannel)) {
+                    continue;
+                }
                 Note note = Note.parse(heard.getName(), heard.getParameter());
                 connections.get(connections.size() - 1).notes().add(note);
                 latest = Math.max(latest, note.transaction());
             }
         } catch (SQLException | Client.Refused disconnected) {
+            if (listening && disconnected instanceof Client.Refused refusal) {
+                endings.add(refusal.state());
+            }
             disconnect();
         }
     }
 
     private void listen() throws SQLException {
         client = gateway.connect("socketTimeout=10");
-        client.execute(channels.stream().map(channel -> "LISTEN " + channel).collect(Collectors.joining(";")));
+        client.execute(Stream.concat(channels.stream(), Stream.of(bulkChannel))
+                .map(channel -> "LISTEN " + channel)
+                .collect(Collectors.joining(";")));
         try (Statement statement = client.connection().createStatement();
                 ResultSet row = statement.executeQuery("SELECT inet_server_port(), " + Ledger.VISIBLE_COMMITS)) {
             row.next();

@@ -2,6 +2,7 @@ package io.walnotify.it.faults;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -9,13 +10,15 @@ import java.util.Set;
  *
  * @param acknowledged the transactions with notifications whose COMMIT returned
  * @param interventions what an operator had to do, beyond starting what was killed and carrying out failovers
+ * @param endings how many listeners' connections were ended with each SQLSTATE
  */
 record Outcome(
         List<Commit> ledger,
         Set<Integer> acknowledged,
         List<Published> published,
         List<ListenerSession> sessions,
-        List<String> interventions) {
+        List<String> interventions,
+        Map<String, Long> endings) {
 
     long notifications() {
         return ledger.stream().mapToLong(commit -> commit.notes().size()).sum();
@@ -36,7 +39,7 @@ record Outcome(
                 Committed: %,d notifications in %,d transactions
                 Acknowledged, and then lost by PostgreSQL in a failover: %,d transactions
                 Topics: %,d records in %,d Kafka transactions
-                Listeners: %,d notifications on %,d connections
+                Listeners: %,d notifications on %,d connections, ended by SQLSTATE: %s
                 Operator actions: %d""",
                 notifications(),
                 ledger.size(),
@@ -48,6 +51,7 @@ record Outcome(
                         .count(),
                 sessions.stream().mapToLong(session -> session.notes().size()).sum(),
                 sessions.size(),
+                endings,
                 interventions.size());
     }
 }

@@ -18,11 +18,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The system under test and its clients, the ways to break it, and an operator who counts what they had to do. */
 final class SystemUnderTest implements AutoCloseable {
+
+    private static final List<String> BULK_CHANNELS = List.of("bulk_1", "bulk_2", "bulk_3");
 
     private final Cluster cluster;
     private final Kafka kafka;
@@ -30,6 +35,7 @@ final class SystemUnderTest implements AutoCloseable {
     private final String connector;
     private final List<RunningGateway> gateways = new ArrayList<>();
     private final List<Listener> listeners = new ArrayList<>();
+    private final List<Listener> stoppable = new ArrayList<>();
     private final List<String> interventions = new ArrayList<>();
     private final TopicReader topics;
     private final Writers writers;
@@ -41,20 +47,27 @@ final class SystemUnderTest implements AutoCloseable {
         cluster = new Cluster();
         for (TcpProxy proxy : cluster.proxies()) {
             RunningGateway gateway = RunningGateway.startProcess(
-                    "-Xmx256m " + String.join(" ", Tuning.SHORT_LIVED.jvmOptions()),
+                    "-Xmx128m " + String.join(" ", Tuning.SHORT_LIVED.jvmOptions()),
                     cluster.uri(proxy),
                     List.of("--primary", cluster.uri()));
             gateways.add(gateway);
             String name = "gateway " + gateways.size();
-            listeners.add(new Listener(name + ", all channels", gateway, Note.CHANNELS));
-            listeners.add(new Listener(name + ", one channel", gateway, List.of(Note.CHANNELS.get(gateways.size()))));
+            listeners.add(new Listener(name + ", all channels", gateway, Note.CHANNELS, "bulk_none"));
+            listeners.add(new Listener(
+                    name + ", one channel", gateway, List.of(Note.CHANNELS.get(gateways.size())), "bulk_none"));
+            for (int i = 0; i < BULK_CHANNELS.size(); i++) {
+                stoppable.add(new Listener(
+                        name + ", stoppable " + (i + 1), gateway, List.of(Note.CHANNELS.get(i)), BULK_CHANNELS.get(i)));
+            }
         }
         kafka = broker.join();
         worker = Shared.SANDBOX.connect(
                 kafka, Shared.workerOptions().withExactlyOnce(true).withSetting("session.timeout.ms", "4000"));
         connector = cluster.database().name();
-        var config =
-                Deployment.config(Deployment.EXACTLY_ONCE, cluster.database(), Map.of("database.url", cluster.uri()));
+        var config = Deployment.config(
+                Deployment.EXACTLY_ONCE,
+                cluster.database(),
+                Map.of("database.url", cluster.uri(), "channel.exclude", "bulk_.*"));
         Deployment.start(kafka, worker, config).topics().close();
         topics = new TopicReader(kafka, connector);
         writers = new Writers(cluster::database, seeds, notificationsPerSecond);
@@ -70,6 +83,8 @@ final class SystemUnderTest implements AutoCloseable {
             case KILL_STANDBY -> inTurn(cluster.standby()::kill, outage, cluster.standby()::start);
             case CUT_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::closeConnections);
             case HALF_OPEN_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::dropTraffic);
+            case STOP_LISTENERS ->
+                inTurn(() -> stoppable.forEach(listener -> listener.setStopped(true)), this::sendBulk, outage);
             case FAIL_OVER -> inTurn(this::awaitSlotCopy, cluster.primary()::kill, outage, cluster::replacePrimary);
             case FAIL_OVER_TO_STALE_STANDBY ->
                 inTurn(
@@ -79,6 +94,15 @@ final class SystemUnderTest implements AutoCloseable {
                         cluster.primary()::kill,
                         cluster.standby()::start,
                         cluster::replacePrimary);
+        }
+    }
+
+    /** Eighty megabytes, of which the gateway has room for less than half. */
+    private void sendBulk() {
+        for (int round = 0; round < 10; round++) {
+            BULK_CHANNELS.forEach(channel -> cluster.database()
+                    .execute("SELECT count(walnotify.notify('" + channel
+                            + "', i || repeat('x', 530000))) FROM generate_series(1, 5) i"));
         }
     }
 
@@ -93,16 +117,28 @@ final class SystemUnderTest implements AutoCloseable {
 
     /** Waits until every topic and every listener has received a transaction that begins after this call. */
     void awaitRecovery() {
-        awaitDelivery(writers.latest() + 1);
+        int next = writers.latest() + 1;
+        awaitDelivery(next);
+        awaitStoppable(next);
     }
 
     /** Stops the writers, lets the receivers catch up, and collects the evidence. */
     Outcome finish() throws IOException, SQLException {
-        awaitDelivery(writers.finish());
+        int last = writers.finish();
+        awaitDelivery(last);
+        awaitStoppable(last);
         List<ListenerSession> sessions = new ArrayList<>();
-        listeners.forEach(listener -> sessions.addAll(listener.finish(cluster.failedOverPorts())));
+        allListeners().forEach(listener -> sessions.addAll(listener.finish(cluster.failedOverPorts())));
+        Map<String, Long> endings = allListeners()
+                .flatMap(listener -> listener.endings().stream())
+                .collect(Collectors.groupingBy(state -> state, TreeMap::new, Collectors.counting()));
         return new Outcome(
-                Ledger.read(cluster.database()), writers.acknowledged(), topics.finish(), sessions, interventions);
+                Ledger.read(cluster.database()),
+                writers.acknowledged(),
+                topics.finish(),
+                sessions,
+                interventions,
+                endings);
     }
 
     void saveLogs(Path folder) throws IOException {
@@ -121,6 +157,17 @@ final class SystemUnderTest implements AutoCloseable {
         await(
                 "the listeners to reach transaction " + transaction,
                 () -> listeners.stream().allMatch(listener -> listener.latest() >= transaction));
+        stoppable.forEach(listener -> listener.setStopped(false));
+    }
+
+    private void awaitStoppable(int transaction) {
+        await(
+                "the stoppable listeners to reach transaction " + transaction,
+                () -> stoppable.stream().allMatch(listener -> listener.latest() >= transaction));
+    }
+
+    private Stream<Listener> allListeners() {
+        return Stream.concat(listeners.stream(), stoppable.stream());
     }
 
     private void awaitSlotCopy() {
@@ -161,7 +208,7 @@ final class SystemUnderTest implements AutoCloseable {
         try (cluster;
                 topics;
                 writers) {
-            listeners.forEach(Listener::close);
+            allListeners().forEach(Listener::close);
             gateways.forEach(RunningGateway::close);
         } finally {
             worker.kill();

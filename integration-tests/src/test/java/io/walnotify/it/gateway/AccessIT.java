@@ -12,17 +12,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
+import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -36,7 +41,7 @@ import org.postgresql.PGNotification;
 /** Who gets in, and what one client may take. Each role is named after its method in pg_hba.conf. */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "Elsewhere 127.0.0.2 is not on loopback")
 class AccessIT {
-    private static final String STRANGER = "127.0.0.4";
+    private static final String DISALLOWED = "127.0.0.4";
     private static final int CLEARTEXT_PASSWORD = 3;
     private static final int SASL = 10;
 
@@ -143,22 +148,76 @@ class AccessIT {
     }
 
     @Test
+    void behindAProxyOnLoopbackEveryClientCanBeMadeRemote() {
+        try (var plain = RunningGateway.start(DATABASE.uri(), "--loopback-is-remote");
+                var withoutTls = RunningGateway.start(DATABASE.uri(), "--loopback-is-remote", "--allow-plaintext")) {
+            assertLoginRefused(plain, "scram", "", "28000", "a remote client must use TLS");
+            assertLoginRefused(withoutTls, "trust", "", "28000", "--allow-trust");
+            login(withoutTls, "scram").close();
+        }
+    }
+
+    @Test
+    void aWrongPasswordIsLoggedWithTheClientsAddressAndAClientThatLeavesIsNoFaultOfTheServer() throws IOException {
+        Exporter exporter = new Exporter();
+        try (var watched = RunningGateway.start(DATABASE.uri(), "--allow-plaintext", exporter.option())) {
+            for (int i = 0; i < 20; i++) {
+                new LoginClient(watched, LOCAL).start("scram").close();
+            }
+            assertLoginRefused(
+                    watched,
+                    "scram",
+                    "password=wrong&localSocketAddress=" + REMOTE,
+                    "28P01",
+                    "password authentication failed");
+            exporter.await("walnotify_gateway_connections", 0);
+
+            assertThat(watched.command().log())
+                    .containsPattern("refused the login of /127.0.0.2:\\d+ as \"scram\" \\(SQLSTATE 28P01")
+                    .doesNotContain("wrong", "cannot connect");
+            assertThat(exporter.scrape())
+                    .containsEntry("walnotify_gateway_failed_logins_total", 1.0)
+                    .containsEntry("walnotify_gateway_disconnects_total{cause=\"server_lost\"}", 0.0);
+        }
+    }
+
+    /** Nothing on loopback can be half-open, so this reads the kernel's timer: kind 2 is keepalive, in hundredths of a second. */
+    @Test
+    void anIdleClientIsProbedWithinHalfAMinute() {
+        try (Client client = login(gateway, "scram")) {
+            assertThat(client.query("SELECT 1")).isEqualTo("1");
+            Wait.withinLimit()
+                    .untilAsserted(() -> assertThat(Stream.of("tcp", "tcp6")
+                                    .map(table -> Path.of("/proc/net", table))
+                                    .filter(Files::exists)
+                                    .flatMap(table -> Assertions.linesOf(table).stream())
+                                    .map(line -> line.strip().split("\\s+"))
+                                    .filter(socket -> socket[1].endsWith(":%04X".formatted(gateway.port()))
+                                            && socket[3].equals("01"))
+                                    .map(socket -> socket[5]))
+                            .isNotEmpty()
+                            .allMatch(timer ->
+                                    timer.startsWith("02:") && Long.parseLong(timer.substring(3), 16) <= 3000));
+        }
+    }
+
+    @Test
     void onlyAnAllowedAddressMayLogInOrCancel() throws IOException {
         login(gateway, "scram", "localSocketAddress=127.0.0.3").close();
         assertLoginRefused(
                 gateway,
                 "scram",
-                "localSocketAddress=" + STRANGER,
+                "localSocketAddress=" + DISALLOWED,
                 "28000",
                 "address 127.0.0.4 is not allowed (--allow)");
 
         try (LoginClient session = new LoginClient(gateway, LOCAL).start("trust");
-                LoginClient stranger = new LoginClient(gateway, STRANGER);
+                LoginClient disallowed = new LoginClient(gateway, DISALLOWED);
                 LoginClient allowed = new LoginClient(gateway, REMOTE)) {
             Message.Reader key = session.await('K').read();
             int pid = key.int32();
             byte[] cancel = packet(LoginClient.CANCEL_REQUEST, pid, key.int32());
-            stranger.send(cancel).assertRefused("28000", "--allow");
+            disallowed.send(cancel).assertRefused("28000", "--allow");
             session.send(message('Q', "SELECT pg_sleep(600)"));
             Wait.withinLimit()
                     .until(() -> "PgSleep"
@@ -219,7 +278,7 @@ class AccessIT {
     void connectionsAreLimitedAndAddressesThatAreNotAllowedUseUpNone() throws IOException {
 
         try (var small = RunningGateway.start(DATABASE.uri(), "--max-connections", "2", "--allow", LOCAL)) {
-            List<LoginClient> strangers = clients(small, STRANGER);
+            List<LoginClient> disallowed = clients(small, DISALLOWED);
             try (Client first = login(small, "scram")) {
                 try (Client second = login(small, "scram")) {
                     assertLoginRefused(small, "scram", "", "53300", "the limit is 2 (--max-connections)");
@@ -230,7 +289,7 @@ class AccessIT {
                         .untilAsserted(() -> login(small, "scram").close());
             }
 
-            assertSomeAreRefused(strangers, "28000", "--allow");
+            assertSomeAreRefused(disallowed, "28000", "--allow");
             assertSomeAreRefused(clients(small, LOCAL), "53300", "--max-connections");
         }
     }

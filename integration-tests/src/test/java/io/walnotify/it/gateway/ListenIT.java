@@ -7,6 +7,9 @@ import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.fixture.Wire;
+import io.walnotify.it.fixture.WireClient;
 import java.sql.SQLException;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -65,6 +68,26 @@ class ListenIT {
             assertThat(latecomer.awaitHeard(1))
                     .extracting(PGNotification::getParameter)
                     .containsExactly("next");
+        }
+    }
+
+    @Test
+    void aListenIsInForceFromItsCommitThoughTheServerReportsThatLater() {
+        try (Client witness = GATEWAY.connect().execute("LISTEN a", "SELECT pg_advisory_lock(1)");
+                WireClient client = WireClient.login(GATEWAY.port(), PRIMARY.name())) {
+            client.send(Wire.query("BEGIN; LISTEN a; COMMIT; SELECT pg_advisory_lock(1)"));
+            Wait.withinLimit()
+                    .until(() -> witness.query("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+                            != null);
+            PRIMARY.send("a", "meanwhile");
+            // More than the gateway keeps for all channels.
+            PRIMARY.execute(
+                    "SELECT count(walnotify.notify('b', i || repeat('x', 900000))) FROM generate_series(1, 6) i");
+            PRIMARY.send("a", "last");
+            witness.awaitHeard(2);
+            witness.execute("SELECT pg_advisory_unlock(1)");
+
+            assertThat(client.untilReady(1)).endsWith("C SELECT 1", "A a meanwhile", "A a last", "Z I");
         }
     }
 

@@ -166,6 +166,24 @@ class ListenOnlyIT {
         }
     }
 
+    /** With the default --login-timeout, which is longer than pgjdbc is told to wait here. */
+    @Test
+    void socketsThatStallInTheirLoginLoseTheirTurnsToThoseWhoWait() {
+        List<WireClient> stalled = Stream.generate(
+                        () -> new WireClient(GATEWAY.port()).start(WireClient.PROTOCOL_3_0, PRIMARY.name()))
+                .limit(LOGINS)
+                .toList();
+        stalled.forEach(socket -> assertThat(socket.next()).isEqualTo("R"));
+
+        try (Client client = GATEWAY.connect("loginTimeout=45").execute("LISTEN c")) {
+            PRIMARY.send("c", "");
+            assertThat(client.awaitHeard(1)).hasSize(1);
+        } finally {
+            stalled.forEach(WireClient::close);
+        }
+        assertThat(GATEWAY.command().log()).contains("while others wait for a server connection");
+    }
+
     @Test
     void aWrongPasswordAndAnotherDatabaseAreRefusedAndTakeNoTurn() {
         for (int i = 0; i <= LOGINS; i++) {

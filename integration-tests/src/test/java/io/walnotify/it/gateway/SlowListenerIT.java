@@ -9,6 +9,7 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.reader.NotifyData;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -84,15 +85,20 @@ class SlowListenerIT {
     }
 
     @Test
-    void aGapMarkerEndsTheListenersOfItsChannel() {
+    void aGapMarkerThatAnyRoleCanWriteOnlyWarnsTheListenersOfItsChannel() throws SQLException {
         try (Client affected = gateway.connect().execute("LISTEN c");
                 Client other = gateway.connect().execute("LISTEN d");
                 Client writer = primary.connect()) {
             byte[] marker = new NotifyData(0, "c", "the relay was away", null, Map.of(), false, true).encode();
             writer.query("SELECT pg_logical_emit_message(true, 'walnotify', ?)", (Object) marker);
-            writer.send("d", "");
-            assertThatThrownBy(() -> affected.awaitHeard(1)).hasMessageContaining("the relay was away");
-            assertThat(other.awaitHeard(1)).hasSize(1);
+            writer.send("c", "").send("d", "");
+
+            assertThat(List.of(
+                            affected.awaitHeard(1).size(), other.awaitHeard(1).size()))
+                    .containsOnly(1);
+            assertThat(affected.connection().getWarnings().getMessage()).contains("unverified", "the relay was away");
+            assertThat((Throwable) other.connection().getWarnings()).isNull();
+            assertThat(gateway.command().log()).contains("Unverified gap marker", "--gap-key");
         }
     }
 }

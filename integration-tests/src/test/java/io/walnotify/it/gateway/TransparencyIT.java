@@ -101,6 +101,41 @@ class TransparencyIT {
         assertHears();
     }
 
+    /** The COPY fails before it has read the Sync that it would have ignored, so that Sync is answered too. */
+    @ParameterizedTest
+    @ValueSource(strings = {"LISTEN c", "LISTEN c; LISTEN d", "SELECT 1; UNLISTEN d; LISTEN c"})
+    void requestsBehindACopyThatFailsAtOnceGetTheirOwnAnswers(String sql) {
+        Message[] requests = {
+            query("CREATE TEMP VIEW v AS SELECT 1 AS i"),
+            parse("", "COPY v FROM STDIN"),
+            bind("", ""),
+            execute(""),
+            SYNC,
+            COPY_DONE,
+            SYNC,
+            query(sql),
+            query("UNLISTEN d")
+        };
+        try (WireClient stock = WireClient.login(PRIMARY.server().port(), PRIMARY.name())) {
+            assertThat(client.exchange(requests))
+                    .isEqualTo(stock.exchange(requests))
+                    .contains("E 42809");
+        }
+        assertHears();
+    }
+
+    @Test
+    void theBackendOfAClientThatPipelinesStopsReadingAndDiesEnds() {
+        Message request = query("SELECT repeat('x', 1000000) -- " + " ".repeat(60_000));
+        var sending = CompletableFuture.runAsync(() -> IntStream.range(0, 1000).forEach(i -> client.send(request)));
+        awaitEvent(client, "ClientWrite");
+        Wait.throughout(Duration.ofMillis(500)).until(() -> !sending.isDone());
+
+        client.close();
+
+        Wait.withinLimit().until(() -> activity(client, "state") == null);
+    }
+
     @Test
     void aQueryInTheMidstOfACopyIsTheServersToRefuse() {
         client.query("CREATE TEMP TABLE t (i int)");
