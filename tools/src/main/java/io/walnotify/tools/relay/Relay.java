@@ -66,15 +66,15 @@ public final class Relay {
      * @throws WalNotifyException if the first connection fails, a later one in a way that cannot heal, or the last writes do
      */
     public void run(BooleanSupplier stopping) throws InterruptedException {
-        if (gapKey == null) {
-            LOG.warn(
-                    "Without --gap-key, a gateway's listeners get a WARNING for this relay's gap markers, and stay connected");
-        }
         Duration retryDelay = MIN_RETRY_DELAY;
         while (!stopping.getAsBoolean()) {
             try (RelayWriter writer = RelayWriter.connect(url, channels);
                     StockListener listener = new StockListener(writer.url())) {
                 connected = true;
+                if (gapKey == null && reconnects.sum() == 0) {
+                    LOG.warn(
+                            "Without --gap-key, a gateway's listeners get a WARNING for this relay's gap markers, and stay connected");
+                }
                 retryDelay = MIN_RETRY_DELAY;
                 serve(writer, listener, stopping);
             } catch (WalNotifyException e) {
