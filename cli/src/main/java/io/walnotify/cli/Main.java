@@ -32,7 +32,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             InstallCommand.class,
             UninstallCommand.class,
             TailCommand.class,
-            RunCommand.class,
+            RunCommand.class, TopicCommand.class,
             GatewayCommand.class,
             RelayCommand.class,
             DoctorCommand.class,

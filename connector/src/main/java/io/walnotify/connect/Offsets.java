@@ -1,4 +1,5 @@
 package io.walnotify.connect;
+import java.util.HashMap;
 
 import io.walnotify.Lsn;
 import io.walnotify.Position;
@@ -15,7 +16,10 @@ final class Offsets {
      */
     static final Map<String, String> PARTITION = Map.of("stream", "walnotify");
 
-    private static final long VERSION = 1;
+    /** Version 2 adds the claimed topics. An offset without any is still written as version 1. */
+    private static final long VERSION = 2;
+
+    private static final String TOPICS = "topics";
     private static final String COMMIT = "commit";
     private static final String BOUNDARY = "boundary";
 
@@ -27,35 +31,47 @@ final class Offsets {
     /** Null if there is no offset, or a reset. Resets exist because Connect cannot delete the offsets of an exactly-once
      * connector that has its own topic for them. */
     static @Nullable Position resumeAfter(@Nullable Map<String, ?> offset) {
-        boolean reset = offset != null
-                && offset.size() == 2
-                && RESET.equals(offset.get("kind"))
+        if (offset == null) {
+            return null;
+        }
+        boolean reset = RESET.equals(offset.get("kind"))
+                && offset.size() == (offset.containsKey(TOPICS) ? 3 : 2)
                 && offset.get("version") instanceof Number version
-                && version.doubleValue() == VERSION;
-        return offset == null || reset ? null : decode(offset);
+                && (version.doubleValue() == 1 || version.doubleValue() == VERSION);
+        return reset ? null : decode(offset);
     }
 
-    static Map<String, Object> encode(Position position) {
-        return Map.of(
-                "version",
-                VERSION,
-                "system_id",
-                Long.toUnsignedString(position.systemId()),
-                "timeline",
-                (long) position.timeline(),
-                "kind",
-                position.insideTransaction() ? COMMIT : BOUNDARY,
-                "lsn",
-                position.lsn().toString(),
-                "ordinal",
-                position.ordinal());
+    /** The claimed topics, as {@link Topics#stored} gave them. */
+    static String topics(@Nullable Map<String, ?> offset) {
+        Object topics = offset == null ? null : offset.get(TOPICS);
+        if (topics == null) {
+            return "";
+        }
+        if (topics instanceof String text && text.length() % Topics.DIGEST_CHARACTERS == 0 && text.matches("[\\w-]*")) {
+            return text;
+        }
+        throw new ConnectException("The offset's topics cannot be used. Copy them unchanged from the stored offset, or leave them out.");
+    }
+
+    static Map<String, Object> encode(Position position, String topics) {
+        Map<String, Object> offset = new HashMap<>();
+        offset.put("version", topics.isEmpty() ? 1L : VERSION);
+        offset.put("system_id", Long.toUnsignedString(position.systemId()));
+        offset.put("timeline", (long) position.timeline());
+        offset.put("kind", position.insideTransaction() ? COMMIT : BOUNDARY);
+        offset.put("lsn", position.lsn().toString());
+        offset.put("ordinal", position.ordinal());
+        if (!topics.isEmpty()) {
+            offset.put(TOPICS, topics);
+        }
+        return offset;
     }
 
     static Position decode(Map<String, ?> offset) {
         try {
-            if (number(offset, "version") != VERSION) {
+            if (number(offset, "version") < 1 || number(offset, "version") > VERSION) {
                 throw new IllegalArgumentException(
-                        "this release reads version " + VERSION + " only; use a newer walnotify");
+                        "this release reads versions 1 to " + VERSION + "; use a newer walnotify");
             }
             Position position = new Position(
                     Long.parseUnsignedLong(text(offset, "system_id")),

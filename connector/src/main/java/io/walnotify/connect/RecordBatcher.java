@@ -16,9 +16,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * Groups records into batches of whole PostgreSQL transactions, and adds heartbeats.
  *
- * <p>Connect stores an offset only together with a record. A heartbeat is the record for a position that has none: at
- * the start, or the loss of a new slot would look like a first start, and then whenever the log has moved on without a
- * notification, or the slot would retain that WAL.
+ * <p>Connect stores an offset only together with a record that it writes. The task cannot know which records a
+ * transform will drop, so only a heartbeat is sure to store one. There is a heartbeat at the start, or the loss of a new
+ * slot would look like a first start, and then at intervals while the position moves, or the slot would retain WAL.
+ *
+ * <p>An exactly-once worker also holds on to dropped records, unacknowledged, until it next writes one. So a heartbeat
+ * follows at once when a full batch's worth of records has gone without one.
  */
 final class RecordBatcher {
     /** A transaction is split into several batches only past one of these sizes. */
@@ -33,7 +36,12 @@ final class RecordBatcher {
 
     private final List<SourceRecord> currentTransaction = new ArrayList<>();
     private long currentTransactionBytes;
+    
+    /** The position up to which every record has been returned, if no heartbeat has carried it yet. */
     private @Nullable Position unstored;
+
+    private int recordsSinceHeartbeat;
+    private long bytesSinceHeartbeat;
     private long heartbeatDue;
 
     RecordBatcher(Records records, Predicate<String> channels, LongSupplier nanoTime) {
@@ -45,34 +53,47 @@ final class RecordBatcher {
 
     /** Takes the next events and returns the records that may be sent, if any. */
     List<SourceRecord> add(List<Event> events) {
-        List<SourceRecord> batch = new ArrayList<>();
+        List<Event> wanted = new ArrayList<>(events.size());
         for (Event event : events) {
-            if (event instanceof Progress || !isWanted(event)) {
-                unstored = event.position();
-            } else {
-                Records.Sized record = records.of(event);
-                currentTransaction.add(record.record());
-                currentTransactionBytes += record.bytes();
-                unstored = null;
-            }
-            if (!event.position().insideTransaction()
-                    || currentTransaction.size() >= ATOMIC_RECORDS
-                    || currentTransactionBytes > ATOMIC_BYTES) {
-                batch.addAll(currentTransaction);
-                currentTransaction.clear();
-                currentTransactionBytes = 0;
+            wanted.add(isWanted(event) ? event : new Progress(event.position()));
+            if (wanted.get(wanted.size() - 1) instanceof Notification notification) {
+                records.claimTopic(notification);
             }
         }
+        List<SourceRecord> batch = new ArrayList<>();
+        wanted.forEach(event -> add(event, batch));
         long now = nanoTime.getAsLong();
-        // A reconnect reports a position inside the open transaction. Storing it would skip the records held here.
-        if (batch.isEmpty() && currentTransaction.isEmpty() && unstored != null && now - heartbeatDue >= 0) {
+        if (unstored != null && (now - heartbeatDue >= 0 || isFull(recordsSinceHeartbeat, bytesSinceHeartbeat))) {
             batch.add(records.heartbeat(unstored));
             unstored = null;
-        }
-        if (!batch.isEmpty()) {
+            recordsSinceHeartbeat = 0;
+            bytesSinceHeartbeat = 0;
             heartbeatDue = now + HEARTBEAT_INTERVAL.toNanos();
         }
         return batch;
+    }
+
+    private void add(Event event, List<SourceRecord> batch) {
+        if (!(event instanceof Progress)) {
+            Records.Sized record = records.of(event);
+            currentTransaction.add(record.record());
+            currentTransactionBytes += record.bytes();
+        }
+        if (!event.position().insideTransaction() || isFull(currentTransaction.size(), currentTransactionBytes)) {
+            batch.addAll(currentTransaction);
+            recordsSinceHeartbeat += currentTransaction.size();
+            bytesSinceHeartbeat += currentTransactionBytes;
+            currentTransaction.clear();
+            currentTransactionBytes = 0;
+        }
+        // A position inside the open transaction, as a reconnect reports one, would skip the records held here.
+        if (currentTransaction.isEmpty()) {
+            unstored = event.position();
+        }
+    }
+
+    private static boolean isFull(int records, long bytes) {
+        return records >= ATOMIC_RECORDS || bytes > ATOMIC_BYTES;
     }
 
     private boolean isWanted(Event event) {

@@ -1,4 +1,5 @@
 package io.walnotify.connect;
+import io.walnotify.Progress;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -41,6 +42,13 @@ final class Records {
         this.maxBytes = maxBytes;
     }
 
+    /** Claims a topic ahead of {@link #of}, so that the records of one poll share one list of topics in their offsets. */
+    void claimTopic(Notification notification) {
+        if (!topics.isCached(notification.channel()) && size.of(notification) <= maxBytes) {
+            topics.claim(notification.channel());
+        }
+    }
+
     Sized of(Event event) {
         if (event instanceof Notification notification) {
             return notification(notification);
@@ -54,20 +62,15 @@ final class Records {
                 event, rejection.id(), null, "malformed", rejection.reason(), rejection.excerpt(), rejection.time());
     }
 
+    /** It has a timestamp because transforms such as TimestampRouter fail without one. */
     SourceRecord heartbeat(Position position) {
-        Map<String, Object> offset = Offsets.encode(position);
         ObjectNode value = JsonNodeFactory.instance
                 .objectNode()
                 .put("timeline", position.timeline())
                 .put("lsn", position.lsn().toString());
         return new SourceRecord(
                 Offsets.PARTITION,
-                offset,
-                topics.heartbeat(),
-                Schema.STRING_SCHEMA,
-                "heartbeat",
-                Schema.STRING_SCHEMA,
-                value.toString());
+                offset(position), topics.names().heartbeat(), null, Schema.STRING_SCHEMA, "heartbeat", Schema.STRING_SCHEMA, value.toString(), System.currentTimeMillis());
     }
 
     private Sized notification(Notification notification) {
@@ -90,7 +93,7 @@ final class Records {
         notification.headers().forEach(headers::addString);
         SourceRecord record = new SourceRecord(
                 Offsets.PARTITION,
-                Offsets.encode(notification.position()),
+                offset(notification.position()),
                 topic,
                 null,
                 Schema.STRING_SCHEMA,
@@ -116,15 +119,16 @@ final class Records {
     private Sized rejected(
             Event event, String id, @Nullable String channel, String reason, String detail, String body, Instant time) {
         // The topic has them all. The log has the 1st, 2nd, 4th and so on, so that a writer cannot flood it.
-        if (Long.bitCount(++rejected) == 1) {
-            LOG.warn(
-                    "Rejection {} since the start: {} goes to {} ({}: {})",
-                    rejected,
-                    id,
-                    topics.rejected(),
-                    reason,
-                    detail);
-        }
+        if (Long.bitCount(++rejected) == 1) { LOG.warn( "Rejection {} since the start: {} goes to {} ({}: {})", rejected, id, topics.names().rejected(), reason, detail); }
+        return rejectedRecord(event, id, channel, reason, detail, body, time);
+    }
+
+    /** A record like those of the rejected topic, on which to try transforms. */
+    SourceRecord sampleRejection(Position position) {
+        return rejectedRecord(new Progress(position), "id", "channel", "gap", "", "", Instant.now()).record();
+    }
+
+    private Sized rejectedRecord(Event event, String id, @Nullable String channel, String reason, String detail, String body, Instant time) {
         int kept = body.offsetByCodePoints(0, Math.min(EXCERPT_CHARACTERS, body.codePointCount(0, body.length())));
         String value = JsonNodeFactory.instance
                 .objectNode()
@@ -141,8 +145,8 @@ final class Records {
         }
         SourceRecord record = new SourceRecord(
                 Offsets.PARTITION,
-                Offsets.encode(event.position()),
-                topics.rejected(),
+                offset(event.position()),
+                topics.names().rejected(),
                 null,
                 Schema.STRING_SCHEMA,
                 requireNonNullElse(channel, reason),
@@ -151,5 +155,9 @@ final class Records {
                 time.toEpochMilli(),
                 headers);
         return new Sized(record, 6L * value.length());
+    }
+
+    private Map<String, Object> offset(Position position) {
+        return Offsets.encode(position, topics.stored());
     }
 }

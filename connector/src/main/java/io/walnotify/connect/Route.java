@@ -18,7 +18,7 @@ record Route(Pattern pattern, String name) {
         int end = 0;
         while (route.find()) {
             String name = route.group(2);
-            if (name.length() > 63 || !Topics.PLAIN.matcher(name).matches()) {
+            if (name.length() > 63 || !TopicNames.PLAIN.matcher(name).matches()) {
                 throw new IllegalArgumentException(Printable.quote(name)
                         + " cannot follow the prefix in a topic's name. Use up to 63 of a-z, 0-9, _ and -.");
             }

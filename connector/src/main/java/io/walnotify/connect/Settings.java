@@ -49,7 +49,7 @@ final class Settings {
     }
 
     static ConfigDef definition() {
-        return withTopicSettings(databaseSettings());
+        return DebeziumKeys.define(withTopicSettings(databaseSettings()));
     }
 
     /** URLs have the type PASSWORD because they can hold one. */
@@ -58,11 +58,10 @@ final class Settings {
                 .define(
                         URL,
                         ConfigDef.Type.PASSWORD,
-                        ConfigDef.NO_DEFAULT_VALUE,
-                        required(DatabaseUrl::parse),
+                        null, optional(DatabaseUrl::parse),
                         Importance.HIGH,
                         "The database, as `postgresql://…` or `jdbc:postgresql://…`: a primary, a standby of version 16 or "
-                                + "later, or several hosts, of which the primary is used.")
+                                + "later, or several hosts, of which the primary is used. It is required, unless `database.hostname` is set.")
                 .define(
                         USER,
                         ConfigDef.Type.STRING,
@@ -103,7 +102,7 @@ final class Settings {
                         null,
                         optional(Settings::pattern),
                         Importance.MEDIUM,
-                        "A regular expression. Only channels whose whole name matches are published.")
+                        "A regular expression. Only channels whose whole name matches are published. Example: `orders|jobs`.")
                 .define(
                         EXCLUDE,
                         ConfigDef.Type.STRING,
@@ -132,8 +131,7 @@ final class Settings {
                         1000,
                         Range.atLeast(1),
                         Importance.LOW,
-                        "How many topics a task writes to, counted from its start and with the routes' topics first. A "
-                                + "notification that needs one more is rejected.")
+                        "How many topics the connector [may ever write to](operations.md#many-channels), with the routes' topics first. A " + "notification that needs one more is rejected.")
                 .define(
                         VALUE_FORMAT,
                         ConfigDef.Type.STRING,
@@ -153,7 +151,11 @@ final class Settings {
     }
 
     DatabaseUrl database() {
-        DatabaseUrl url = DatabaseUrl.parse(text(URL));
+        if (!isSet(URL) && !isSet(DebeziumKeys.HOSTNAME)) {
+            throw new WalNotifyException(WalNotifyException.Kind.URL, "Missing required configuration \"" + URL + "\".");
+        }
+        DebeziumKeys debezium = new DebeziumKeys(this::text);
+        DatabaseUrl url = debezium.addParameters(isSet(URL) ? DatabaseUrl.parse(text(URL)) : debezium.address());
         url = isSet(USER) ? url.with("user", text(USER)) : url;
         return isSet(PASSWORD) ? url.with("password", text(PASSWORD)) : url;
     }
@@ -176,9 +178,14 @@ final class Settings {
                 : included;
     }
 
-    Records records() {
+    TopicNames topicNames() {
+        return new TopicNames(text(TOPIC_PREFIX), Route.parse(text(TOPIC_ROUTES)));
+    }
+
+    /** {@code claimedTopics} comes from the stored offset. */
+    Records records(String claimedTopics) {
         ValueFormat format = ValueFormat.valueOf(text(VALUE_FORMAT).toUpperCase(Locale.ROOT));
-        Topics topics = new Topics(text(TOPIC_PREFIX), Route.parse(text(TOPIC_ROUTES)), number(TOPIC_MAX_COUNT));
+        Topics topics = new Topics(topicNames(), number(TOPIC_MAX_COUNT), claimedTopics);
         return new Records(topics, format, new RecordSize(format, rawPayload), number(RECORD_MAX_BYTES));
     }
 
@@ -186,7 +193,7 @@ final class Settings {
         return !text(name).isEmpty();
     }
 
-    private String text(String name) {
+    String text(String name) {
         return textOf(values.get(name));
     }
 

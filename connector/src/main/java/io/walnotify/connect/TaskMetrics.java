@@ -80,8 +80,7 @@ final class TaskMetrics implements TaskMetricsMXBean {
 
     synchronized void sent(List<SourceRecord> batch) {
         sent += batch.size();
-        // A heartbeat has no timestamp.
-        unacknowledged.add(new Batch(sent, requireNonNullElse(batch.get(0).timestamp(), clock.millis())));
+        unacknowledged.add(new Batch(sent, batch.get(0).timestamp()));
     }
 
     /** Partitions acknowledge out of order, so a batch counts as done when as many records are. */

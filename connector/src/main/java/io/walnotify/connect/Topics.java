@@ -1,96 +1,80 @@
 package io.walnotify.connect;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.text.Normalizer;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.HexFormat;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
+import java.util.Map;
+import java.util.HashSet;
+import java.util.HashMap;
 import org.jspecify.annotations.Nullable;
 
+import java.util.Base64;
 /**
- * Names the topics, and limits how many a task writes to, since any role can invent channels.
+ * Limits how many topics a connector writes to, since any role can invent channels.
  *
- * <p>Kafka treats {@code .} and {@code _} in topic names as the same character. No two channels collide even so: a
- * plain channel has no dot, and every other name has a capital letter, which no plain channel has.
+ * <p>A connector cannot ask Kafka which topics exist. So each offset lists the topics that have been claimed, and the
+ * next task starts from that list. A topic stands there as a short digest, because the offset is written at every commit.
  */
 final class Topics {
-    static final Pattern PLAIN = Pattern.compile("[a-z0-9_-]+");
+    static final int DIGEST_CHARACTERS = 12;
 
-    private static final int SLUG_LENGTH = 40;
-    private static final int HASH_BYTES = 10;
+    /** This keeps an offset well below Kafka's default limit for a record. */
+    static final int MAX_STORED = 10_000;
+
     private static final int MAX_CACHED_CHANNELS = 10_000;
 
-    private final String prefix;
-    private final List<Route> routes;
+    private final TopicNames names;
     private final int limit;
     private final Set<String> claimed = new HashSet<>();
     private final Map<String, String> topicByChannel = new HashMap<>();
+    private final StringBuilder digests;
+    private String stored;
 
-    Topics(String prefix, List<Route> routes, int limit) {
-        this.prefix = prefix;
-        this.routes = routes;
+    /** {@code stored} is what {@link #stored} gave an earlier task, or empty. */
+    Topics(TopicNames names, int limit, String stored) {
+        this.names = names;
         this.limit = limit;
-        routes.forEach(route -> claimed.add(prefix + '.' + route.name()));
+        this.stored = stored;
+        this.digests = new StringBuilder(stored);
+        names.routes().forEach(route -> claimed.add(digest(route.name())));
+        for (int i = 0; i < stored.length(); i += DIGEST_CHARACTERS) {
+            claimed.add(stored.substring(i, i + DIGEST_CHARACTERS));
+        }
     }
 
-    String heartbeat() {
-        return prefix + "-heartbeat";
-    }
+    TopicNames names() { return names; }
 
-    String rejected() {
-        return prefix + "-rejected";
-    }
+    /** Whether {@link #claim} is known to add no topic for this channel. */
+    boolean isCached(String channel) { return topicByChannel.containsKey(channel); }
 
     /** The channel's topic, or null if that would be one topic too many. */
-    @Nullable
-    String claim(String channel) {
+    @Nullable String claim(String channel) {
         String topic = topicByChannel.get(channel);
-        if (topic == null) {
-            topic = prefix + '.' + suffix(channel);
-            if (claimed.size() >= limit && !claimed.contains(topic)) {
-                return null;
-            }
-            claimed.add(topic);
-            if (topicByChannel.size() == MAX_CACHED_CHANNELS) {
-                topicByChannel.clear();
-            }
-            topicByChannel.put(channel, topic);
+        if (topic != null) {
+            return topic;
         }
+        String suffix = names.suffix(channel);
+        String digest = digest(suffix);
+        if (claimed.size() >= limit && !claimed.contains(digest)) {
+            return null;
+        }
+        if (claimed.add(digest) && digests.length() < MAX_STORED * DIGEST_CHARACTERS) {
+            digests.append(digest);
+        }
+        if (topicByChannel.size() == MAX_CACHED_CHANNELS) {
+            topicByChannel.clear();
+        }
+        topic = names.withPrefix(suffix);
+        topicByChannel.put(channel, topic);
         return topic;
     }
 
-    private String suffix(String channel) {
-        for (Route route : routes) {
-            if (route.pattern().matcher(channel).matches()) {
-                return route.name();
-            }
+    /** The claimed topics other than the routes', for an offset. It is the same object until another is claimed. */
+    String stored() {
+        if (stored.length() < digests.length()) {
+            stored = digests.toString();
         }
-        return PLAIN.matcher(channel).matches() ? channel : slug(channel) + "-X" + hash(channel);
+        return stored;
     }
 
-    private static String slug(String channel) {
-        String slug = Normalizer.normalize(channel, Normalizer.Form.NFD)
-                .replaceAll("[\\u0300-\\u036f]", "")
-                .toLowerCase(Locale.ROOT)
-                .replaceAll("[^a-z0-9_]+", "-")
-                .replaceAll("^-|-$", "");
-        return slug.isEmpty() ? "channel" : slug.substring(0, Math.min(slug.length(), SLUG_LENGTH));
-    }
-
-    private static String hash(String channel) {
-        try {
-            byte[] digest = MessageDigest.getInstance("SHA-256").digest(channel.getBytes(UTF_8));
-            return HexFormat.of().formatHex(digest, 0, HASH_BYTES);
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("every JVM has SHA-256", e);
-        }
+    private static String digest(String suffix) {
+        return Base64.getUrlEncoder().encodeToString(TopicNames.sha256(suffix)).substring(0, DIGEST_CHARACTERS);
     }
 }

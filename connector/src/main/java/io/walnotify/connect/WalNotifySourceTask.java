@@ -1,4 +1,6 @@
 package io.walnotify.connect;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
@@ -21,7 +23,9 @@ import org.jspecify.annotations.Nullable;
  * open between polls, so neither a pause nor a lost database can make one time out.
  */
 public final class WalNotifySourceTask extends SourceTask {
-    /** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
+    private static final Logger LOG = LoggerFactory.getLogger(WalNotifySourceTask.class);
+
+/** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
 
     private record Running(
@@ -38,8 +42,12 @@ public final class WalNotifySourceTask extends SourceTask {
     @Override
     public void start(Map<String, String> config) {
         Settings settings = new Settings(config);
-        RecordBatcher batcher = new RecordBatcher(settings.records(), settings.channels(), System::nanoTime);
-        NotificationStream stream = NotificationStream.open(settings.stream(storedPosition()));
+        SettingWarnings.of(config).forEach(LOG::warn);
+        // A connector that is deployed already is not validated again.
+        TransformCheck.run(config).ifPresent(problem -> LOG.warn(problem.message()));
+        Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
+        RecordBatcher batcher = new RecordBatcher(settings.records(Offsets.topics(offset)), settings.channels(), System::nanoTime);
+        NotificationStream stream = NotificationStream.open(settings.stream(Offsets.resumeAfter(offset)));
         TaskMetrics metrics =
                 new TaskMetrics(config.getOrDefault("name", "walnotify"), stream::status, Clock.systemUTC());
         metrics.register();

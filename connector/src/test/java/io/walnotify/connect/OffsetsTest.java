@@ -1,4 +1,5 @@
 package io.walnotify.connect;
+import java.util.List;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -28,14 +29,14 @@ class OffsetsTest {
         Map<String, Object> golden = golden(kind);
 
         assertThat(Offsets.decode(golden)).isEqualTo(position);
-        assertThat(Offsets.encode(position)).isEqualTo(golden);
+        assertThat(Offsets.encode(position, "")).isEqualTo(golden);
     }
 
     @Test
     void onlyAResetOfThisVersionCountsAsNoOffset() throws IOException {
         assertThat(Offsets.resumeAfter(golden("reset"))).isNull();
         assertThat(Offsets.resumeAfter(golden("commit"))).isNotNull();
-        assertThatThrownBy(() -> Offsets.resumeAfter(Map.of("version", 2, "kind", "reset")))
+        assertThatThrownBy(() -> Offsets.resumeAfter(Map.of("version", 3, "kind", "reset")))
                 .hasMessageContaining("newer");
     }
 
@@ -49,7 +50,7 @@ class OffsetsTest {
 
     static Stream<Arguments> aFaultyOffsetIsRefused() {
         return Stream.of(
-                arguments("version", 2L, "use a newer walnotify"),
+                arguments("version", 3L, "use a newer walnotify"),
                 arguments("version", null, "version must be a whole number"),
                 arguments("system_id", 9L, "system_id must be a string"),
                 arguments("timeline", 0L, "a timeline is 1 or more"),
@@ -85,12 +86,32 @@ class OffsetsTest {
                 .hasMessageContaining("one source partition");
     }
 
+    @Test
+    void version2AddsTheTopics() throws IOException {
+        Position position = new Position(-2, 2, Lsn.parse("16/B374D848"), 3);
+        Topics before = new Topics(new TopicNames("p", List.of()), 2, "");
+        List.of("orders", "jobs").forEach(before::claim);
+        Map<String, Object> golden = golden(2, "commit");
+
+        assertThat(Offsets.encode(position, before.stored())).isEqualTo(golden);
+        assertThat(Offsets.decode(golden)).isEqualTo(position);
+        assertThat(Offsets.topics(golden)).isEqualTo(before.stored());
+        assertThat(Offsets.resumeAfter(golden(2, "reset"))).isNull();
+        assertThat(Offsets.topics(golden(2, "reset"))).isEqualTo(before.stored());
+        assertThat(Offsets.topics(golden("commit"))).isEmpty();
+        assertThatThrownBy(() -> Offsets.topics(Map.of("topics", "orders,jobs"))).hasMessageContaining("Copy them unchanged");
+    }
+
+    private static Map<String, Object> golden(String kind) throws IOException {
+        return golden(1, kind);
+    }
+
     /** Reads the file as a worker reads its offsets topic. */
     @SuppressWarnings("unchecked")
-    private static Map<String, Object> golden(String kind) throws IOException {
+    private static Map<String, Object> golden(int version, String kind) throws IOException {
         try (JsonConverter json = new JsonConverter()) {
             json.configure(Map.of("schemas.enable", "false"), false);
-            byte[] stored = Files.readAllBytes(Path.of("src/test/resources/golden/offset-1-" + kind + ".json"));
+            byte[] stored = Files.readAllBytes(Path.of("src/test/resources/golden/offset-" + version + "-" + kind + ".json"));
             return (Map<String, Object>) json.toConnectData("offsets", stored).value();
         }
     }

@@ -1,4 +1,6 @@
 package io.walnotify.connect;
+import org.junit.jupiter.api.BeforeEach;
+import org.apache.kafka.connect.source.SourceRecord;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,12 +16,10 @@ import org.junit.jupiter.api.Test;
 class RecordBatcherTest {
     private long now = Long.MAX_VALUE - 1;
     private final RecordBatcher batcher =
-            new RecordBatcher(Samples.settings().records(), channel -> !channel.equals("excluded"), () -> now);
+            new RecordBatcher(Samples.settings().records(""), channel -> !channel.equals("excluded"), () -> now);
 
-    @Test
-    void theFirstPositionIsStoredAtOnce() {
-        assertThat(add(progress(10, 0))).containsExactly("walnotify-heartbeat 10:0");
-    }
+    @BeforeEach
+    void theFirstPositionIsStoredAtOnce() { assertThat(add(progress(5, 0))).containsExactly("walnotify-heartbeat 5:0"); }
 
     @Test
     void aTransactionIsHeldUntilItEnds() {
@@ -42,7 +42,7 @@ class RecordBatcherTest {
 
         assertThat(add(most)).isEmpty();
         assertThat(add(sent("a", 10, RecordBatcher.ATOMIC_RECORDS), sent("a", 10, RecordBatcher.ATOMIC_RECORDS + 1)))
-                .hasSize(RecordBatcher.ATOMIC_RECORDS);
+                .hasSize(RecordBatcher.ATOMIC_RECORDS + 1).endsWith("walnotify.a 10:25000", "walnotify-heartbeat 10:25000");
         assertThat(add(progress(20, 0))).hasSize(1);
     }
 
@@ -71,18 +71,34 @@ class RecordBatcherTest {
     @Test
     void aHeartbeatNeverTakesTheOffsetBack() {
         add(progress(10, 0), sent("a", 20, 0));
+        passHeartbeatInterval(); assertThat(add()).containsExactly("walnotify-heartbeat 20:0"); }
+
+    @Test
+    void recordsDoNotPutAHeartbeatOffSinceATransformMayDropThem() {
         passHeartbeatInterval();
 
-        assertThat(add()).isEmpty();
+        assertThat(add(sent("a", 10, 1), progress(20, 0))).containsExactly("walnotify.a 10:1", "walnotify-heartbeat 20:0");
     }
 
     @Test
-    void noHeartbeatPassesRecordsThatAreStillHeld() {
+    void aHeartbeatFollowsAFullBatchsWorthOfSmallTransactions() {
+        String payload = "x".repeat(1_000_000);
+
+        assertThat(IntStream.rangeClosed(1, 40).filter(i -> add(Samples.notification("a", payload, Samples.at(10 * i, 0))).size() == 2)).containsExactly(16, 32);
+    }
+
+    @Test
+    void theRecordsOfAPollShareOneListOfTopics() {
+        List<SourceRecord> batch = batcher.add(List.of(sent("a", 10, 0), sent("excluded", 20, 0), sent("b", 30, 0)));
+
+        assertThat(Offsets.topics(batch.get(0).sourceOffset())).hasSize(2 * Topics.DIGEST_CHARACTERS).isSameAs(Offsets.topics(batch.get(1).sourceOffset()));
+    }
+
+    @Test void noHeartbeatPassesRecordsThatAreStillHeld() {
         add(sent("a", 10, 1), sent("excluded", 10, 2));
         passHeartbeatInterval();
 
-        assertThat(add(progress(10, 2))).as("after a reconnect").isEmpty();
-        assertThat(add(progress(20, 0))).containsExactly("walnotify.a 10:1");
+        assertThat(add(progress(10, 2))).as("after a reconnect").isEmpty(); assertThat(add(progress(20, 0))).containsExactly("walnotify.a 10:1", "walnotify-heartbeat 20:0");
     }
 
     @Test

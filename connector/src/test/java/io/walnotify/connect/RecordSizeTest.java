@@ -39,7 +39,7 @@ class RecordSizeTest {
                         format,
                         "value.converter",
                         converter.getClass().getName())
-                .records();
+                .records("");
 
         Seeds.check(300, random -> {
             Records.Sized sized = records.of(any(random));

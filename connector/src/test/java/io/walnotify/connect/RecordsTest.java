@@ -67,7 +67,7 @@ class RecordsTest {
 
     @Test
     void aHeartbeatShowsItsPosition() {
-        SourceRecord record = Samples.settings().records().heartbeat(Samples.at(0x100, 0));
+        SourceRecord record = Samples.settings().records("").heartbeat(Samples.at(0x100, 0));
 
         assertThat(record.topic()).isEqualTo("walnotify-heartbeat");
         assertThat(record.key()).isEqualTo("heartbeat");
@@ -123,7 +123,7 @@ class RecordsTest {
     }
 
     private static SourceRecord record(Event event, String... settings) {
-        return Samples.settings(settings).records().of(event).record();
+        return Samples.settings(settings).records("").of(event).record();
     }
 
     private static List<String> headers(SourceRecord record) {

@@ -1,4 +1,5 @@
 package io.walnotify.connect;
+import io.walnotify.DatabaseUrl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -14,7 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SettingsTest {
     @Test
     void onlyTheUrlIsRequired() {
-        assertThat(Settings.definition().validate(Map.of()))
+        assertThat(ConfigValidator.validate(Map.of()).configValues())
                 .filteredOn(value -> !value.errorMessages().isEmpty())
                 .map(ConfigValue::name)
                 .containsExactly("database.url");
@@ -82,5 +83,41 @@ class SettingsTest {
                 .satisfies(result -> assertThat(result.name()).isEqualTo(name))
                 .asString()
                 .doesNotContain("hunter2");
+    }
+
+    @Test
+    void debeziumsKeysNameTheServerAndItsTls() {
+        DatabaseUrl url = new Settings(Map.of("database.hostname", "db", "database.port", "6543", "database.dbname", "my app&co",
+                        "database.user", "ann", "database.sslmode", "verify-full", "database.sslrootcert", "/ca.crt")).database();
+
+        assertThat(url).hasToString("postgresql://db:6543/my%20app%26co");
+        assertThat(url.property("sslmode")).hasValue("verify-full");
+        assertThat(url.property("sslrootcert")).hasValue("/ca.crt");
+    }
+
+    @Test
+    void aTlsKeyThatContradictsTheUrlIsRefused() {
+        assertThat(ConnectorSettings.error(Samples.config("database.url", "postgresql://db/app?sslmode=verify-full", "database.sslmode", "disable")))
+                .hasValue("database.sslmode differs from sslmode in database.url. Remove one of them.");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = ';', textBlock = """
+            database.ssl.mode; hunter2;     There is no setting "database.ssl.mode"
+            driver.password;   hunter2;     There is no setting "driver.password"
+            slot.drop.on.stop; true;        There is no setting "slot.drop.on.stop"
+            topic.prefixes;    a;           There is no setting "topic.prefixes"
+            database.hostname; other;       has no effect, since database.url is set
+            channel.include;   orders,jobs; orders|jobs
+            channel.exclude;   'a.*, b';    orders|jobs
+            """)
+    void aSettingThatCannotDoWhatWasMeantIsWarnedOf(String key, String value, String phrase) {
+        assertThat(SettingWarnings.of(Samples.config(key, value))).singleElement().asString().contains(phrase).doesNotContain("hunter2");
+    }
+
+    @Test
+    void connectsOwnKeysAndCommasWithAPurposeAreNot() {
+        assertThat(SettingWarnings.of(Samples.config("topic.creation.groups", "a", "value.converter", "b", "value.converter.schemas.enable", "false",
+                        "channel.include", "u\\d{1,3}|[a,b]|x\\,y"))).isEmpty();
     }
 }

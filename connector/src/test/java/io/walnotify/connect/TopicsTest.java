@@ -24,12 +24,12 @@ class TopicsTest {
         "注文, walnotify.channel-X266125ddb97f1877b7db"
     })
     void namesAreFixed(String channel, String topic) {
-        assertThat(new Topics("walnotify", List.of(), 1).claim(channel)).isEqualTo(topic);
+        assertThat(topics("walnotify", List.of(), 1).claim(channel)).isEqualTo(topic);
     }
 
     @Test
     void aLongSlugIsCut() {
-        assertThat(new Topics("p", List.of(), 1).claim("A".repeat(63)))
+        assertThat(topics("p", List.of(), 1).claim("A".repeat(63)))
                 .isEqualTo("p." + "a".repeat(40) + "-X1b58d00f5b1fbd2a1884");
     }
 
@@ -37,7 +37,7 @@ class TopicsTest {
     void namesAreLegalAndNeverCollideUnderKafkasRules() {
         String prefix = "p".repeat(180);
         Seeds.check(20, random -> {
-            Topics topics = new Topics(prefix, List.of(), Integer.MAX_VALUE);
+            Topics topics = topics(prefix, List.of(), Integer.MAX_VALUE);
             Set<String> channels = new HashSet<>(Set.of("heartbeat", "rejected", "-rejected", ".", ".."));
             for (int i = 0; i < 200; i++) {
                 String channel = Samples.text(
@@ -50,7 +50,7 @@ class TopicsTest {
             }
 
             assertThat(Stream.concat(
-                            channels.stream().map(topics::claim), Stream.of(topics.heartbeat(), topics.rejected())))
+                            channels.stream().map(topics::claim), Stream.of(topics.names().heartbeat(), topics.names().rejected())))
                     .allMatch(Topic::isValid)
                     .map(Topic::unifyCollisionChars)
                     .doesNotHaveDuplicates();
@@ -59,7 +59,7 @@ class TopicsTest {
 
     @Test
     void theFirstRouteThatMatchesTheWholeNameWins() {
-        Topics topics = new Topics("p", Route.parse("user_1=first, user_[0-9]+=users"), 10);
+        Topics topics = topics("p", Route.parse("user_1=first, user_[0-9]+=users"), 10);
 
         assertThat(Stream.of("user_1", "user_12", "user_12x").map(topics::claim))
                 .containsExactly("p.first", "p.users", "p.user_12x");
@@ -67,7 +67,7 @@ class TopicsTest {
 
     @Test
     void pastTheLimitOnlyRoutesAndKnownTopicsAreServed() {
-        Topics topics = new Topics("p", Route.parse("user_.*=users"), 2);
+        Topics topics = topics("p", Route.parse("user_.*=users"), 2);
 
         assertThat(Stream.of("a", "b", "user_1", "a").map(topics::claim))
                 .containsExactly("p.a", null, "p.users", "p.a");
@@ -75,7 +75,7 @@ class TopicsTest {
 
     @Test
     void aTopicStaysClaimedHoweverManyChannelsPass() {
-        Topics topics = new Topics("p", Route.parse("user_.*=users"), 2);
+        Topics topics = topics("p", Route.parse("user_.*=users"), 2);
         topics.claim("a");
 
         assertThat(IntStream.range(0, 20_000)
@@ -83,5 +83,27 @@ class TopicsTest {
                         .distinct())
                 .containsExactly("p.users");
         assertThat(Stream.of("b", "a").map(topics::claim)).containsExactly(null, "p.a");
+    }
+
+    @Test
+    void theCountAndTheTopicsOutlastTheTaskEvenUnderALowerLimit() {
+        Topics first = topics("p", List.of(), 2);
+        List.of("orders", "Jobs", "late").forEach(first::claim);
+        Topics next = new Topics(first.names(), 1, first.stored());
+
+        assertThat(Stream.of("late", "orders", "Jobs").map(next::claim)).containsExactly(null, "p.orders", first.claim("Jobs"));
+        assertThat(next.stored()).isEqualTo(first.stored());
+    }
+
+    @Test
+    void whatIsStoredIsBounded() {
+        Topics topics = topics("p", List.of(), Integer.MAX_VALUE);
+        IntStream.range(0, 2 * Topics.MAX_STORED).forEach(i -> topics.claim("c" + i));
+
+        assertThat(topics.stored()).hasSize(120_000);
+    }
+
+    private static Topics topics(String prefix, List<Route> routes, int limit) {
+        return new Topics(new TopicNames(prefix, routes), limit, "");
     }
 }

@@ -1,4 +1,6 @@
 package io.walnotify.tools.settings;
+import io.walnotify.connect.ConnectorSettings;
+import org.jspecify.annotations.Nullable;
 
 import io.walnotify.Printable;
 import io.walnotify.connect.WalNotifySourceConnector;
@@ -58,14 +60,26 @@ public final class WorkerSettings {
             AdminClientConfig.configDef().parse(admin());
             ProducerConfig.configDef().parse(producer());
         } catch (ConfigException e) {
-            throw SettingsErrors.because(Printable.escape(String.valueOf(e.getMessage())), e);
-        }
+            throw SettingsErrors.because(Printable.escape(String.valueOf(e.getMessage())), e); }
+        Map<String, String> connector = connector();
+        connector.putAll(transforms());
+        ConnectorSettings.error(connector).ifPresent(error -> { throw SettingsErrors.because(error); });
     }
 
     public static WorkerSettings read(Path file, Map<String, String> overrides, Map<String, String> environment) {
         Map<String, String> written = new TreeMap<>(SettingsFile.read(file));
         written.putAll(overrides);
         return new WorkerSettings(written, environment);
+    }
+
+    /** Just the settings for topics and channels, so that the variable for a password need not be set. */
+    public static Map<String, String> readTopicSettings(@Nullable Path file, Map<String, String> overrides, Map<String, String> environment) {
+        SettingKeys.requireKnown(overrides.keySet());
+        Map<String, String> settings = new HashMap<>(file == null ? Map.of() : SettingsFile.read(file));
+        settings.putAll(overrides);
+        settings.keySet().removeIf(key -> !key.startsWith("topic.") && !key.startsWith("channel."));
+        settings.replaceAll((key, value) -> resolve(key, value, environment));
+        return settings;
     }
 
     /** What was set, as lines for a person. What comes from the environment is not filled in. */
@@ -125,8 +139,11 @@ public final class WorkerSettings {
     public Map<String, String> connector() {
         Map<String, String> connector = select(
                 key -> key.equals("name") || SettingKeys.CONNECTOR.names().contains(key));
-        connector.put(WalNotifySourceConnector.HOST_VALUE_CONVERTER, get("value.converter"));
-        return connector;
+        connector.put(WalNotifySourceConnector.HOST_VALUE_CONVERTER, get("value.converter")); return connector; }
+
+    /** What is accepted, but is unlikely to do what was meant. */
+    public List<String> warnings() {
+        return ConnectorSettings.warnings(connector());
     }
 
     /** The engine gives one map to the connector, and to the clients of its offset store. */

@@ -1,4 +1,8 @@
 package io.walnotify.tools.worker;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.slf4j.LoggerFactory;
 
 import io.debezium.engine.DebeziumEngine.ChangeConsumer;
 import io.debezium.engine.DebeziumEngine.RecordCommitter;
@@ -27,6 +31,10 @@ import org.jspecify.annotations.Nullable;
  * acknowledged all of it, so no stored offset is ever ahead of a record, and an outage holds the task back.
  */
 final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRecord>>, AutoCloseable {
+    static final int MANY_TOPICS = 100;
+
+    private static final Logger LOG = LoggerFactory.getLogger(BatchPublisher.class);
+
     private final RecordConverter converter;
     private final TopicCreationRules rules;
     private final KafkaAdmin kafka;
@@ -35,7 +43,7 @@ final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRec
     private final AtomicReference<@Nullable WalNotifyException> sendFailure = new AtomicReference<>();
     private final Lock publishing = new ReentrantLock();
     private volatile @Nullable Instant busySince;
-    private volatile boolean draining;
+    private volatile int newTopics; private volatile boolean draining;
 
     BatchPublisher(
             Map<String, Object> settings, RecordConverter converter, TopicCreationRules rules, KafkaAdmin kafka) {
@@ -65,23 +73,20 @@ final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRec
                 committer.markProcessed(event);
             }
         } finally {
-            busySince = null;
-            publishing.unlock();
+            busySince = null; newTopics = 0; publishing.unlock();
         }
         committer.markBatchFinished();
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback takes the result.
     private void publish(List<RecordChangeEvent<SourceRecord>> batch) throws InterruptedException {
-        for (RecordChangeEvent<SourceRecord> event : batch) {
-            ProducerRecord<byte[], byte[]> record = converter.convert(event.record());
-            if (record == null) {
-                continue;
-            }
+        List<ProducerRecord<byte[], byte[]>> records = batch.stream()
+                .map(event -> converter.convert(event.record()))
+                .filter(Objects::nonNull)
+                .toList();
+        ensureTopics(records);
+        for (ProducerRecord<byte[], byte[]> record : records) {
             String topic = record.topic();
-            if (topics.add(topic)) {
-                kafka.ensureTopic(rules.of(topic));
-            }
             producer.send(record, (metadata, error) -> {
                 if (error != null) {
                     sendFailure.compareAndSet(null, KafkaErrors.explain("publish to " + Printable.quote(topic), error));
@@ -91,6 +96,23 @@ final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRec
         }
         producer.flush();
         requireNoSendFailure();
+    }
+
+    /** A topic takes a tenth of a second or more to appear, so those of a batch are made together. */
+    private void ensureTopics(List<ProducerRecord<byte[], byte[]>> records) throws InterruptedException {
+        List<NewTopic> unseen = records.stream().map(ProducerRecord::topic).filter(topics::add).map(rules::of).toList();
+        if (unseen.size() >= MANY_TOPICS) {
+            LOG.info("Delivery waits while {} topics are looked up or made. topic.routes can send many channels to one topic.", unseen.size());
+        }
+        if (!unseen.isEmpty()) {
+            newTopics = unseen.size();
+            kafka.ensureTopics(unseen);
+        }
+    }
+
+    /** How many topics the current batch is the first to write to. */
+    int newTopics() {
+        return newTopics;
     }
 
     private void requireNoSendFailure() {

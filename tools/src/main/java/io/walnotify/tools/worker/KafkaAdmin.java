@@ -1,4 +1,8 @@
 package io.walnotify.tools.worker;
+import java.util.Map;
+import java.util.HashMap;
+import java.util.ArrayList;
+import java.util.Collection;
 
 import static java.util.Objects.requireNonNull;
 
@@ -25,6 +29,9 @@ final class KafkaAdmin implements AutoCloseable {
     private static final int REQUEST_TIMEOUT_MILLIS = 10_000;
     private static final Duration RETRY_DELAY = Duration.ofMillis(100);
 
+    /** The controller refuses a request that would make more than 10,000 partitions. */
+    private static final int TOPICS_PER_REQUEST = 50;
+
     private final String name;
     private final Admin admin;
 
@@ -49,7 +56,7 @@ final class KafkaAdmin implements AutoCloseable {
 
     /** The engine carries on when it cannot store an offset, and the slot would retain WAL without end. */
     void requireOffsetsTopic(NewTopic topic) throws InterruptedException {
-        Set<AclOperation> allowed = ensureTopic(topic).authorizedOperations();
+        Set<AclOperation> allowed = requireNonNull(ensureTopics(List.of(topic)).get(topic.name())).authorizedOperations();
         if (allowed != null && !allowed.containsAll(Set.of(AclOperation.READ, AclOperation.WRITE))) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.PRIVILEGE,
@@ -58,31 +65,43 @@ final class KafkaAdmin implements AutoCloseable {
         }
     }
 
-    /** Creates the topic if it is missing, so an existing one needs no Create right. It retries through an outage. */
-    TopicDescription ensureTopic(NewTopic topic) throws InterruptedException {
+    /** Creates the topics that are missing, so an existing one needs no Create right. It retries through an outage. */
+    Map<String, TopicDescription> ensureTopics(Collection<NewTopic> topics) throws InterruptedException {
+        Map<String, TopicDescription> ready = new HashMap<>();
         var options = new DescribeTopicsOptions().includeAuthorizedOperations(true);
         while (true) {
-            try {
-                return requireNonNull(admin.describeTopics(List.of(topic.name()), options)
-                        .allTopicNames()
-                        .get()
-                        .get(topic.name()));
-            } catch (ExecutionException e) {
-                if (e.getCause() instanceof UnknownTopicOrPartitionException) {
-                    create(topic);
-                } else {
-                    requireTransient(topic, e);
+            List<NewTopic> waiting = topics.stream().filter(topic -> !ready.containsKey(topic.name())).toList();
+            var descriptions = admin.describeTopics(waiting.stream().map(NewTopic::name).toList(), options).topicNameValues();
+            List<NewTopic> missing = new ArrayList<>();
+            for (NewTopic topic : waiting) {
+                try {
+                    ready.put(topic.name(), requireNonNull(descriptions.get(topic.name())).get());
+                } catch (ExecutionException e) {
+                    if (e.getCause() instanceof UnknownTopicOrPartitionException) {
+                        missing.add(topic);
+                    } else {
+                        requireTransient(topic, e);
+                    }
                 }
+            }
+            if (ready.size() == topics.size()) {
+                return ready;
+            }
+            for (int i = 0; i < missing.size(); i += TOPICS_PER_REQUEST) {
+                create(missing.subList(i, Math.min(missing.size(), i + TOPICS_PER_REQUEST)));
             }
             Thread.sleep(RETRY_DELAY.toMillis());
         }
     }
 
-    private void create(NewTopic topic) throws InterruptedException {
-        try {
-            admin.createTopics(List.of(topic)).all().get();
-        } catch (ExecutionException e) {
-            requireTransient(topic, e);
+    private void create(List<NewTopic> topics) throws InterruptedException {
+        var results = admin.createTopics(topics).values();
+        for (NewTopic topic : topics) {
+            try {
+                requireNonNull(results.get(topic.name())).get();
+            } catch (ExecutionException e) {
+                requireTransient(topic, e);
+            }
         }
     }
 

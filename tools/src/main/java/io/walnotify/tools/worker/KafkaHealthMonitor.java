@@ -54,10 +54,13 @@ final class KafkaHealthMonitor implements AutoCloseable {
         } catch (WalNotifyException e) {
             return e.getMessage();
         }
-        return publisher.currentBatchAge().compareTo(MAX_BATCH_AGE) < 0
-                ? null
-                : kafka
-                        + " answers, but does not take the records. Check for a topic that was deleted or lacks in-sync replicas.";
+        if (publisher.currentBatchAge().compareTo(MAX_BATCH_AGE) < 0) {
+            return null;
+        }
+        int newTopics = publisher.newTopics();
+        return newTopics >= BatchPublisher.MANY_TOPICS
+                ? "Writers have used " + newTopics + " new channels at once, whose topics are still being made."
+                : kafka + " answers, but does not take the records. Check for a topic that was deleted or lacks in-sync replicas.";
     }
 
     @Override

@@ -1,0 +1,41 @@
+package io.walnotify.connect;
+import java.util.Set;
+import io.walnotify.WalNotifyException;
+import java.util.Optional;
+import java.util.HashMap;
+import io.walnotify.Printable;
+import org.apache.kafka.common.config.ConfigException;
+import java.util.Map;
+import java.util.List;
+
+/** Answers questions about a connector's settings without a server, for the commands. */
+public final class ConnectorSettings {
+    private ConnectorSettings() {}
+
+    /** Why a task could not run with these settings, each of which is valid by itself. */
+    public static Optional<String> error(Map<String, String> config) {
+        try {
+            new Settings(config).database();
+        } catch (WalNotifyException e) {
+            return Optional.of(e.getMessage());
+        }
+        return TransformCheck.run(config).map(TransformCheck.Problem::message);
+    }
+
+    /** What a task would warn of at its start. */
+    public static List<String> warnings(Map<String, String> config) {
+        return SettingWarnings.of(config);
+    }
+
+    /** The topic of a channel, or empty if the channel is filtered out. Only the settings for topics and channels are read. */
+    public static Optional<String> topic(Map<String, String> config, String channel) {
+        Map<String, String> relevant = new HashMap<>(config);
+        relevant.keySet().retainAll(Set.of(Settings.TOPIC_PREFIX, Settings.TOPIC_ROUTES, Settings.INCLUDE, Settings.EXCLUDE));
+        try {
+            Settings settings = new Settings(relevant);
+            return Optional.of(channel).filter(settings.channels()).map(settings.topicNames()::of);
+        } catch (ConfigException e) {
+            throw new WalNotifyException(WalNotifyException.Kind.OTHER, Printable.escape(String.valueOf(e.getMessage())), e);
+        }
+    }
+}

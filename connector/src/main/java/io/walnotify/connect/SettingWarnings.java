@@ -1,0 +1,45 @@
+package io.walnotify.connect;
+import java.util.Set;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.ArrayList;
+import java.util.TreeSet;
+import io.walnotify.Printable;
+import java.util.List;
+
+/** Finds settings that are accepted, but are unlikely to do what was meant. Connect itself ignores a key that it does not know. */
+final class SettingWarnings {
+    /** Connect's own keys start with {@code topic.creation}, and Debezium passes those under {@code driver} to pgjdbc. */
+    private static final Pattern OWN_PREFIX =
+            Pattern.compile("(?i)(database|driver|slot|replay|channel|record|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
+
+    /** Escapes, classes and repeat counts, in which a comma is not plain text. */
+    private static final Pattern SYNTAX = Pattern.compile("\\\\Q.*?\\\\E|\\\\.|\\[(?:\\\\.|[^]])*+]|\\{\\d+,\\d*}");
+
+    private SettingWarnings() {}
+
+    /** No warning repeats the value of an unknown key, which could be a password. */
+    static List<String> of(Map<String, String> config) {
+        List<String> warnings = new ArrayList<>();
+        Set<String> known = Settings.definition().names();
+        for (String key : new TreeSet<>(config.keySet())) {
+            if (OWN_PREFIX.matcher(key).matches() && !known.contains(key)) {
+                warnings.add("There is no setting " + Printable.quote(key) + ", so it has no effect."
+                        + (key.startsWith("d") ? " A connection parameter goes into " + Settings.URL + "." : ""));
+            }
+        }
+        Settings settings = new Settings(config);
+        for (String key : List.of(DebeziumKeys.HOSTNAME, DebeziumKeys.PORT, DebeziumKeys.DBNAME)) {
+            if (settings.isSet(key) && settings.isSet(Settings.URL)) {
+                warnings.add(key + " has no effect, since " + Settings.URL + " is set.");
+            }
+        }
+        for (String key : List.of(Settings.INCLUDE, Settings.EXCLUDE)) {
+            if (SYNTAX.matcher(settings.text(key)).replaceAll("").contains(",")) {
+                warnings.add(key + " is " + Printable.quote(settings.text(key)) + ". It is one regular expression, in which a comma "
+                        + "matches only a comma in a channel's name. Join alternatives with |, as in orders|jobs.");
+            }
+        }
+        return warnings;
+    }
+}

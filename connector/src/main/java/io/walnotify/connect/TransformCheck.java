@@ -1,0 +1,118 @@
+package io.walnotify.connect;
+import java.util.stream.Stream;
+import java.util.function.UnaryOperator;
+import io.walnotify.Printable;
+import org.apache.kafka.connect.source.SourceRecord;
+import java.util.Map;
+import org.apache.kafka.common.config.ConfigDef;
+import org.jspecify.annotations.Nullable;
+import io.walnotify.Lsn;
+import java.util.stream.Collectors;
+import java.util.Objects;
+import java.util.Optional;
+import io.walnotify.Position;
+
+import org.apache.kafka.connect.transforms.Transformation;
+import org.apache.kafka.connect.transforms.predicates.Predicate;
+import org.apache.kafka.common.Configurable;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.AbstractConfig;
+/**
+ * Tries a connector's transforms on a heartbeat and on a rejected record. Both have a string as their value, so a
+ * transform that is meant for envelopes would fail the task on them, and one that drops heartbeats would stop the slot.
+ *
+ * <p>Only the transforms and predicates that come with Kafka are tried, since others may have side effects. The trial
+ * ends at the first other one, and at one that is misconfigured, which the worker reports itself.
+ */
+final class TransformCheck {
+    /** What is wrong, and the setting to change. */
+    record Problem(String setting, String message) {}
+
+    private static final String STANDARD = "org.apache.kafka.connect.transforms.";
+
+    private final Map<String, String> config;
+    private SourceRecord heartbeat;
+    private @Nullable SourceRecord rejection;
+
+    private TransformCheck(Map<String, String> config, Records records) {
+        Position position = new Position(0, 1, Lsn.ZERO, 0);
+        this.config = config;
+        heartbeat = records.heartbeat(position);
+        rejection = records.sampleRejection(position);
+    }
+
+    static Optional<Problem> run(Map<String, String> config) {
+        return new TransformCheck(config, new Settings(config).records("")).run();
+    }
+
+    private Optional<Problem> run() {
+        for (String alias : config.getOrDefault("transforms", "").strip().split("\\s*,\\s*", -1)) {
+            UnaryOperator<@Nullable SourceRecord> stage = stage("transforms." + alias + ".");
+            if (stage == null) {
+                break;
+            }
+            try {
+                SourceRecord transformed = stage.apply(heartbeat);
+                if (transformed == null) {
+                    // A host other than Connect stores the offset of a dropped record too.
+                    return config.containsKey(WalNotifySourceConnector.HOST_VALUE_CONVERTER)
+                            ? Optional.empty()
+                            : Optional.of(problem(alias, "drops the connector's heartbeats, without which its slot retains WAL. "
+                                    + "To publish only some channels, use " + Settings.INCLUDE + " or " + Settings.EXCLUDE));
+                }
+                rejection = rejection == null ? null : stage.apply(rejection);
+                heartbeat = transformed;
+            } catch (RuntimeException e) {
+                return Optional.of(problem(alias, "fails on the connector's heartbeats or rejected records, whose key and value are strings: "
+                        + Printable.escape(String.valueOf(e.getMessage()))));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** A transform together with its predicate, or null if it cannot be tried. */
+    private @Nullable UnaryOperator<@Nullable SourceRecord> stage(String prefix) {
+        Transformation<SourceRecord> transform = plugin(prefix, Transformation.class);
+        String condition = config.getOrDefault(prefix + "predicate", "").strip();
+        if (transform == null || condition.isEmpty()) {
+            return transform == null ? null : transform::apply;
+        }
+        Predicate<SourceRecord> predicate = plugin("predicates." + condition + ".", Predicate.class);
+        boolean negate = Boolean.parseBoolean(config.getOrDefault(prefix + "negate", "").strip());
+        return predicate == null ? null : record -> predicate.test(record) != negate ? transform.apply(record) : record;
+    }
+
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Connect's plugins take any kind of record.
+    private <T> @Nullable T plugin(String prefix, Class<? extends Configurable> type) {
+        String name = config.getOrDefault(prefix + "type", "").strip();
+        if (!name.startsWith(STANDARD)) {
+            return null;
+        }
+        try {
+            Configurable plugin = Class.forName(name).asSubclass(type).getConstructor().newInstance();
+            plugin.configure(new AbstractConfig(new ConfigDef(), config, false).originalsWithPrefix(prefix));
+            return (T) plugin;
+        } catch (ReflectiveOperationException | KafkaException | ClassCastException | IllegalArgumentException e) {
+            return null;
+        }
+    }
+
+    /** The predicate matches the topics as the transforms before this one have named them. */
+    private Problem problem(String alias, String fault) {
+        String own = Stream.of(heartbeat, rejection)
+                .filter(Objects::nonNull)
+                .map(record -> record.topic().replace(".", "[.]"))
+                .distinct()
+                .collect(Collectors.joining("|"));
+        String name = alias + "Exempt";
+        String others = config.getOrDefault("predicates", "").strip();
+        String remedy = config.getOrDefault("transforms." + alias + ".predicate", "").isBlank()
+                ? """
+                  To apply it only to notifications, add these settings: "predicates": "%1$s%2$s", \
+                  "predicates.%2$s.type": "%3$spredicates.TopicNameMatches", "predicates.%2$s.pattern": "%4$s", \
+                  "transforms.%5$s.predicate": "%2$s", "transforms.%5$s.negate": "true"\
+                  """.formatted(others.isEmpty() ? "" : others + ",", name, STANDARD, own, alias)
+                : "Change its predicate so that it leaves alone the topics that match " + own;
+        return new Problem("transforms." + alias + ".predicate", "Transform " + Printable.quote(alias) + " " + fault + ". " + Printable.escape(remedy));
+    }
+}
