@@ -31,6 +31,7 @@
   <subpackage name="net">
     <allow pkg="io\.walnotify\.gateway\.(sql|net)" regex="true"/>
     <allow pkg="(io\.netty|javax\.net|jdk\.net)" regex="true"/>
+    <allow pkg="io\.walnotify\.(conninfo|transport)" regex="true"/>
   </subpackage>
   <subpackage name="auth">
     <allow pkg="io.walnotify.gateway.net"/>

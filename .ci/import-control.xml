@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <!DOCTYPE import-control PUBLIC "-//Checkstyle//DTD ImportControl Configuration 1.4//EN"
     "https://checkstyle.org/dtds/import_control_1_4.dtd">
-<!-- Imports point one way: value types, schema, reader, replay, then what is built on replay. -->
+<!-- Imports point one way: conninfo, transport, value types, schema, reader, replay, then what is built on replay. -->
 <import-control pkg="io.walnotify">
   <allow pkg="java"/>
   <allow pkg="javax"/>
@@ -10,8 +10,17 @@
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
   <allow pkg="org.postgresql" local-only="true"/>
 
+  <allow pkg="io\.walnotify\.(conninfo|transport)" regex="true" local-only="true"/>
+
+  <subpackage name="conninfo" strategyOnMismatch="disallowed">
+    <allow pkg="(java|org\.jspecify|io\.walnotify\.conninfo)" regex="true"/>
+  </subpackage>
+  <subpackage name="transport" strategyOnMismatch="disallowed">
+    <allow pkg="(javax?|jdk\.net|org\.(jspecify|slf4j|postgresql|bouncycastle)|io\.walnotify\.conninfo)" regex="true"/>
+  </subpackage>
   <subpackage name="schema"/>
   <subpackage name="reader">
+    <allow class="io.walnotify.transport.SocketCapture"/>
     <allow pkg="io.walnotify.reader"/>
     <allow pkg="io.walnotify.schema"/>
     <allow pkg="org.postgresql"/>

@@ -20,6 +20,12 @@
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>
     </dependency>
+    <!-- Reads client keys in the forms that OpenSSL writes. It is loaded only if a URL leads to one. -->
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>1.87</version>
+    </dependency>
     <!-- javac needs pgjdbc's annotations in order to read its classes without warnings. -->
     <dependency>
       <groupId>org.checkerframework</groupId>

@@ -3,14 +3,14 @@ package io.walnotify;
 import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.transport.DriverConnector;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.UnknownHostException;
-import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
@@ -42,23 +42,19 @@ final class SqlFailures {
             case "3D000" -> Kind.URL;
             case "53400" -> Kind.SERVER;
             // The driver's own refusal: it has no password to give, or cannot have the TLS that was asked for.
-            case "08004" -> text.contains("password") ? Kind.PASSWORD : Kind.URL;
+            case "08004" ->
+                text.contains("no password") || text.contains("password is an empty") ? Kind.PASSWORD : Kind.URL;
             // A slot in use, a conflict with recovery, and WAL that went away: the next attempt finds out more.
             case "55006", "40001", "58P01" -> Kind.UNAVAILABLE;
             default -> {
-                if (isCertificateFault(error) || text.contains("could not be verified by hostnameverifier")) {
+                if (DriverConnector.isTlsFault(error)
+                        || error.getCause() instanceof FileNotFoundException
+                        || text.contains("could not be verified by hostnameverifier")) {
                     yield Kind.URL;
                 }
                 yield state.matches("(08|53|57).*") ? Kind.UNAVAILABLE : Kind.OTHER;
             }
         };
-    }
-
-    private static boolean isCertificateFault(@Nullable Throwable error) {
-        return error != null
-                && (error instanceof CertificateException
-                        || error instanceof java.io.FileNotFoundException
-                        || isCertificateFault(error.getCause()));
     }
 
     private static String state(SQLException error) {

@@ -2,11 +2,19 @@ package io.walnotify;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.walnotify.WalNotifyException.Kind;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -130,7 +138,12 @@ class DatabaseUrlTest {
     @ValueSource(
             strings = {
                 "mysql://ann:hunter2@db/app",
-                "host=db password=hunter2",
+                "host=db password=my hunter2",
+                "host=db password=my hunter2=x",
+                "host=db password='hunter2",
+                "dbname=app;password=hunter2",
+                "postgresql://db/app?password=my&hunter2=x",
+                "postgresql://db/app?sslmode=hunter2",
                 "postgresql://ann:hunter2",
                 "postgresql://ann:12/hunter2@db/app",
                 "postgresql://ann:12?hunter2@db/app",
@@ -163,5 +176,80 @@ class DatabaseUrlTest {
                         WalNotifyException.class, e -> assertThat(e.kind()).isEqualTo(Kind.URL))
                 .hasMessageNotContaining("hunter2")
                 .hasNoCause();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+            host=a,b port = 1,2 dbname='my \\'app\\''   | postgresql://a:1,b:2/my%20%27app%27
+            hostaddr=::1 dbname=a\\ b                   | postgresql://[::1]:6000/a%20b
+            app                                        | postgresql://localhost:6000/app
+            postgresql://a:1/app?port=2                | postgresql://a:2/app
+            postgresql://a:1/app?host=b                | postgresql://b:1/app
+            postgresql://a:,b:1/app                    | postgresql://a:6000,b:1/app
+            """)
+    void readsLibpqsOtherForms(String text, String shown) {
+        assertThat(DatabaseUrl.parse(text, Map.of("PGPORT", "6000"))).hasToString(shown);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            postgresql://db/app?keepalive=1              | does not know: keepalive
+            host=db sslmod=require                       | does not know: sslmod
+            host=db keepalives_idle=soon                 | keepalives_idle must be a whole number
+            host=/var/run/postgresql                     | socket folder
+            host=@abstract                               | socket folder
+            host=db min_protocol_version=3.2             | min_protocol_version
+            host=db scram_client_key=abc                 | scram_client_key
+            host=db hostaddr=name                        | hostaddr
+            host=db sslmode=require sslrootcert=system   | needs sslmode=verify-full
+            service=none servicefile=/nowhere            | /nowhere
+            """)
+    void whatCannotBeServedIsRefusedByName(String text, String phrase) {
+        assertThatThrownBy(() -> DatabaseUrl.parse(text)).hasMessageContaining(phrase);
+    }
+
+    @Test
+    void aServiceRanksBetweenTheStringAndTheEnvironment(@TempDir Path home) throws IOException {
+        Files.writeString(
+                home.resolve(".pg_service.conf"),
+                "[other]\nhost=no\n\n[shop]\r\n# comment\n host=db \nport=1\ndbname=app\n[next]\nuser=no\n");
+        Map<String, String> environment = new HashMap<>(ENVIRONMENT);
+        environment.putAll(Map.of("HOME", home.toString(), "PGSERVICE", "shop"));
+        DatabaseUrl url = DatabaseUrl.parse("port=2", environment);
+
+        assertThat(url).hasToString("postgresql://db:2/app");
+        assertThat(url.user()).isEqualTo("envuser");
+    }
+
+    @Test
+    void withoutItsLoginAUrlStillVerifiesTheServer() {
+        DatabaseUrl url = DatabaseUrl.parse(
+                "host=db dbname=app user=ann password=pw sslpassword=pw sslmode=verify-full sslrootcert='/it\\'s ca' channel_binding=require");
+
+        assertThat(url.withoutLogin())
+                .isEqualTo(
+                        "postgresql://db:5432/app?channel_binding=require&sslmode=verify-full&sslrootcert=/it%27s%20ca");
+        assertThat(DatabaseUrl.parse(url.withoutLogin()).property("sslrootcert"))
+                .hasValue("/it's ca");
+    }
+
+    @Test
+    void anyValueSurvivesQuotingAndAnyTextIsReadOrRefused() {
+        Seeds.check(500, random -> {
+            String alphabet = "ab= '\\&?%@:/,[]é";
+            String value = random.ints(random.nextInt(1, 12), 0, alphabet.length())
+                    .mapToObj(i -> alphabet.substring(i, i + 1))
+                    .collect(Collectors.joining());
+            String quoted = "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'";
+
+            assertThat(DatabaseUrl.parse("password=" + quoted + " host=db").property("password"))
+                    .hasValue(value);
+            for (String start : List.of("", "host=", "postgresql://", "jdbc:postgresql://db/app?")) {
+                Throwable thrown = catchThrowable(() -> DatabaseUrl.parse(start + value));
+                assertThat(thrown == null || thrown instanceof WalNotifyException)
+                        .as("%s: %s", start + value, thrown)
+                        .isTrue();
+            }
+        });
     }
 }

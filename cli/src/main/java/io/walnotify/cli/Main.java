@@ -32,7 +32,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             InstallCommand.class,
             UninstallCommand.class,
             TailCommand.class,
-            RunCommand.class, TopicCommand.class,
+            RunCommand.class,
+            TopicCommand.class,
             GatewayCommand.class,
             RelayCommand.class,
             DoctorCommand.class,
@@ -45,7 +46,7 @@ public final class Main {
     public static void main(String[] args) {
         System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
         Thread.setDefaultUncaughtExceptionHandler(Main::threadFailed);
-        DatabaseOptions.findPasswordFile();
+
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8);
         Termination.exit(execute(args, System.getenv(), out, new PrintWriter(System.err, true, UTF_8)));
     }

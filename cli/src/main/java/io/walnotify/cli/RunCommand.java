@@ -46,7 +46,7 @@ final class RunCommand implements Callable<Integer> {
         WorkerSettings settings = WorkerSettings.read(file, overrides, System.getenv());
         if (check) {
             EmbeddedWorker.check(settings);
- settings.warnings().forEach(warning -> spec.commandLine().getErr().println("Warning: " + warning));
+            settings.warnings().forEach(warning -> spec.commandLine().getErr().println("Warning: " + warning));
             settings.describe().forEach(spec.commandLine().getOut()::println);
             return 0;
         }

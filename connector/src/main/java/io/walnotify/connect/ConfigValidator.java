@@ -24,15 +24,19 @@ final class ConfigValidator {
             checkServers(
                     new Settings(config),
                     (name, error) -> requireNonNull(results.get(name)).addErrorMessage(error.getMessage()));
-            TransformCheck.run(config).ifPresent(problem -> results.computeIfAbsent(problem.setting(), ConfigValue::new).addErrorMessage(problem.message()));
+            TransformCheck.run(config)
+                    .ifPresent(problem -> results.computeIfAbsent(problem.setting(), ConfigValue::new)
+                            .addErrorMessage(problem.message()));
         }
         return new Config(new ArrayList<>(results.values()));
     }
 
     /** Each step adds one setting to those that have passed, so a failure is that setting's. */
     private static void checkServers(Settings settings, BiConsumer<String, WalNotifyException> report) {
-        String step = Settings.URL; try {
-StreamOptions options = settings.stream(null); DatabaseUrl primary = settings.primary();
+        String step = Settings.URL;
+        try {
+            StreamOptions options = settings.stream(null);
+            DatabaseUrl primary = settings.primary();
             requireReachable(settings.database());
             if (primary != null) {
                 step = Settings.PRIMARY_URL;

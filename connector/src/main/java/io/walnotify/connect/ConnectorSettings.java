@@ -1,12 +1,13 @@
 package io.walnotify.connect;
-import java.util.Set;
-import io.walnotify.WalNotifyException;
-import java.util.Optional;
-import java.util.HashMap;
+
 import io.walnotify.Printable;
-import org.apache.kafka.common.config.ConfigException;
-import java.util.Map;
+import io.walnotify.WalNotifyException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.kafka.common.config.ConfigException;
 
 /** Answers questions about a connector's settings without a server, for the commands. */
 public final class ConnectorSettings {
@@ -30,12 +31,14 @@ public final class ConnectorSettings {
     /** The topic of a channel, or empty if the channel is filtered out. Only the settings for topics and channels are read. */
     public static Optional<String> topic(Map<String, String> config, String channel) {
         Map<String, String> relevant = new HashMap<>(config);
-        relevant.keySet().retainAll(Set.of(Settings.TOPIC_PREFIX, Settings.TOPIC_ROUTES, Settings.INCLUDE, Settings.EXCLUDE));
+        relevant.keySet()
+                .retainAll(Set.of(Settings.TOPIC_PREFIX, Settings.TOPIC_ROUTES, Settings.INCLUDE, Settings.EXCLUDE));
         try {
             Settings settings = new Settings(relevant);
             return Optional.of(channel).filter(settings.channels()).map(settings.topicNames()::of);
         } catch (ConfigException e) {
-            throw new WalNotifyException(WalNotifyException.Kind.OTHER, Printable.escape(String.valueOf(e.getMessage())), e);
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.OTHER, Printable.escape(String.valueOf(e.getMessage())), e);
         }
     }
 }

@@ -1,13 +1,15 @@
 package io.walnotify.connect;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
-import io.walnotify.WalNotifyException;
+
 import io.walnotify.DatabaseUrl;
-import java.util.stream.Stream;
-import java.util.function.UnaryOperator;
-import org.apache.kafka.common.config.ConfigDef;
+import io.walnotify.WalNotifyException;
 import java.net.URLEncoder;
-import org.apache.kafka.common.config.ConfigDef.Importance;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.config.ConfigDef.Importance;
 
 /** The settings with which Debezium's connector names its server, and which people therefore paste into this one's. */
 final class DebeziumKeys {
@@ -16,7 +18,8 @@ final class DebeziumKeys {
     static final String DBNAME = "database.dbname";
 
     private static final String PREFIX = "database.";
-    private static final List<String> TLS = List.of("sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslfactory");
+    private static final List<String> TLS =
+            List.of("sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslfactory");
     private static final String KEEPALIVE = "tcpKeepAlive";
 
     private final UnaryOperator<String> settings;
@@ -28,7 +31,12 @@ final class DebeziumKeys {
 
     static ConfigDef define(ConfigDef definition) {
         definition
-                .define(HOSTNAME, ConfigDef.Type.STRING, null, Importance.LOW, "The host, if there is no `database.url`. This and the keys below are Debezium's.")
+                .define(
+                        HOSTNAME,
+                        ConfigDef.Type.STRING,
+                        null,
+                        Importance.LOW,
+                        "The host, if there is no `database.url`. This and the keys below are Debezium's.")
                 .define(PORT, ConfigDef.Type.STRING, null, Importance.LOW, "The port, with `database.hostname`.")
                 .define(DBNAME, ConfigDef.Type.STRING, null, Importance.LOW, "The database, with `database.hostname`.");
         for (String parameter : parameters()) {
@@ -44,7 +52,8 @@ final class DebeziumKeys {
 
     /** The URL that the host, the port and the database make. */
     DatabaseUrl address() {
-        return DatabaseUrl.parse("postgresql://?host=" + encoded(HOSTNAME) + "&port=" + encoded(PORT) + "&dbname=" + encoded(DBNAME));
+        return DatabaseUrl.parse(
+                "postgresql://?host=" + encoded(HOSTNAME) + "&port=" + encoded(PORT) + "&dbname=" + encoded(DBNAME));
     }
 
     /** Adds the connection parameters. If the URL has another value for one, either could be the safer, so that is refused. */
@@ -58,7 +67,8 @@ final class DebeziumKeys {
             if (!url.property(parameter).orElse(value).equals(value)) {
                 throw new WalNotifyException(
                         WalNotifyException.Kind.URL,
-                        PREFIX + parameter + " differs from " + parameter + " in " + Settings.URL + ". Remove one of them.");
+                        PREFIX + parameter + " differs from " + parameter + " in " + Settings.URL
+                                + ". Remove one of them.");
             }
             complete = complete.with(parameter, value);
         }

@@ -1,9 +1,9 @@
 package io.walnotify.connect;
-import java.util.HashMap;
 
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import java.util.HashMap;
 import java.util.Map;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +50,8 @@ final class Offsets {
         if (topics instanceof String text && text.length() % Topics.DIGEST_CHARACTERS == 0 && text.matches("[\\w-]*")) {
             return text;
         }
-        throw new ConnectException("The offset's topics cannot be used. Copy them unchanged from the stored offset, or leave them out.");
+        throw new ConnectException(
+                "The offset's topics cannot be used. Copy them unchanged from the stored offset, or leave them out.");
     }
 
     static Map<String, Object> encode(Position position, String topics) {

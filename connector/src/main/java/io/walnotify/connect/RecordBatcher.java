@@ -36,7 +36,7 @@ final class RecordBatcher {
 
     private final List<SourceRecord> currentTransaction = new ArrayList<>();
     private long currentTransactionBytes;
-    
+
     /** The position up to which every record has been returned, if no heartbeat has carried it yet. */
     private @Nullable Position unstored;
 

@@ -1,5 +1,4 @@
 package io.walnotify.connect;
-import io.walnotify.Progress;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -9,6 +8,7 @@ import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.Progress;
 import io.walnotify.Rejection;
 import java.time.Instant;
 import java.util.Map;
@@ -70,7 +70,14 @@ final class Records {
                 .put("lsn", position.lsn().toString());
         return new SourceRecord(
                 Offsets.PARTITION,
-                offset(position), topics.names().heartbeat(), null, Schema.STRING_SCHEMA, "heartbeat", Schema.STRING_SCHEMA, value.toString(), System.currentTimeMillis());
+                offset(position),
+                topics.names().heartbeat(),
+                null,
+                Schema.STRING_SCHEMA,
+                "heartbeat",
+                Schema.STRING_SCHEMA,
+                value.toString(),
+                System.currentTimeMillis());
     }
 
     private Sized notification(Notification notification) {
@@ -119,16 +126,26 @@ final class Records {
     private Sized rejected(
             Event event, String id, @Nullable String channel, String reason, String detail, String body, Instant time) {
         // The topic has them all. The log has the 1st, 2nd, 4th and so on, so that a writer cannot flood it.
-        if (Long.bitCount(++rejected) == 1) { LOG.warn( "Rejection {} since the start: {} goes to {} ({}: {})", rejected, id, topics.names().rejected(), reason, detail); }
+        if (Long.bitCount(++rejected) == 1) {
+            LOG.warn(
+                    "Rejection {} since the start: {} goes to {} ({}: {})",
+                    rejected,
+                    id,
+                    topics.names().rejected(),
+                    reason,
+                    detail);
+        }
         return rejectedRecord(event, id, channel, reason, detail, body, time);
     }
 
     /** A record like those of the rejected topic, on which to try transforms. */
     SourceRecord sampleRejection(Position position) {
-        return rejectedRecord(new Progress(position), "id", "channel", "gap", "", "", Instant.now()).record();
+        return rejectedRecord(new Progress(position), "id", "channel", "gap", "", "", Instant.now())
+                .record();
     }
 
-    private Sized rejectedRecord(Event event, String id, @Nullable String channel, String reason, String detail, String body, Instant time) {
+    private Sized rejectedRecord(
+            Event event, String id, @Nullable String channel, String reason, String detail, String body, Instant time) {
         int kept = body.offsetByCodePoints(0, Math.min(EXCERPT_CHARACTERS, body.codePointCount(0, body.length())));
         String value = JsonNodeFactory.instance
                 .objectNode()

@@ -1,17 +1,18 @@
 package io.walnotify.connect;
-import java.util.Set;
-import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.ArrayList;
-import java.util.TreeSet;
+
 import io.walnotify.Printable;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
 
 /** Finds settings that are accepted, but are unlikely to do what was meant. Connect itself ignores a key that it does not know. */
 final class SettingWarnings {
-    /** Connect's own keys start with {@code topic.creation}, and Debezium passes those under {@code driver} to pgjdbc. */
-    private static final Pattern OWN_PREFIX =
-            Pattern.compile("(?i)(database|driver|slot|replay|channel|record|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
+    /** The exceptions are Connect's and the embedded engine's keys. Debezium passes those under {@code driver} to pgjdbc. */
+    private static final Pattern OWN_PREFIX = Pattern.compile(
+            "(?i)(database|driver|slot|replay|channel|record(?!\\.processing\\.)|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
 
     /** Escapes, classes and repeat counts, in which a comma is not plain text. */
     private static final Pattern SYNTAX = Pattern.compile("\\\\Q.*?\\\\E|\\\\.|\\[(?:\\\\.|[^]])*+]|\\{\\d+,\\d*}");
@@ -36,7 +37,8 @@ final class SettingWarnings {
         }
         for (String key : List.of(Settings.INCLUDE, Settings.EXCLUDE)) {
             if (SYNTAX.matcher(settings.text(key)).replaceAll("").contains(",")) {
-                warnings.add(key + " is " + Printable.quote(settings.text(key)) + ". It is one regular expression, in which a comma "
+                warnings.add(key + " is " + Printable.quote(settings.text(key))
+                        + ". It is one regular expression, in which a comma "
                         + "matches only a comma in a channel's name. Join alternatives with |, as in orders|jobs.");
             }
         }

@@ -58,7 +58,8 @@ final class Settings {
                 .define(
                         URL,
                         ConfigDef.Type.PASSWORD,
-                        null, optional(DatabaseUrl::parse),
+                        null,
+                        optional(DatabaseUrl::parse),
                         Importance.HIGH,
                         "The database, as `postgresql://…` or `jdbc:postgresql://…`: a primary, a standby of version 16 or "
                                 + "later, or several hosts, of which the primary is used. It is required, unless `database.hostname` is set.")
@@ -131,7 +132,8 @@ final class Settings {
                         1000,
                         Range.atLeast(1),
                         Importance.LOW,
-                        "How many topics the connector [may ever write to](operations.md#many-channels), with the routes' topics first. A " + "notification that needs one more is rejected.")
+                        "How many topics the connector [may ever write to](operations.md#many-channels), with the routes' topics first. A "
+                                + "notification that needs one more is rejected.")
                 .define(
                         VALUE_FORMAT,
                         ConfigDef.Type.STRING,
@@ -152,7 +154,8 @@ final class Settings {
 
     DatabaseUrl database() {
         if (!isSet(URL) && !isSet(DebeziumKeys.HOSTNAME)) {
-            throw new WalNotifyException(WalNotifyException.Kind.URL, "Missing required configuration \"" + URL + "\".");
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.URL, "Missing required configuration \"" + URL + "\".");
         }
         DebeziumKeys debezium = new DebeziumKeys(this::text);
         DatabaseUrl url = debezium.addParameters(isSet(URL) ? DatabaseUrl.parse(text(URL)) : debezium.address());

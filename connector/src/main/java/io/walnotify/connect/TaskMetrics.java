@@ -1,7 +1,5 @@
 package io.walnotify.connect;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.walnotify.replay.StreamStatus;
 import java.lang.management.ManagementFactory;
 import java.time.InstantSource;

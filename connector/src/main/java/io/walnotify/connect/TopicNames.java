@@ -1,13 +1,15 @@
 package io.walnotify.connect;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.regex.Pattern;
-import java.util.HexFormat;
-import java.security.MessageDigest;
-import java.util.Locale;
-import java.util.List;
 
-import java.text.Normalizer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.text.Normalizer;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+
 /**
  * Names the connector's topics.
  *
@@ -20,13 +22,21 @@ record TopicNames(String prefix, List<Route> routes) {
     private static final int SLUG_LENGTH = 40;
     private static final int HASH_BYTES = 10;
 
-    String heartbeat() { return prefix + "-heartbeat"; }
+    String heartbeat() {
+        return prefix + "-heartbeat";
+    }
 
-    String rejected() { return prefix + "-rejected"; }
+    String rejected() {
+        return prefix + "-rejected";
+    }
 
-    String of(String channel) { return withPrefix(suffix(channel)); }
+    String of(String channel) {
+        return withPrefix(suffix(channel));
+    }
 
-    String withPrefix(String suffix) { return prefix + '.' + suffix; }
+    String withPrefix(String suffix) {
+        return prefix + '.' + suffix;
+    }
 
     /** What follows the prefix and its dot in the name of a channel's topic. */
     String suffix(String channel) {
@@ -35,7 +45,9 @@ record TopicNames(String prefix, List<Route> routes) {
                 return route.name();
             }
         }
-        return PLAIN.matcher(channel).matches() ? channel : slug(channel) + "-X" + HexFormat.of().formatHex(sha256(channel), 0, HASH_BYTES);
+        return PLAIN.matcher(channel).matches()
+                ? channel
+                : slug(channel) + "-X" + HexFormat.of().formatHex(sha256(channel), 0, HASH_BYTES);
     }
 
     private static String slug(String channel) {
@@ -46,7 +58,6 @@ record TopicNames(String prefix, List<Route> routes) {
                 .replaceAll("^-|-$", "");
         return slug.isEmpty() ? "channel" : slug.substring(0, Math.min(slug.length(), SLUG_LENGTH));
     }
-
 
     static byte[] sha256(String text) {
         try {

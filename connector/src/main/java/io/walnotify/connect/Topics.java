@@ -1,11 +1,12 @@
 package io.walnotify.connect;
-import java.util.Set;
-import java.util.Map;
-import java.util.HashSet;
-import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
 
 import java.util.Base64;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Limits how many topics a connector writes to, since any role can invent channels.
  *
@@ -39,13 +40,18 @@ final class Topics {
         }
     }
 
-    TopicNames names() { return names; }
+    TopicNames names() {
+        return names;
+    }
 
     /** Whether {@link #claim} is known to add no topic for this channel. */
-    boolean isCached(String channel) { return topicByChannel.containsKey(channel); }
+    boolean isCached(String channel) {
+        return topicByChannel.containsKey(channel);
+    }
 
     /** The channel's topic, or null if that would be one topic too many. */
-    @Nullable String claim(String channel) {
+    @Nullable
+    String claim(String channel) {
         String topic = topicByChannel.get(channel);
         if (topic != null) {
             return topic;

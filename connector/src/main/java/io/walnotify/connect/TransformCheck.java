@@ -1,22 +1,23 @@
 package io.walnotify.connect;
-import java.util.stream.Stream;
-import java.util.function.UnaryOperator;
-import io.walnotify.Printable;
-import org.apache.kafka.connect.source.SourceRecord;
-import java.util.Map;
-import org.apache.kafka.common.config.ConfigDef;
-import org.jspecify.annotations.Nullable;
+
 import io.walnotify.Lsn;
-import java.util.stream.Collectors;
+import io.walnotify.Position;
+import io.walnotify.Printable;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import io.walnotify.Position;
-
-import org.apache.kafka.connect.transforms.Transformation;
-import org.apache.kafka.connect.transforms.predicates.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.common.Configurable;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.apache.kafka.connect.transforms.Transformation;
+import org.apache.kafka.connect.transforms.predicates.Predicate;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Tries a connector's transforms on a heartbeat and on a rejected record. Both have a string as their value, so a
  * transform that is meant for envelopes would fail the task on them, and one that drops heartbeats would stop the slot.
@@ -57,14 +58,19 @@ final class TransformCheck {
                     // A host other than Connect stores the offset of a dropped record too.
                     return config.containsKey(WalNotifySourceConnector.HOST_VALUE_CONVERTER)
                             ? Optional.empty()
-                            : Optional.of(problem(alias, "drops the connector's heartbeats, without which its slot retains WAL. "
-                                    + "To publish only some channels, use " + Settings.INCLUDE + " or " + Settings.EXCLUDE));
+                            : Optional.of(problem(
+                                    alias,
+                                    "drops the connector's heartbeats, without which its slot retains WAL. "
+                                            + "To publish only some channels, use " + Settings.INCLUDE + " or "
+                                            + Settings.EXCLUDE));
                 }
                 rejection = rejection == null ? null : stage.apply(rejection);
                 heartbeat = transformed;
             } catch (RuntimeException e) {
-                return Optional.of(problem(alias, "fails on the connector's heartbeats or rejected records, whose key and value are strings: "
-                        + Printable.escape(String.valueOf(e.getMessage()))));
+                return Optional.of(problem(
+                        alias,
+                        "fails on the connector's heartbeats or rejected records, whose key and value are strings: "
+                                + Printable.escape(String.valueOf(e.getMessage()))));
             }
         }
         return Optional.empty();
@@ -78,7 +84,8 @@ final class TransformCheck {
             return transform == null ? null : transform::apply;
         }
         Predicate<SourceRecord> predicate = plugin("predicates." + condition + ".", Predicate.class);
-        boolean negate = Boolean.parseBoolean(config.getOrDefault(prefix + "negate", "").strip());
+        boolean negate =
+                Boolean.parseBoolean(config.getOrDefault(prefix + "negate", "").strip());
         return predicate == null ? null : record -> predicate.test(record) != negate ? transform.apply(record) : record;
     }
 
@@ -89,7 +96,8 @@ final class TransformCheck {
             return null;
         }
         try {
-            Configurable plugin = Class.forName(name).asSubclass(type).getConstructor().newInstance();
+            Configurable plugin =
+                    Class.forName(name).asSubclass(type).getConstructor().newInstance();
             plugin.configure(new AbstractConfig(new ConfigDef(), config, false).originalsWithPrefix(prefix));
             return (T) plugin;
         } catch (ReflectiveOperationException | KafkaException | ClassCastException | IllegalArgumentException e) {
@@ -106,13 +114,16 @@ final class TransformCheck {
                 .collect(Collectors.joining("|"));
         String name = alias + "Exempt";
         String others = config.getOrDefault("predicates", "").strip();
-        String remedy = config.getOrDefault("transforms." + alias + ".predicate", "").isBlank()
-                ? """
+        String remedy =
+                config.getOrDefault("transforms." + alias + ".predicate", "").isBlank()
+                        ? """
                   To apply it only to notifications, add these settings: "predicates": "%1$s%2$s", \
                   "predicates.%2$s.type": "%3$spredicates.TopicNameMatches", "predicates.%2$s.pattern": "%4$s", \
                   "transforms.%5$s.predicate": "%2$s", "transforms.%5$s.negate": "true"\
                   """.formatted(others.isEmpty() ? "" : others + ",", name, STANDARD, own, alias)
-                : "Change its predicate so that it leaves alone the topics that match " + own;
-        return new Problem("transforms." + alias + ".predicate", "Transform " + Printable.quote(alias) + " " + fault + ". " + Printable.escape(remedy));
+                        : "Change its predicate so that it leaves alone the topics that match " + own;
+        return new Problem(
+                "transforms." + alias + ".predicate",
+                "Transform " + Printable.quote(alias) + " " + fault + ". " + Printable.escape(remedy));
     }
 }

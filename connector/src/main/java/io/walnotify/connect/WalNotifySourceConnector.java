@@ -72,7 +72,8 @@ public final class WalNotifySourceConnector extends SourceConnector {
         offsets.forEach((partition, offset) -> {
             if (offset != null) {
                 Offsets.requirePartition(partition);
-                Offsets.resumeAfter(offset); Offsets.topics(offset);
+                Offsets.resumeAfter(offset);
+                Offsets.topics(offset);
             }
         });
         return true;

@@ -1,6 +1,4 @@
 package io.walnotify.connect;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
@@ -15,6 +13,8 @@ import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.source.SourceTask;
 import org.apache.kafka.connect.source.TransactionContext;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Hands a notification stream to Connect.
@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class WalNotifySourceTask extends SourceTask {
     private static final Logger LOG = LoggerFactory.getLogger(WalNotifySourceTask.class);
 
-/** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
+    /** Connect stops or pauses a task only between polls. A commit ends the wait at once. */
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
 
     private record Running(
@@ -46,7 +46,8 @@ public final class WalNotifySourceTask extends SourceTask {
         // A connector that is deployed already is not validated again.
         TransformCheck.run(config).ifPresent(problem -> LOG.warn(problem.message()));
         Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
-        RecordBatcher batcher = new RecordBatcher(settings.records(Offsets.topics(offset)), settings.channels(), System::nanoTime);
+        RecordBatcher batcher =
+                new RecordBatcher(settings.records(Offsets.topics(offset)), settings.channels(), System::nanoTime);
         NotificationStream stream = NotificationStream.open(settings.stream(Offsets.resumeAfter(offset)));
         TaskMetrics metrics =
                 new TaskMetrics(config.getOrDefault("name", "walnotify"), stream::status, Clock.systemUTC());

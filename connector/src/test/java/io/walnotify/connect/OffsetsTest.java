@@ -1,5 +1,4 @@
 package io.walnotify.connect;
-import java.util.List;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.kafka.connect.errors.ConnectException;
@@ -99,7 +99,8 @@ class OffsetsTest {
         assertThat(Offsets.resumeAfter(golden(2, "reset"))).isNull();
         assertThat(Offsets.topics(golden(2, "reset"))).isEqualTo(before.stored());
         assertThat(Offsets.topics(golden("commit"))).isEmpty();
-        assertThatThrownBy(() -> Offsets.topics(Map.of("topics", "orders,jobs"))).hasMessageContaining("Copy them unchanged");
+        assertThatThrownBy(() -> Offsets.topics(Map.of("topics", "orders,jobs")))
+                .hasMessageContaining("Copy them unchanged");
     }
 
     private static Map<String, Object> golden(String kind) throws IOException {
@@ -111,7 +112,8 @@ class OffsetsTest {
     private static Map<String, Object> golden(int version, String kind) throws IOException {
         try (JsonConverter json = new JsonConverter()) {
             json.configure(Map.of("schemas.enable", "false"), false);
-            byte[] stored = Files.readAllBytes(Path.of("src/test/resources/golden/offset-" + version + "-" + kind + ".json"));
+            byte[] stored =
+                    Files.readAllBytes(Path.of("src/test/resources/golden/offset-" + version + "-" + kind + ".json"));
             return (Map<String, Object>) json.toConnectData("offsets", stored).value();
         }
     }

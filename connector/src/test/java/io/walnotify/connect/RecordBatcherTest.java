@@ -1,6 +1,4 @@
 package io.walnotify.connect;
-import org.junit.jupiter.api.BeforeEach;
-import org.apache.kafka.connect.source.SourceRecord;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +9,8 @@ import io.walnotify.Progress;
 import io.walnotify.Rejection;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class RecordBatcherTest {
@@ -19,7 +19,9 @@ class RecordBatcherTest {
             new RecordBatcher(Samples.settings().records(""), channel -> !channel.equals("excluded"), () -> now);
 
     @BeforeEach
-    void theFirstPositionIsStoredAtOnce() { assertThat(add(progress(5, 0))).containsExactly("walnotify-heartbeat 5:0"); }
+    void theFirstPositionIsStoredAtOnce() {
+        assertThat(add(progress(5, 0))).containsExactly("walnotify-heartbeat 5:0");
+    }
 
     @Test
     void aTransactionIsHeldUntilItEnds() {
@@ -42,7 +44,8 @@ class RecordBatcherTest {
 
         assertThat(add(most)).isEmpty();
         assertThat(add(sent("a", 10, RecordBatcher.ATOMIC_RECORDS), sent("a", 10, RecordBatcher.ATOMIC_RECORDS + 1)))
-                .hasSize(RecordBatcher.ATOMIC_RECORDS + 1).endsWith("walnotify.a 10:25000", "walnotify-heartbeat 10:25000");
+                .hasSize(RecordBatcher.ATOMIC_RECORDS + 1)
+                .endsWith("walnotify.a 10:25000", "walnotify-heartbeat 10:25000");
         assertThat(add(progress(20, 0))).hasSize(1);
     }
 
@@ -71,34 +74,45 @@ class RecordBatcherTest {
     @Test
     void aHeartbeatNeverTakesTheOffsetBack() {
         add(progress(10, 0), sent("a", 20, 0));
-        passHeartbeatInterval(); assertThat(add()).containsExactly("walnotify-heartbeat 20:0"); }
+        passHeartbeatInterval();
+        assertThat(add()).containsExactly("walnotify-heartbeat 20:0");
+    }
 
     @Test
     void recordsDoNotPutAHeartbeatOffSinceATransformMayDropThem() {
         passHeartbeatInterval();
 
-        assertThat(add(sent("a", 10, 1), progress(20, 0))).containsExactly("walnotify.a 10:1", "walnotify-heartbeat 20:0");
+        assertThat(add(sent("a", 10, 1), progress(20, 0)))
+                .containsExactly("walnotify.a 10:1", "walnotify-heartbeat 20:0");
     }
 
     @Test
     void aHeartbeatFollowsAFullBatchsWorthOfSmallTransactions() {
         String payload = "x".repeat(1_000_000);
 
-        assertThat(IntStream.rangeClosed(1, 40).filter(i -> add(Samples.notification("a", payload, Samples.at(10 * i, 0))).size() == 2)).containsExactly(16, 32);
+        assertThat(IntStream.rangeClosed(1, 40)
+                        .filter(i -> add(Samples.notification("a", payload, Samples.at(10 * i, 0)))
+                                        .size()
+                                == 2))
+                .containsExactly(16, 32);
     }
 
     @Test
     void theRecordsOfAPollShareOneListOfTopics() {
         List<SourceRecord> batch = batcher.add(List.of(sent("a", 10, 0), sent("excluded", 20, 0), sent("b", 30, 0)));
 
-        assertThat(Offsets.topics(batch.get(0).sourceOffset())).hasSize(2 * Topics.DIGEST_CHARACTERS).isSameAs(Offsets.topics(batch.get(1).sourceOffset()));
+        assertThat(Offsets.topics(batch.get(0).sourceOffset()))
+                .hasSize(2 * Topics.DIGEST_CHARACTERS)
+                .isSameAs(Offsets.topics(batch.get(1).sourceOffset()));
     }
 
-    @Test void noHeartbeatPassesRecordsThatAreStillHeld() {
+    @Test
+    void noHeartbeatPassesRecordsThatAreStillHeld() {
         add(sent("a", 10, 1), sent("excluded", 10, 2));
         passHeartbeatInterval();
 
-        assertThat(add(progress(10, 2))).as("after a reconnect").isEmpty(); assertThat(add(progress(20, 0))).containsExactly("walnotify.a 10:1", "walnotify-heartbeat 20:0");
+        assertThat(add(progress(10, 2))).as("after a reconnect").isEmpty();
+        assertThat(add(progress(20, 0))).containsExactly("walnotify.a 10:1", "walnotify-heartbeat 20:0");
     }
 
     @Test

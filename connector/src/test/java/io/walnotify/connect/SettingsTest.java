@@ -1,9 +1,9 @@
 package io.walnotify.connect;
-import io.walnotify.DatabaseUrl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.walnotify.DatabaseUrl;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.common.config.ConfigException;
@@ -87,8 +87,20 @@ class SettingsTest {
 
     @Test
     void debeziumsKeysNameTheServerAndItsTls() {
-        DatabaseUrl url = new Settings(Map.of("database.hostname", "db", "database.port", "6543", "database.dbname", "my app&co",
-                        "database.user", "ann", "database.sslmode", "verify-full", "database.sslrootcert", "/ca.crt")).database();
+        DatabaseUrl url = new Settings(Map.of(
+                        "database.hostname",
+                        "db",
+                        "database.port",
+                        "6543",
+                        "database.dbname",
+                        "my app&co",
+                        "database.user",
+                        "ann",
+                        "database.sslmode",
+                        "verify-full",
+                        "database.sslrootcert",
+                        "/ca.crt"))
+                .database();
 
         assertThat(url).hasToString("postgresql://db:6543/my%20app%26co");
         assertThat(url.property("sslmode")).hasValue("verify-full");
@@ -97,7 +109,8 @@ class SettingsTest {
 
     @Test
     void aTlsKeyThatContradictsTheUrlIsRefused() {
-        assertThat(ConnectorSettings.error(Samples.config("database.url", "postgresql://db/app?sslmode=verify-full", "database.sslmode", "disable")))
+        assertThat(ConnectorSettings.error(Samples.config(
+                        "database.url", "postgresql://db/app?sslmode=verify-full", "database.sslmode", "disable")))
                 .hasValue("database.sslmode differs from sslmode in database.url. Remove one of them.");
     }
 
@@ -112,12 +125,24 @@ class SettingsTest {
             channel.exclude;   'a.*, b';    orders|jobs
             """)
     void aSettingThatCannotDoWhatWasMeantIsWarnedOf(String key, String value, String phrase) {
-        assertThat(SettingWarnings.of(Samples.config(key, value))).singleElement().asString().contains(phrase).doesNotContain("hunter2");
+        assertThat(SettingWarnings.of(Samples.config(key, value)))
+                .singleElement()
+                .asString()
+                .contains(phrase)
+                .doesNotContain("hunter2");
     }
 
     @Test
     void connectsOwnKeysAndCommasWithAPurposeAreNot() {
-        assertThat(SettingWarnings.of(Samples.config("topic.creation.groups", "a", "value.converter", "b", "value.converter.schemas.enable", "false",
-                        "channel.include", "u\\d{1,3}|[a,b]|x\\,y"))).isEmpty();
+        assertThat(SettingWarnings.of(Samples.config(
+                        "topic.creation.groups",
+                        "a",
+                        "value.converter",
+                        "b",
+                        "value.converter.schemas.enable",
+                        "false",
+                        "channel.include",
+                        "u\\d{1,3}|[a,b]|x\\,y")))
+                .isEmpty();
     }
 }

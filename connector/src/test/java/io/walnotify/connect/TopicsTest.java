@@ -50,7 +50,8 @@ class TopicsTest {
             }
 
             assertThat(Stream.concat(
-                            channels.stream().map(topics::claim), Stream.of(topics.names().heartbeat(), topics.names().rejected())))
+                            channels.stream().map(topics::claim),
+                            Stream.of(topics.names().heartbeat(), topics.names().rejected())))
                     .allMatch(Topic::isValid)
                     .map(Topic::unifyCollisionChars)
                     .doesNotHaveDuplicates();
@@ -91,7 +92,8 @@ class TopicsTest {
         List.of("orders", "Jobs", "late").forEach(first::claim);
         Topics next = new Topics(first.names(), 1, first.stored());
 
-        assertThat(Stream.of("late", "orders", "Jobs").map(next::claim)).containsExactly(null, "p.orders", first.claim("Jobs"));
+        assertThat(Stream.of("late", "orders", "Jobs").map(next::claim))
+                .containsExactly(null, "p.orders", first.claim("Jobs"));
         assertThat(next.stored()).isEqualTo(first.stored());
     }
 

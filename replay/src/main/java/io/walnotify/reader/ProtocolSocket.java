@@ -3,6 +3,7 @@ package io.walnotify.reader;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walnotify.Printable;
+import io.walnotify.transport.SocketCapture;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
+import io.walnotify.transport.SocketCapture;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -32,7 +33,7 @@ public final class StockListener implements AutoCloseable {
 
     public StockListener(DatabaseUrl url) {
         this.url = url;
-        SocketCapture.Connected connected = SocketCapture.connect(url, Sql::connect);
+        SocketCapture.Connected connected = SocketCapture.connect((name, id) -> Sql.connect(url.with(name, id)));
         connection = connected.connection();
         try {
             socket = new ProtocolSocket(connected);

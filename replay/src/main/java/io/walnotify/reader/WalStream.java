@@ -5,6 +5,7 @@ import io.walnotify.Lsn;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.schema.Installer;
+import io.walnotify.transport.SocketCapture;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketTimeoutException;

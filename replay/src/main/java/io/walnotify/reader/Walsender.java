@@ -7,6 +7,7 @@ import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.schema.ServerSettings;
+import io.walnotify.transport.SocketCapture;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -32,7 +33,8 @@ public final class Walsender implements AutoCloseable {
 
     public static Walsender connect(DatabaseUrl url) {
         try {
-            return new Walsender(url, SocketCapture.connect(url, Sql::connectForReplication));
+            return new Walsender(
+                    url, SocketCapture.connect((name, id) -> Sql.connectForReplication(url.with(name, id))));
         } catch (WalNotifyException e) {
             if (e.kind() != Kind.PRIVILEGE) {
                 throw e;

@@ -56,6 +56,15 @@ public final class ConnectionMemory {
         heap.add(bytes);
     }
 
+    /** A short message is ordinary work even for a connection that holds much, which may need it in order to free that. */
+    void reserveMessage(long bytes) {
+        if (bytes <= ConnectionPair.LONG_MESSAGE) {
+            heap.addForOrdinaryWork(bytes);
+        } else {
+            heap.add(bytes);
+        }
+    }
+
     boolean areBuffersScarce() {
         return allBuffers.used() > allBuffers.capacity() / 4;
     }

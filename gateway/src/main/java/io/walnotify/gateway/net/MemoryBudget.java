@@ -98,6 +98,11 @@ public final class MemoryBudget {
             resize(needed + bytes, needed + bytes > much ? capacity - capacity / 4 : capacity);
         }
 
+        /** Reserves a little for work that is under way, which may use the part of the budget that is kept free. */
+        void addForOrdinaryWork(long bytes) {
+            resize(needed + bytes, capacity);
+        }
+
         /** States what is held now. */
         void set(long bytes) {
             resize(bytes, capacity);

@@ -7,7 +7,7 @@ import io.walnotify.gateway.protocol.Framer;
 /** One socket of a pair, with what has been read from it and what is to be written. */
 record Peer(Channel channel, Framer input, SocketWriter output) {
     Peer(Channel channel, ConnectionMemory memory) {
-        this(channel, new Framer(memory::reserve), new SocketWriter(channel));
+        this(channel, new Framer(memory::reserveMessage), new SocketWriter(channel));
     }
 
     /** Gives the socket's events to another handler. TLS stays in front of it. */

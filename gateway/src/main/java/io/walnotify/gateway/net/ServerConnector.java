@@ -10,25 +10,28 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
-import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
 import io.walnotify.DatabaseUrl;
+import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
+import io.walnotify.conninfo.Conninfo;
 import io.walnotify.gateway.protocol.Startup;
+import io.walnotify.transport.DriverConnector;
+import io.walnotify.transport.TlsFileException;
+import io.walnotify.transport.TlsSettings;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.security.cert.CertificateException;
 import java.time.Duration;
-import java.util.List;
-import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,21 +46,29 @@ public final class ServerConnector {
             Executors.newSingleThreadExecutor(new DefaultThreadFactory("walnotify-resolver", true));
 
     private final DatabaseUrl.Host host;
-    private final @Nullable SslContext tls;
-    private final boolean tlsRequired;
+    private final String address;
+    private final TlsSettings settings;
+
+    /** It has no client certificate, since the feed's is not a client's to use. */
+    private final @Nullable SSLContext tls;
 
     public ServerConnector(DatabaseUrl url) {
         if (url.hosts().size() > 1) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.URL, "A gateway stands in front of one server. Name one host in --db.");
         }
-        String mode = url.property("sslmode")
-                .orElse(url.property("ssl").filter("true"::equalsIgnoreCase).isPresent() ? "verify-full" : "prefer")
-                .toLowerCase(Locale.ROOT);
         host = url.hosts().get(0);
-        tls = mode.equals("disable") ? null : Tls.forServer(mode, url.property("sslrootcert"));
-        tlsRequired = !List.of("disable", "allow", "prefer").contains(mode);
-        if (!mode.startsWith("verify-") && !host.name().matches("localhost|127\\.[\\d.]+|::1")) {
+        address = url.property(Conninfo.HOSTADDR).orElse(host.name());
+        settings = new TlsSettings(url.properties());
+        try {
+            tls = settings.mode() == TlsSettings.Mode.DISABLE ? null : settings.context(host.name(), false);
+        } catch (TlsFileException e) {
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.URL,
+                    "Cannot connect to " + url + ": " + Printable.escape(String.valueOf(e.getMessage())) + ".",
+                    e);
+        }
+        if (!(settings.isRequired() && settings.verifies()) && !address.matches("localhost|127\\.[\\d.]+|::1")) {
             LOG.warn(
                     "Clients' logins go to {} without a check of its certificate. Add sslmode=verify-full to --db.",
                     host);
@@ -72,13 +83,14 @@ public final class ServerConnector {
                 TIMEOUT.toMillis(),
                 TimeUnit.MILLISECONDS);
         ready.addListener(done -> deadline.cancel(false));
-        CompletableFuture.supplyAsync(() -> new InetSocketAddress(host.name(), host.port()), RESOLVER)
-                .thenAcceptAsync(address -> connect(loop, address, ready), loop);
+        CompletableFuture.supplyAsync(() -> new InetSocketAddress(address, host.port()), RESOLVER)
+                .thenAcceptAsync(resolved -> connect(loop, resolved, tls, ready), loop);
         return ready;
     }
 
-    private void connect(EventLoop loop, InetSocketAddress address, Promise<Channel> ready) {
-        if (address.isUnresolved()) {
+    private void connect(
+            EventLoop loop, InetSocketAddress resolved, @Nullable SSLContext offered, Promise<Channel> ready) {
+        if (resolved.isUnresolved()) {
             ready.tryFailure(new IOException("its host name is not known"));
         }
         if (ready.isDone()) {
@@ -91,10 +103,10 @@ public final class ServerConnector {
                     @Override
                     protected void initChannel(Channel server) {
                         Keepalive.enable(server);
-                        server.pipeline().addLast(new Negotiation(ready));
+                        server.pipeline().addLast(new Negotiation(resolved, offered, ready));
                     }
                 })
-                .connect(address);
+                .connect(resolved);
         connecting.addListener(connected -> {
             if (!connected.isSuccess()) {
                 ready.tryFailure(connected.cause());
@@ -122,32 +134,27 @@ public final class ServerConnector {
         });
     }
 
-    private static Throwable explain(Throwable handshakeFailure) {
-        Throwable root = handshakeFailure;
-        boolean certificate = false;
-        while (root.getCause() != null) {
-            root = root.getCause();
-            certificate |= root instanceof CertificateException;
-        }
-        return certificate
-                ? new IOException(
-                        "its certificate does not pass the check that --db asks for: " + root.getMessage(),
-                        handshakeFailure)
-                : handshakeFailure;
-    }
-
     /** Asks for TLS, if that is wanted. */
     private final class Negotiation extends SimpleChannelInboundHandler<ByteBuf> {
+        private final InetSocketAddress resolved;
+        private final @Nullable SSLContext offered;
         private final Promise<Channel> ready;
 
-        Negotiation(Promise<Channel> ready) {
+        /** From here on, the handshake's outcome decides what becomes of the connection. */
+        private boolean shaking;
+
+        Negotiation(InetSocketAddress resolved, @Nullable SSLContext offered, Promise<Channel> ready) {
+            this.resolved = resolved;
+            this.offered = offered;
             this.ready = ready;
         }
 
         @Override
         public void channelActive(ChannelHandlerContext context) {
-            if (tls == null) {
+            if (offered == null) {
                 succeed(context);
+            } else if (settings.isDirect()) {
+                startHandshake(context, offered);
             } else {
                 context.writeAndFlush(Unpooled.wrappedBuffer(Startup.sslRequest()));
             }
@@ -157,21 +164,33 @@ public final class ServerConnector {
         @Override
         protected void channelRead0(ChannelHandlerContext context, ByteBuf answer) {
             int code = answer.readableBytes() == 1 ? answer.readByte() : -1;
-            if (code == 'S' && tls != null) {
-                SslHandler handler = tls.newHandler(context.alloc(), host.name(), host.port());
-                context.pipeline().addFirst(handler);
-                handler.handshakeFuture().addListener(shaken -> {
-                    if (shaken.isSuccess()) {
-                        succeed(context);
-                    } else {
-                        ready.tryFailure(explain(shaken.cause()));
-                    }
-                });
-            } else if (code == 'N' && !tlsRequired) {
+            if (code == 'S' && offered != null) {
+                startHandshake(context, offered);
+            } else if (code == 'N' && !settings.isRequired()) {
                 succeed(context);
             } else {
                 ready.tryFailure(new IOException("it does not accept TLS"));
             }
+        }
+
+        private void startHandshake(ChannelHandlerContext context, SSLContext source) {
+            SSLEngine engine = source.createSSLEngine(address, host.port());
+            engine.setUseClientMode(true);
+            engine.setSSLParameters(settings.configure(engine.getSSLParameters(), host.name()));
+            SslHandler handler = new SslHandler(engine);
+            shaking = true;
+            context.pipeline().addFirst(handler);
+            handler.handshakeFuture().addListener(shaken -> {
+                if (shaken.isSuccess()) {
+                    succeed(context);
+                } else if (!settings.isRequired() && DriverConnector.isTlsFault(shaken.cause())) {
+                    // As libpq does, and as the feed has logged for its own connection.
+                    context.close();
+                    connect(context.channel().eventLoop(), resolved, null, ready);
+                } else {
+                    ready.tryFailure(shaken.cause());
+                }
+            });
         }
 
         private void succeed(ChannelHandlerContext context) {
@@ -182,12 +201,16 @@ public final class ServerConnector {
 
         @Override
         public void channelInactive(ChannelHandlerContext context) {
-            ready.tryFailure(new EOFException("it closed the connection"));
+            if (!shaking) {
+                ready.tryFailure(new EOFException("it closed the connection"));
+            }
         }
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-            ready.tryFailure(error);
+            if (!shaking) {
+                ready.tryFailure(error);
+            }
             context.close();
         }
     }

@@ -12,19 +12,18 @@ import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
-import java.io.File;
+import io.walnotify.transport.TlsSettings;
 import java.nio.file.Path;
-import java.util.Optional;
 import javax.net.ssl.SSLException;
 
-/** Builds the TLS contexts of the two legs. */
+/** Builds the TLS context that clients meet. */
 public final class Tls {
     /** PostgreSQL's name in ALPN. */
-    public static final String PROTOCOL = "postgresql";
+    public static final String PROTOCOL = TlsSettings.PROTOCOL;
 
     private Tls() {}
 
-    /** For clients, from a PEM certificate chain and an unencrypted PKCS#8 key. */
+    /** For clients, from a PEM certificate chain and an unencrypted key. */
     public static SslContext forClients(Path certificate, Path key) {
         try {
             SslContext context = SslContextBuilder.forServer(certificate.toFile(), key.toFile())
@@ -41,15 +40,19 @@ public final class Tls {
                     Kind.OTHER,
                     "Cannot use the TLS certificate and key: " + e.getMessage()
                             + ". Both must be readable PEM files, and the "
-                            + "key unencrypted PKCS#8 (openssl pkcs8 -topk8 -nocrypt).",
+                            + "key must not be encrypted.",
                     e);
         }
     }
 
     /** Only a handshake shows that a key belongs to a certificate. Without this one, every client's would fail. */
-    private static void testHandshake(SslContext context, Path certificate, Path key) {
+    private static void testHandshake(SslContext context, Path certificate, Path key) throws SSLException {
         var server = new EmbeddedChannel(context.newHandler(ByteBufAllocator.DEFAULT));
-        var client = new EmbeddedChannel(forServer("prefer", Optional.empty()).newHandler(ByteBufAllocator.DEFAULT));
+        var client = new EmbeddedChannel(SslContextBuilder.forClient()
+                .endpointIdentificationAlgorithm(null)
+                .trustManager(InsecureTrustManagerFactory.INSTANCE)
+                .build()
+                .newHandler(ByteBufAllocator.DEFAULT));
         try {
             while (!client.outboundMessages().isEmpty()) {
                 pass(client, server);
@@ -70,25 +73,6 @@ public final class Tls {
     private static void pass(EmbeddedChannel from, EmbeddedChannel to) {
         while (!from.outboundMessages().isEmpty()) {
             to.writeInbound(from.outboundMessages().remove());
-        }
-    }
-
-    /** For the server, verifying what libpq would. It has no client certificate: the feed's is not a client's to use. */
-    static SslContext forServer(String sslMode, Optional<String> rootCertificate) {
-        SslContextBuilder builder = SslContextBuilder.forClient()
-                .endpointIdentificationAlgorithm(sslMode.equals("verify-full") ? "HTTPS" : null);
-        File roots = rootCertificate
-                .map(File::new)
-                .orElse(new File(System.getProperty("user.home"), ".postgresql/root.crt"));
-        boolean verify = sslMode.startsWith("verify-") || (sslMode.equals("require") && roots.exists());
-        try {
-            return (verify ? builder.trustManager(roots) : builder.trustManager(InsecureTrustManagerFactory.INSTANCE))
-                    .build();
-        } catch (SSLException | IllegalArgumentException e) {
-            throw new WalNotifyException(
-                    Kind.URL,
-                    "Cannot read the root certificate " + roots + ". Name a PEM file with sslrootcert in the URL.",
-                    e);
         }
     }
 }

@@ -73,6 +73,16 @@ class MemoryBudgetTest {
         assertThat(budget.used()).isZero();
     }
 
+    @Test
+    void oneThatHoldsMuchCanStillReadItsAnswers() {
+        MemoryBudget.Account large = open("large");
+        large.set(6_000_000);
+        large.addForOrdinaryWork(30_000);
+
+        assertThat(budget.used()).isGreaterThan(6_030_000);
+        assertThat(evicted).isEmpty();
+    }
+
     private MemoryBudget.Account open(String name) {
         return budget.open(4000, refusal -> evicted.add(name));
     }

@@ -1,24 +1,25 @@
 package io.walnotify.it.connect;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
+
 import io.walnotify.it.fixture.Cli;
-import io.walnotify.sandbox.Postgres;
-import io.walnotify.it.fixture.Shared;
-import org.junit.jupiter.api.parallel.Execution;
-import java.util.Map;
-import io.walnotify.sandbox.Kafka;
-import io.walnotify.it.fixture.Subscription;
-import org.junit.jupiter.api.Test;
-import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Database;
-import java.time.Instant;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.AutoClose;
+import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.RunProcess;
-import org.junit.jupiter.api.parallel.ExecutionMode;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Subscription;
 import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.Kafka;
+import io.walnotify.sandbox.Postgres;
 import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** Writers that invent channels. */
@@ -44,7 +45,8 @@ class ManyChannelsIT {
                 connector.topics().valuesUntil("orders", family);
             }
 
-            assertThat(connector.topics().await("-rejected", 8)).extracting(ConsumerRecord::key)
+            assertThat(connector.topics().await("-rejected", 8))
+                    .extracting(ConsumerRecord::key)
                     .containsExactly("user_3", "user_4", "user_5", "team_1", "team_2", "team_3", "team_4", "team_5");
         }
     }
@@ -58,15 +60,28 @@ class ManyChannelsIT {
     @Tag("full")
     void runMakesAThousandTopicsWithoutBlamingKafka() {
         try (Kafka kafka = Shared.SANDBOX.kafka()) {
-            assertThat(floodRun(kafka, 1000)).contains("999 topics are looked up or made").doesNotContain("does not take the records");
+            assertThat(floodRun(kafka, 1000))
+                    .contains("1000 topics are looked up or made")
+                    .doesNotContain("does not take the records");
         }
     }
 
     @Test
     void theCommandPrintsTheTopicsThatTheConnectorUses() {
         String sample = Checkout.root().resolve("config/connector.json").toString();
-        List<String> topics = Cli.run("topic", "--file", sample, "--set", "topic.prefix=" + database.name(), "--set", "topic.routes=u_.*=users", "orders.created", "u_1")
-                .assertSucceeded().lines().toList();
+        List<String> topics = Cli.run(
+                        "topic",
+                        "--file",
+                        sample,
+                        "--set",
+                        "topic.prefix=" + database.name(),
+                        "--set",
+                        "topic.routes=u_.*=users",
+                        "orders.created",
+                        "u_1")
+                .assertSucceeded()
+                .lines()
+                .toList();
 
         try (Deployment connector = Deployment.atLeastOnce(database, Map.of("topic.routes", "u_.*=users"))) {
             List.of("orders.created", "u_1").forEach(channel -> database.send(channel, channel));
@@ -90,17 +105,20 @@ class ManyChannelsIT {
             try (RunProcess run = RunProcess.start(RunProcess.PROPERTIES, database, kafka, settings)) {
                 notifyChannels("user_", limit);
                 run.exporter().await("walnotify_rejections_total", 1);
-                System.out.println("TIMING " + Instant.now() + run.program().stderr());
+
                 database.send("orders", "second");
 
                 assertThat(topics.valuesUntil("orders", "second")).containsExactly("first", "second");
-                assertThat(topics.await("-rejected", 1)).extracting(ConsumerRecord::key).containsExactly("user_" + limit);
+                assertThat(topics.await("-rejected", 1))
+                        .extracting(ConsumerRecord::key)
+                        .containsExactly("user_" + limit);
                 return run.program().stderr();
             }
         }
     }
 
     private void notifyChannels(String family, int count) {
-        database.execute("SELECT count(walnotify.notify('" + family + "' || n)) FROM generate_series(1, " + count + ") n");
+        database.execute(
+                "SELECT count(walnotify.notify('" + family + "' || n)) FROM generate_series(1, " + count + ") n");
     }
 }

@@ -1,30 +1,33 @@
 package io.walnotify.it.connect;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.walnotify.it.fixture.Wait;
-import java.util.Map;
-import org.junit.jupiter.api.Test;
-import io.walnotify.it.fixture.Deployment;
-import io.walnotify.it.fixture.Database;
-import java.util.HashMap;
-import io.walnotify.sandbox.Postgres;
-import org.junit.jupiter.api.parallel.ExecutionMode;
+
 import io.walnotify.Lsn;
+import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.AutoClose;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.Postgres;
+import java.util.HashMap;
 import java.util.List;
-import org.junit.jupiter.api.parallel.ResourceLock;
-
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** Connect's own transforms and converters, on real workers. */
 @Execution(ExecutionMode.CONCURRENT)
 @ResourceLock("TransformsIT")
 class TransformsIT {
     private static final String STANDARD = "org.apache.kafka.connect.transforms.";
     private static final String JSON = "org.apache.kafka.connect.json.JsonConverter";
-    private static final Map<String, String> ENVELOPE = Map.of("value.format", "envelope", "value.converter", JSON, "value.converter.schemas.enable", "false");
+    private static final Map<String, String> ENVELOPE =
+            Map.of("value.format", "envelope", "value.converter", JSON, "value.converter.schemas.enable", "false");
 
     @AutoClose
     private static final Postgres SERVER = Shared.SANDBOX.primary();
@@ -39,10 +42,12 @@ class TransformsIT {
     void aChannelThatAFilterDropsStopsNeitherDeliveryNorTheSlot(boolean exactlyOnce) {
         transform("drop", "Filter", "predicate", "noisy");
         topicPredicate("noisy", ".*[.]noise");
-        try (Deployment connector = exactlyOnce ? Deployment.exactlyOnce(database, settings) : Deployment.atLeastOnce(database, settings)) {
+        try (Deployment connector =
+                exactlyOnce ? Deployment.exactlyOnce(database, settings) : Deployment.atLeastOnce(database, settings)) {
             database.execute("SELECT count(walnotify.notify('noise', n::text)) FROM generate_series(1, 60000) n");
             database.send("orders", "after the noise");
-            assertThat(connector.topics().valuesUntil("orders", "after the noise")).hasSize(1);
+            assertThat(connector.topics().valuesUntil("orders", "after the noise"))
+                    .hasSize(1);
 
             database.send("noise", "more");
             Lsn written = Lsn.parse(database.query("SELECT pg_current_wal_flush_lsn()"));
@@ -76,7 +81,8 @@ class TransformsIT {
             assertThat(record.key()).isEqualTo("{\"payload\":\"42\"}");
             assertThat(record.value()).isEqualTo("{\"payload\":\"42\",\"pid\":\"0\",\"source\":\"shop\"}");
             assertThat(Subscription.header(record, "source")).isEqualTo("shop");
-            assertThat(connector.topics().await("-rejected.v1", 1).get(0).value()).contains("malformed");
+            assertThat(connector.topics().await("-rejected.v1", 1).get(0).value())
+                    .contains("malformed");
         }
     }
 
@@ -104,7 +110,8 @@ class TransformsIT {
             database.send("orders", "42");
 
             var record = connector.topics().await(".orders.AD", 1).get(0);
-            assertThat(Subscription.json(record.value()).at("/payload/text").asText()).isEqualTo("42");
+            assertThat(Subscription.json(record.value()).at("/payload/text").asText())
+                    .isEqualTo("42");
             assertThat(record.headers()).extracting(header -> header.key()).containsExactly("walnotify.id", "app");
         }
     }
@@ -114,7 +121,8 @@ class TransformsIT {
         transform("only", "Filter", "predicate", "orders", "negate", "true");
         topicPredicate("orders", ".*[.]orders");
 
-        assertThat(refusalOf("only")).contains("drops the connector's heartbeats", "channel.include", database.name() + "-heartbeat");
+        assertThat(refusalOf("only"))
+                .contains("drops the connector's heartbeats", "channel.include", database.name() + "-heartbeat");
     }
 
     private void transform(String alias, String type, String... namesAndValues) {
@@ -135,11 +143,13 @@ class TransformsIT {
         String refusal = refusalOf(alias);
         Subscription.json("{" + refusal.substring(refusal.indexOf("\"predicates\":")) + "}")
                 .properties()
-                .forEach(setting -> settings.put(setting.getKey(), setting.getValue().asText()));
+                .forEach(setting ->
+                        settings.put(setting.getKey(), setting.getValue().asText()));
     }
 
     private String refusalOf(String alias) {
-        var errors = Shared.exactlyOnceWorker().validate(Deployment.config(Deployment.EXACTLY_ONCE, database, settings));
+        var errors =
+                Shared.exactlyOnceWorker().validate(Deployment.config(Deployment.EXACTLY_ONCE, database, settings));
         assertThat(errors).containsOnlyKeys("transforms." + alias + ".predicate");
         return errors.get("transforms." + alias + ".predicate").get(0);
     }

@@ -59,8 +59,10 @@ record FailoverChecks(ServerState server, Consumer<Finding> report) {
                         : Finding.warning(
                                 "failover-slot",
                                 problem,
-                                Step.manual("Stop its reader, and run this in psql '" + server.url()
-                                        + "?replication=database':"),
+                                Step.manual("Stop its reader, and run this in psql '"
+                                        + server.url().withoutLogin()
+                                        + (server.url().withoutLogin().contains("?") ? "&" : "?")
+                                        + "replication=database':"),
                                 new Step(
                                         Step.Action.REPLICATION,
                                         false,

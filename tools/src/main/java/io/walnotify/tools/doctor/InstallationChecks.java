@@ -85,7 +85,7 @@ record InstallationChecks(ServerState server, Catalog catalog, Consumer<Finding>
             Step.manual("Log in as the database's owner.").onThePrimary(),
             Step.walnotify(
                             command,
-                            server.standby() ? "PRIMARY_URL" : server.url().toString())
+                            server.standby() ? "PRIMARY_URL" : server.url().withoutLogin())
                     .onThePrimary()
         };
     }

@@ -27,7 +27,7 @@ record SlotChecks(ServerState server, Consumer<Finding> report) {
     }
 
     private void check(SlotState slot) {
-        Step drop = Step.walnotify("drop-slot " + slot.name(), server.url().toString());
+        Step drop = Step.walnotify("drop-slot " + slot.name(), server.url().withoutLogin());
         if (slot.invalidation() != null) {
             report.accept(Finding.failure(
                     "slot-invalidated",

@@ -1,8 +1,7 @@
 package io.walnotify.tools.settings;
-import io.walnotify.connect.ConnectorSettings;
-import org.jspecify.annotations.Nullable;
 
 import io.walnotify.Printable;
+import io.walnotify.connect.ConnectorSettings;
 import io.walnotify.connect.WalNotifySourceConnector;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -22,6 +21,7 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.connect.json.JsonConverter;
 import org.apache.kafka.connect.storage.SimpleHeaderConverter;
 import org.apache.kafka.connect.storage.StringConverter;
+import org.jspecify.annotations.Nullable;
 
 /** The embedded worker's settings, checked as far as they can be without a server, and split among the parts that take them. */
 public final class WorkerSettings {
@@ -60,10 +60,13 @@ public final class WorkerSettings {
             AdminClientConfig.configDef().parse(admin());
             ProducerConfig.configDef().parse(producer());
         } catch (ConfigException e) {
-            throw SettingsErrors.because(Printable.escape(String.valueOf(e.getMessage())), e); }
+            throw SettingsErrors.because(Printable.escape(String.valueOf(e.getMessage())), e);
+        }
         Map<String, String> connector = connector();
         connector.putAll(transforms());
-        ConnectorSettings.error(connector).ifPresent(error -> { throw SettingsErrors.because(error); });
+        ConnectorSettings.error(connector).ifPresent(error -> {
+            throw SettingsErrors.because(error);
+        });
     }
 
     public static WorkerSettings read(Path file, Map<String, String> overrides, Map<String, String> environment) {
@@ -73,7 +76,8 @@ public final class WorkerSettings {
     }
 
     /** Just the settings for topics and channels, so that the variable for a password need not be set. */
-    public static Map<String, String> readTopicSettings(@Nullable Path file, Map<String, String> overrides, Map<String, String> environment) {
+    public static Map<String, String> readTopicSettings(
+            @Nullable Path file, Map<String, String> overrides, Map<String, String> environment) {
         SettingKeys.requireKnown(overrides.keySet());
         Map<String, String> settings = new HashMap<>(file == null ? Map.of() : SettingsFile.read(file));
         settings.putAll(overrides);
@@ -139,7 +143,9 @@ public final class WorkerSettings {
     public Map<String, String> connector() {
         Map<String, String> connector = select(
                 key -> key.equals("name") || SettingKeys.CONNECTOR.names().contains(key));
-        connector.put(WalNotifySourceConnector.HOST_VALUE_CONVERTER, get("value.converter")); return connector; }
+        connector.put(WalNotifySourceConnector.HOST_VALUE_CONVERTER, get("value.converter"));
+        return connector;
+    }
 
     /** What is accepted, but is unlikely to do what was meant. */
     public List<String> warnings() {

@@ -1,8 +1,4 @@
 package io.walnotify.tools.worker;
-import java.util.Objects;
-import org.slf4j.Logger;
-import org.apache.kafka.clients.admin.NewTopic;
-import org.slf4j.LoggerFactory;
 
 import io.debezium.engine.DebeziumEngine.ChangeConsumer;
 import io.debezium.engine.DebeziumEngine.RecordCommitter;
@@ -14,17 +10,21 @@ import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Publishes one batch at a time, on the engine's thread. A batch is marked as processed only when Kafka has
@@ -43,7 +43,8 @@ final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRec
     private final AtomicReference<@Nullable WalNotifyException> sendFailure = new AtomicReference<>();
     private final Lock publishing = new ReentrantLock();
     private volatile @Nullable Instant busySince;
-    private volatile int newTopics; private volatile boolean draining;
+    private volatile int newTopics;
+    private volatile boolean draining;
 
     BatchPublisher(
             Map<String, Object> settings, RecordConverter converter, TopicCreationRules rules, KafkaAdmin kafka) {
@@ -73,7 +74,9 @@ final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRec
                 committer.markProcessed(event);
             }
         } finally {
-            busySince = null; newTopics = 0; publishing.unlock();
+            busySince = null;
+            newTopics = 0;
+            publishing.unlock();
         }
         committer.markBatchFinished();
     }
@@ -100,9 +103,15 @@ final class BatchPublisher implements ChangeConsumer<RecordChangeEvent<SourceRec
 
     /** A topic takes a tenth of a second or more to appear, so those of a batch are made together. */
     private void ensureTopics(List<ProducerRecord<byte[], byte[]>> records) throws InterruptedException {
-        List<NewTopic> unseen = records.stream().map(ProducerRecord::topic).filter(topics::add).map(rules::of).toList();
+        List<NewTopic> unseen = records.stream()
+                .map(ProducerRecord::topic)
+                .filter(topics::add)
+                .map(rules::of)
+                .toList();
         if (unseen.size() >= MANY_TOPICS) {
-            LOG.info("Delivery waits while {} topics are looked up or made. topic.routes can send many channels to one topic.", unseen.size());
+            LOG.info(
+                    "Delivery waits while {} topics are looked up or made. topic.routes can send many channels to one topic.",
+                    unseen.size());
         }
         if (!unseen.isEmpty()) {
             newTopics = unseen.size();

@@ -1,8 +1,4 @@
 package io.walnotify.tools.worker;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.ArrayList;
-import java.util.Collection;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,7 +6,11 @@ import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
 import io.walnotify.tools.settings.WorkerSettings;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
@@ -56,7 +56,8 @@ final class KafkaAdmin implements AutoCloseable {
 
     /** The engine carries on when it cannot store an offset, and the slot would retain WAL without end. */
     void requireOffsetsTopic(NewTopic topic) throws InterruptedException {
-        Set<AclOperation> allowed = requireNonNull(ensureTopics(List.of(topic)).get(topic.name())).authorizedOperations();
+        Set<AclOperation> allowed =
+                requireNonNull(ensureTopics(List.of(topic)).get(topic.name())).authorizedOperations();
         if (allowed != null && !allowed.containsAll(Set.of(AclOperation.READ, AclOperation.WRITE))) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.PRIVILEGE,
@@ -70,12 +71,18 @@ final class KafkaAdmin implements AutoCloseable {
         Map<String, TopicDescription> ready = new HashMap<>();
         var options = new DescribeTopicsOptions().includeAuthorizedOperations(true);
         while (true) {
-            List<NewTopic> waiting = topics.stream().filter(topic -> !ready.containsKey(topic.name())).toList();
-            var descriptions = admin.describeTopics(waiting.stream().map(NewTopic::name).toList(), options).topicNameValues();
+            List<NewTopic> waiting = topics.stream()
+                    .filter(topic -> !ready.containsKey(topic.name()))
+                    .toList();
+            var descriptions = admin.describeTopics(
+                            waiting.stream().map(NewTopic::name).toList(), options)
+                    .topicNameValues();
             List<NewTopic> missing = new ArrayList<>();
             for (NewTopic topic : waiting) {
                 try {
-                    ready.put(topic.name(), requireNonNull(descriptions.get(topic.name())).get());
+                    ready.put(
+                            topic.name(),
+                            requireNonNull(descriptions.get(topic.name())).get());
                 } catch (ExecutionException e) {
                     if (e.getCause() instanceof UnknownTopicOrPartitionException) {
                         missing.add(topic);

@@ -60,7 +60,8 @@ final class KafkaHealthMonitor implements AutoCloseable {
         int newTopics = publisher.newTopics();
         return newTopics >= BatchPublisher.MANY_TOPICS
                 ? "Writers have used " + newTopics + " new channels at once, whose topics are still being made."
-                : kafka + " answers, but does not take the records. Check for a topic that was deleted or lacks in-sync replicas.";
+                : kafka
+                        + " answers, but does not take the records. Check for a topic that was deleted or lacks in-sync replicas.";
     }
 
     @Override

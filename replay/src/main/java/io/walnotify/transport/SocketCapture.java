@@ -1,8 +1,7 @@
-package io.walnotify.reader;
+package io.walnotify.transport;
 
 import static java.util.Objects.requireNonNull;
 
-import io.walnotify.DatabaseUrl;
 import java.net.Socket;
 import java.sql.Connection;
 import java.util.List;
@@ -10,7 +9,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,9 +21,9 @@ import org.jspecify.annotations.Nullable;
  * under {@code sslmode=prefer} or {@code allow} starts with a new one. The driver constructs the factories itself, and on
  * another thread if there is a login timeout, so they find their capture by an id in the connection properties.
  */
-final class SocketCapture {
+public final class SocketCapture {
     /** An open connection, and the socket on which it speaks the protocol. */
-    record Connected(Connection connection, Socket socket) {}
+    public record Connected(Connection connection, Socket socket) {}
 
     private static final String SOCKET_FACTORY = "socketFactory";
     private static final String SSL_FACTORY = "sslfactory";
@@ -36,20 +35,27 @@ final class SocketCapture {
 
     private SocketCapture() {}
 
-    static Connected connect(DatabaseUrl url, Function<DatabaseUrl, Connection> connector) {
+    /** {@code connector} opens a connection that has the given property and value. */
+    public static Connected connect(BiFunction<String, String, Connection> connector) {
         String id = UUID.randomUUID().toString();
-        DatabaseUrl capturing = url.with(ID, id)
-                .with(ORIGINAL + SOCKET_FACTORY, url.property(SOCKET_FACTORY).orElse(""))
-                .with(ORIGINAL + SSL_FACTORY, url.property(SSL_FACTORY).orElse(""))
-                .with(SOCKET_FACTORY, CapturingSocketFactory.class.getName())
-                .with(SSL_FACTORY, CapturingSslSocketFactory.class.getName());
         SocketCapture capture = new SocketCapture();
         CONNECTING.put(id, capture);
         try {
-            Connection connection = connector.apply(capturing);
+            Connection connection = connector.apply(ID, id);
             return new Connected(connection, requireNonNull(capture.latest, "pgjdbc did not use the socket factory"));
         } finally {
             CONNECTING.remove(id);
+        }
+    }
+
+    /** Puts the capturing factories in front of the others, if the properties come from {@link #connect}. */
+    static void install(Properties properties) {
+        if (properties.containsKey(ID)) {
+            Map.of(SOCKET_FACTORY, CapturingSocketFactory.class, SSL_FACTORY, CapturingSslSocketFactory.class)
+                    .forEach((name, factory) -> {
+                        properties.setProperty(ORIGINAL + name, properties.getProperty(name, ""));
+                        properties.setProperty(name, factory.getName());
+                    });
         }
     }
 

@@ -1,36 +1,21 @@
-package io.walnotify.reader;
+package io.walnotify.transport;
 
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.sql.SQLException;
 import java.util.Properties;
-import javax.net.ssl.SSLSocketFactory;
+import javax.net.SocketFactory;
 import org.postgresql.core.SocketFactoryFactory;
 
-/** Reports each TLS socket to {@link SocketCapture}. It is public only so that pgjdbc can construct it. */
-public final class CapturingSslSocketFactory extends SSLSocketFactory {
+/** Reports each plain socket to {@link SocketCapture}. It is public only so that pgjdbc can construct it. */
+public final class CapturingSocketFactory extends SocketFactory {
     private final Properties properties;
-    private final SSLSocketFactory delegate;
+    private final SocketFactory delegate;
 
-    public CapturingSslSocketFactory(Properties properties) throws SQLException {
+    public CapturingSocketFactory(Properties properties) throws SQLException {
         this.properties = properties;
-        this.delegate = SocketFactoryFactory.getSslSocketFactory(SocketCapture.originalProperties(properties));
-    }
-
-    @Override
-    public String[] getDefaultCipherSuites() {
-        return delegate.getDefaultCipherSuites();
-    }
-
-    @Override
-    public String[] getSupportedCipherSuites() {
-        return delegate.getSupportedCipherSuites();
-    }
-
-    @Override
-    public Socket createSocket(Socket plain, String host, int port, boolean autoClose) throws IOException {
-        return SocketCapture.record(properties, delegate.createSocket(plain, host, port, autoClose));
+        this.delegate = SocketFactoryFactory.getSocketFactory(SocketCapture.originalProperties(properties));
     }
 
     @Override
