@@ -21,7 +21,7 @@
   <!-- These two know nothing of sockets. -->
   <subpackage name="source">
     <allow pkg="io.walnotify.replay"/>
-    <allow class="io.walnotify.schema.SearchPath"/>
+    <allow class="io.walnotify.schema.OwnSession"/>
   </subpackage>
   <subpackage name="fanout">
     <allow pkg="io\.walnotify\.gateway\.(sql|source)" regex="true"/>

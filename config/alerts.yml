@@ -64,8 +64,18 @@ groups:
         annotations:
           summary: "The listeners of {{ $labels.instance }} are {{ $value | humanizeDuration }} behind the primary. Its log has the cause."
 
+      - alert: WalnotifyBulkWrite
+        expr: walnotify_decoding_delay_seconds > 60
+        labels:
+          severity: warning
+        annotations:
+          summary: "The notifications of {{ $labels.instance }} wait while the server decodes a bulk write."
+
+      # A counter can come back from a restart at the value that it had, and increase() then sees nothing. So from here
+      # on, a count also fires if its process or task has started within the period.
       - alert: WalnotifyRejections
         expr: increase(walnotify_rejections_total[15m]) > 0
+          or walnotify_rejections_total > 0 and time() - walnotify_start_time_seconds < 900
         labels:
           severity: warning
         annotations:
@@ -73,6 +83,7 @@ groups:
 
       - alert: WalnotifyListenersDropped
         expr: increase(walnotify_gateway_disconnects_total{cause=~"slow_listener|feed_broken|stale|relay_gap"}[15m]) > 0
+          or walnotify_gateway_disconnects_total{cause=~"slow_listener|feed_broken|stale|relay_gap"} > 0 and ignoring(cause) time() - walnotify_start_time_seconds < 900
         labels:
           severity: warning
         annotations:
@@ -80,6 +91,7 @@ groups:
 
       - alert: WalnotifyRelayGap
         expr: increase(walnotify_relay_gaps_total[15m]) > 0
+          or walnotify_relay_gaps_total > 0 and time() - walnotify_start_time_seconds < 900
         labels:
           severity: warning
         annotations:
@@ -87,6 +99,7 @@ groups:
 
       - alert: WalnotifyUnverifiedGap
         expr: increase(walnotify_gateway_unverified_gaps_total[15m]) > 0
+          or walnotify_gateway_unverified_gaps_total > 0 and time() - walnotify_start_time_seconds < 900
         labels:
           severity: warning
         annotations:
@@ -94,6 +107,7 @@ groups:
 
       - alert: WalnotifyGatewayOutOfMemory
         expr: increase(walnotify_gateway_disconnects_total{cause="out_of_memory"}[15m]) > 0
+          or walnotify_gateway_disconnects_total{cause="out_of_memory"} > 0 and ignoring(cause) time() - walnotify_start_time_seconds < 900
         labels:
           severity: warning
         annotations:
@@ -101,6 +115,7 @@ groups:
 
       - alert: WalnotifyGatewayFull
         expr: increase(walnotify_gateway_disconnects_total{cause="too_many_connections"}[15m]) > 0
+          or walnotify_gateway_disconnects_total{cause="too_many_connections"} > 0 and ignoring(cause) time() - walnotify_start_time_seconds < 900
         labels:
           severity: warning
         annotations:

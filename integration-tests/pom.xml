@@ -132,12 +132,36 @@
         <excludedGroups>full</excludedGroups>
       </properties>
     </profile>
-    <!-- Leaves out nothing: it adds the longest volume tests to what the profile above adds. -->
+    <!-- Leaves out nothing: it adds the longest volume tests, and the tests tagged "postgres" on version 19. -->
     <profile>
       <id>full</id>
       <properties>
         <excludedGroups/>
       </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>postgres-19</id>
+                <goals>
+                  <goal>integration-test</goal>
+                  <goal>verify</goal>
+                </goals>
+                <configuration>
+                  <groups>postgres</groups>
+                  <reportsDirectory>${project.build.directory}/failsafe-reports/postgres-19</reportsDirectory>
+                  <summaryFile>${project.build.directory}/failsafe-reports/postgres-19/failsafe-summary.xml</summaryFile>
+                  <systemPropertyVariables>
+                    <walnotify.postgres>19</walnotify.postgres>
+                  </systemPropertyVariables>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <!-- Repeats on older servers the tests whose outcome depends on the server's version, which are tagged "postgres". -->
     <profile>

@@ -161,7 +161,7 @@
   </build>
 
   <profiles>
-    <!-- A peer for bin/bench. -->
+    <!-- Version 19 is published only for this platform. -->
     <profile>
       <id>postgres19</id>
       <activation>
@@ -169,9 +169,6 @@
           <name>linux</name>
           <arch>amd64</arch>
         </os>
-        <property>
-          <name>peers</name>
-        </property>
       </activation>
       <build>
         <plugins>

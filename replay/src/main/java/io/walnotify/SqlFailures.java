@@ -44,8 +44,8 @@ final class SqlFailures {
             // The driver's own refusal: it has no password to give, or cannot have the TLS that was asked for.
             case "08004" ->
                 text.contains("no password") || text.contains("password is an empty") ? Kind.PASSWORD : Kind.URL;
-            // A slot in use, a conflict with recovery, and WAL that went away: the next attempt finds out more.
-            case "55006", "40001", "58P01" -> Kind.UNAVAILABLE;
+            // A slot in use, a lock, a conflict with recovery, and WAL that went away: the next attempt finds out more.
+            case "55006", "55P03", "25P04", "40001", "58P01" -> Kind.UNAVAILABLE;
             default -> {
                 if (DriverConnector.isTlsFault(error)
                         || error.getCause() instanceof FileNotFoundException

@@ -12,7 +12,7 @@ final class GatewayMetrics {
 
     static Metrics of(Gateway gateway) {
         Supplier<Feed.Status> feed = gateway::feedStatus;
-        Metrics metrics = new Metrics().stream(() -> feed.get().stream());
+        Metrics metrics = new Metrics().stream(() -> feed.get().stream(), gateway::decodingDelay);
         return metrics.healthyWhile(
                         () -> !gateway.isFeedWaiting(), "the feed is waiting to start; the log says for what")
                 .healthyWhile(

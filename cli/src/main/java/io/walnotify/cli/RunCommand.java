@@ -62,7 +62,9 @@ final class RunCommand implements Callable<Integer> {
 
     private static Metrics metricsOf(EmbeddedWorker worker) {
         return new Metrics()
-                .stream(() -> worker.taskStatus().stream())
+                .stream(
+                                () -> worker.taskStatus().stream(),
+                                () -> worker.taskStatus().decodingDelay())
                         .notifications(() -> worker.taskStatus().notifications())
                         .rejections(() -> worker.taskStatus().rejections())
                         .gauge(

@@ -2,6 +2,7 @@ package io.walnotify.connect;
 
 import io.walnotify.replay.StreamStatus;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -33,14 +34,19 @@ final class TaskMetrics implements TaskMetricsMXBean {
 
     private final ObjectName name;
     private final Supplier<StreamStatus> stream;
+    private final Supplier<Duration> decodingDelay;
     private final InstantSource clock;
+    private final long startTime;
     private final Deque<Batch> unacknowledged = new ArrayDeque<>();
     private long sent;
     private long acknowledged;
     private long notifications;
     private long rejections;
 
-    TaskMetrics(String connector, Supplier<StreamStatus> stream, InstantSource clock) {
+    TaskMetrics(
+            String connector, Supplier<StreamStatus> stream, Supplier<Duration> decodingDelay, InstantSource clock) {
+        this.decodingDelay = decodingDelay;
+        this.startTime = clock.instant().getEpochSecond();
         this.name = TaskMetricsMXBean.nameOf(connector);
         this.stream = stream;
         this.clock = clock;
@@ -134,6 +140,16 @@ final class TaskMetrics implements TaskMetricsMXBean {
     @Override
     public double getStallSeconds() {
         return stream.get().stall().toMillis() / 1e3;
+    }
+
+    @Override
+    public double getDecodingDelaySeconds() {
+        return decodingDelay.get().toMillis() / 1e3;
+    }
+
+    @Override
+    public long getStartTimeSeconds() {
+        return startTime;
     }
 
     @Override

@@ -32,5 +32,9 @@ public interface TaskMetricsMXBean {
 
     double getStallSeconds();
 
+    double getDecodingDelaySeconds();
+
+    long getStartTimeSeconds();
+
     int getUnacknowledgedRecords();
 }

@@ -49,8 +49,8 @@ public final class WalNotifySourceTask extends SourceTask {
         RecordBatcher batcher =
                 new RecordBatcher(settings.records(Offsets.topics(offset)), settings.channels(), System::nanoTime);
         NotificationStream stream = NotificationStream.open(settings.stream(Offsets.resumeAfter(offset)));
-        TaskMetrics metrics =
-                new TaskMetrics(config.getOrDefault("name", "walnotify"), stream::status, Clock.systemUTC());
+        TaskMetrics metrics = new TaskMetrics(
+                config.getOrDefault("name", "walnotify"), stream::status, stream::decodingDelay, Clock.systemUTC());
         metrics.register();
         running = new Running(stream, batcher, new OffsetConfirmer(this::storedPosition, stream), metrics);
     }

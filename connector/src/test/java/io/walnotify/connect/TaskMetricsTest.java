@@ -56,6 +56,7 @@ class TaskMetricsTest {
         return new TaskMetrics(
                 connector,
                 () -> new StreamStatus(true, reconnects, 0, Duration.ofSeconds(2), Duration.ZERO),
+                () -> Duration.ZERO,
                 () -> now);
     }
 

@@ -16,6 +16,7 @@ import io.walnotify.it.fixture.ExaminedDatabase;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Sandbox;
 import io.walnotify.schema.Shadow;
 import io.walnotify.tools.doctor.Finding;
 import io.walnotify.tools.doctor.Step;
@@ -68,7 +69,8 @@ class DoctorIT {
 
     @Test
     void aServerAsItComesFailsAndThenOnlyWarns() throws IOException {
-        var meagre = Map.of("wal_level", "replica", "max_replication_slots", "0", "max_wal_senders", "0");
+        String level = Sandbox.defaultMajor() < 19 ? "replica" : "minimal";
+        var meagre = Map.of("wal_level", level, "max_replication_slots", "0", "max_wal_senders", "0");
         try (Postgres fresh = Shared.SANDBOX.primary(meagre)) {
             ExaminedDatabase unconfigured = ExaminedDatabase.on(new Database(fresh, "postgres"));
 
@@ -80,10 +82,10 @@ class DoctorIT {
                     .endsWith("Failures: 4. Warnings: 1.\n")
                     .contains("""
                     FAILURE wal-level
-                      wal_level is replica, at which no notification can be read here.
+                      wal_level is %s, at which no notification can be read here.
                         ALTER SYSTEM SET wal_level = 'logical';
                         -- Restart the server.
-                    """);
+                    """.formatted(level));
             for (String check : List.of("wal-level", "free-slots", "free-walsenders", "installation")) {
                 unconfigured.assertFixWorks(check, FAILURE);
             }

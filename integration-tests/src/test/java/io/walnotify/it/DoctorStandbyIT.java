@@ -129,10 +129,11 @@ class DoctorStandbyIT {
 
             STANDBY.set("primary_conninfo", conninfo.replace("dbname=postgres", ""));
             standby.assertFixWorks("slot-sync", WARNING);
+            standby.awaitFinding("slot-sync-stopped", FAILURE);
             standby.assertFixWorksForRole("slot-sync-dbname", SKIPPED);
-            assertThat(standby.awaitFinding("slot-sync-dbname", WARNING).toString())
+            assertThat(standby.awaitFinding("slot-sync-dbname", FAILURE).toString())
                     .doesNotContain(Postgres.PASSWORD);
-            standby.assertFixWorks("slot-sync-dbname", WARNING);
+            standby.assertFixWorks("slot-sync-dbname", FAILURE);
             // The server starts a worker that has failed only once a minute.
             STANDBY.restart();
             standby.awaitFinding("slot-copy", WARNING);
@@ -141,6 +142,12 @@ class DoctorStandbyIT {
                 return readiness(standby.database()).equals("true it is a copy of the primary's");
             });
             standby.awaitClear("slot-copy");
+            standby.awaitClear("slot-sync-stopped");
+
+            STANDBY.set("sync_replication_slots", "off");
+            standby.awaitFinding("slot-sync", FAILURE);
+            assertThat(readiness(standby.database()))
+                    .isEqualTo("false the copy is not being synced, since sync_replication_slots is off");
 
             STANDBY.stop();
             assertThat(primary.awaitFinding("awaited-standby", FAILURE).problem())

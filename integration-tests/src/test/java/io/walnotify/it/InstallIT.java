@@ -16,7 +16,6 @@ import io.walnotify.sandbox.Postgres;
 import io.walnotify.schema.Installer;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -56,7 +55,7 @@ class InstallIT {
 
     @Test
     void theWrongWalLevelIsNamedWithItsRemedy() {
-        try (Postgres replica = Shared.SANDBOX.primary(Map.of("wal_level", "replica"))) {
+        try (Postgres replica = Shared.primaryThatCannotDecode()) {
             assertRefused(() -> Database.installed(replica), Kind.SERVER, "ALTER SYSTEM SET wal_level = logical");
             assertThatThrownBy(() -> replica.execute("postgres", Installer.script()))
                     .hasMessageContaining("wal_level = logical");

@@ -56,7 +56,7 @@ class ValidationIT {
 
     @Test
     void theWrongWalLevel() {
-        try (Postgres replica = Shared.SANDBOX.primary(Map.of("wal_level", "replica"))) {
+        try (Postgres replica = Shared.primaryThatCannotDecode()) {
             assertFault(Map.of("database.url", replica.url("postgres")), "database.url", "wal_level = logical");
         }
     }

@@ -5,6 +5,7 @@ import io.walnotify.Lsn;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.reader.VisibilityQueries.VisibleState;
 import io.walnotify.schema.Installation;
 import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
@@ -147,6 +148,14 @@ public final class ServerConnection implements VisibilityQueries {
                 "SELECT count(*) > 0 FROM pg_stat_activity WHERE pid = " + pid
                         + " AND wait_event_type IS DISTINCT FROM 'Client'",
                 row -> row.getBoolean(1));
+    }
+
+    /** What decoding has spilled to disk for the slot that a walsender holds. */
+    public long spilledBytes(int pid) {
+        return row(
+                "SELECT coalesce(sum(spill_bytes), 0) FROM pg_stat_replication_slots JOIN pg_replication_slots USING (slot_name) WHERE active_pid = "
+                        + pid,
+                row -> row.getLong(1));
     }
 
     /** Whether a backend is inside a command, rather than gone or waiting for the next. */

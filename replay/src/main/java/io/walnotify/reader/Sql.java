@@ -2,7 +2,7 @@ package io.walnotify.reader;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
-import io.walnotify.schema.SearchPath;
+import io.walnotify.schema.OwnSession;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -36,8 +36,9 @@ final class Sql {
                 .with("assumeMinServerVersion", "10")
                 .connect();
         try (Statement statement = connection.createStatement()) {
+            OwnSession.setUp(connection);
             // The sender's timeout frees the slot after a half-open connection, whatever the server's default is.
-            statement.execute(SearchPath.SET_TRUSTED + "; SET wal_sender_timeout = '30s'");
+            statement.execute("SET wal_sender_timeout = '30s'");
             return connection;
         } catch (SQLException e) {
             abort(connection);

@@ -36,6 +36,11 @@ public record Timelines(int current, List<Ancestor> ancestors) {
         return current;
     }
 
+    /** False if the server has been promoted, and has not said from where. */
+    public boolean hasHistory() {
+        return current == 1 || !ancestors.isEmpty();
+    }
+
     /** Where the server left an earlier timeline, if that is one of its ancestors. */
     public Optional<Lsn> endOf(int timeline) {
         return ancestors.stream()

@@ -20,6 +20,15 @@ import org.slf4j.LoggerFactory;
 public final class Walsender implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Walsender.class);
 
+    /**
+     * A transaction that fits into this memory is decoded some thirty times faster than one that spills to disk. The
+     * memory is the server's, and is taken only while such a transaction is decoded. Only shared_buffers hints at how much
+     * the server has, so this is a quarter of that, up to 2 GB. A value that an operator has set anywhere is left alone.
+     */
+    private static final String RAISE_DECODING_MEMORY = """
+            SELECT set_config(name, greatest(setting::bigint, least(pg_size_bytes(current_setting('shared_buffers')) / 4096, 2097152))::text, false)
+            FROM pg_settings WHERE name = 'logical_decoding_work_mem' AND source = 'default'""";
+
     private final DatabaseUrl url;
     private final SocketCapture.Connected connected;
     private final Connection connection;
@@ -43,7 +52,7 @@ public final class Walsender implements AutoCloseable {
             throw new WalNotifyException(
                     Kind.PRIVILEGE,
                     "Role " + role + " may not read the WAL of " + url + ". As a superuser, run ALTER ROLE " + role
-                            + " REPLICATION.",
+                            + " REPLICATION. On a managed platform, 'walnotify doctor' says how.",
                     e);
         }
     }
@@ -96,6 +105,11 @@ public final class Walsender implements AutoCloseable {
 
     /** Takes the slot and starts to stream. The server starts later than {@code from} if the slot is, and does not say so. */
     public ReplicationStream start(SlotName slot, Lsn from, Duration gather) {
+        try {
+            Sql.rows(connection, RAISE_DECODING_MEMORY, row -> true);
+        } catch (SQLException e) {
+            throw url.failure("stream from", e);
+        }
         return new WalStream(url, connected, slot, from, gather);
     }
 

@@ -24,7 +24,7 @@ record ContinuityCheck(SlotName slot, DatabaseUrl server) {
         if (stored.systemId() != identity.systemId()) {
             throw gap(
                     stored,
-                    "this is another cluster (system id %s, not %s), and %s"
+                    "this is another cluster (system id %s, not %s), as it also is after pg_upgrade, and %s"
                             .formatted(
                                     Long.toUnsignedString(identity.systemId()),
                                     Long.toUnsignedString(stored.systemId()),
@@ -41,6 +41,12 @@ record ContinuityCheck(SlotName slot, DatabaseUrl server) {
         if (standby && stored.timeline() >= timelines.current()) {
             throw new WalNotifyException(
                     Kind.UNAVAILABLE, "Standby " + server + " has not reached " + stored + ": " + serverAt + ".");
+        }
+        if (!sameTimeline && !timelines.hasHistory()) {
+            throw gap(
+                    stored,
+                    serverAt
+                            + ", and refuses TIMELINE_HISTORY, which would show whether it has all that was delivered");
         }
         throw gap(
                 stored,

@@ -43,6 +43,8 @@ public final class NotificationStream implements AutoCloseable {
     private static final Duration MAX_RETRY_DELAY = Duration.ofSeconds(5);
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
 
+    private static final int DROP_ATTEMPTS = 20;
+
     private final StreamOptions options;
     private final EventQueue queue;
     private final StreamGauges gauges = new StreamGauges();
@@ -68,7 +70,7 @@ public final class NotificationStream implements AutoCloseable {
      * @throws WalNotifyException for the first thing that is wrong
      */
     public static void check(StreamOptions options) {
-        try (ReplicationSource source = ReplicationSource.connect(options)) {
+        try (ReplicationSource source = ReplicationSource.connect(options, null)) {
             source.check();
         }
     }
@@ -92,6 +94,11 @@ public final class NotificationStream implements AutoCloseable {
 
     public StreamStatus status() {
         return gauges.status(queue.lastTaken(), queue.oldestCommit(), Instant.now());
+    }
+
+    /** How long the server has been decoding WAL without a notification in it, as after a bulk write, while later commits wait. */
+    public Duration decodingDelay() {
+        return gauges.decodingDelay();
     }
 
     /** What the stream is waiting for before it can start, such as an open transaction, in whole sentences. */
@@ -142,15 +149,20 @@ public final class NotificationStream implements AutoCloseable {
 
     private void readUntilFailure() throws InterruptedException {
         Duration pause = MIN_RETRY_DELAY;
+        String refusal = null;
         while (!queue.isClosed()) {
             Position before = queue.lastOffered();
-            try (ReplicationSource connected = ReplicationSource.connect(options)) {
+            source = null;
+            try (ReplicationSource connected = ReplicationSource.connect(options, refusal)) {
                 source = connected;
                 if (!queue.isClosed()) {
                     connected.startSession(queue, gauges).run();
                 }
+            } catch (StandbyRefusal e) {
+                refusal = e.getMessage();
             } catch (WalNotifyException e) {
                 if (e.kind() != Kind.UNAVAILABLE || options.slot == null || queue.isClosed()) {
+                    dropSlotOfFailedStart();
                     throw e;
                 }
                 if (gauges.disconnected()) {
@@ -160,6 +172,33 @@ public final class NotificationStream implements AutoCloseable {
                 LOG.warn("{} Trying again in {} ms.", e.getMessage(), pause.toMillis());
                 queue.pause(pause);
                 pause = Collections.min(List.of(pause.multipliedBy(2), MAX_RETRY_DELAY));
+            }
+        }
+    }
+
+    /** A first start that fails has given nobody a position, and its slot would retain WAL unnoticed. */
+    private void dropSlotOfFailedStart() throws InterruptedException {
+        ReplicationSource failed = source;
+        if (failed == null
+                || !failed.hasCreatedSlot()
+                || options.slot == null
+                || queue.lastOffered() != null
+                || queue.isClosed()) {
+            return;
+        }
+        // The server frees the slot a moment after the connection has closed.
+        for (int attempt = 1; ; attempt++) {
+            try {
+                Slots.drop(failed.url(), options.slot);
+                return;
+            } catch (WalNotifyException e) {
+                if (attempt == DROP_ATTEMPTS) {
+                    LOG.warn(
+                            "The new slot is left behind, and retains WAL until 'walnotify drop-slot' frees it. {}",
+                            e.getMessage());
+                    return;
+                }
+                queue.pause(MIN_RETRY_DELAY);
             }
         }
     }

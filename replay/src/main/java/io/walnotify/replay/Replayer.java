@@ -91,6 +91,11 @@ final class Replayer {
         return requireNonNull(transaction, "the server sent a transactional message outside a transaction");
     }
 
+    /** Everything that committed before this has been replayed. */
+    Lsn reached() {
+        return reached;
+    }
+
     /** Whether the log has moved on since the last event, through WAL with nothing to deliver. */
     boolean hasProgress() {
         return transaction == null && reached.isAfter(reported);

@@ -34,6 +34,7 @@ final class ReplicationSession {
     private final EventSink sink;
     private final StreamGauges gauges;
     private final Replayer replayer;
+    private final DecodingDelay decodingDelay;
     private final List<Event> pending = new ArrayList<>();
 
     private final Interval statusInterval;
@@ -59,6 +60,7 @@ final class ReplicationSession {
         this.sink = sink;
         this.gauges = gauges;
         replayer = new Replayer(started.position(), started.timelines(), clock, pending::add);
+        decodingDelay = new DecodingDelay(source, gauges, ticker);
         statusInterval = new Interval(ReplicationStream.READ_TIMEOUT, ticker);
         progressInterval = new Interval(Duration.ofMillis(200), ticker);
         serverCheckInterval = new Interval(Duration.ofSeconds(1), ticker);
@@ -97,8 +99,11 @@ final class ReplicationSession {
         for (WalMessage message : messages) {
             if (message instanceof WalMessage.Begin begin) {
                 gauges.currentCommitTime(begin.commitTime());
-            } else if (message instanceof WalMessage.Message record && record.transactional()) {
-                awaitVisible(replayer.transaction());
+            } else if (message instanceof WalMessage.Message record) {
+                decodingDelay.notificationReceived();
+                if (record.transactional()) {
+                    awaitVisible(replayer.transaction());
+                }
             }
             replayer.accept(message);
         }
@@ -136,7 +141,9 @@ final class ReplicationSession {
         }
         boolean checkServer = serverCheckInterval.tryStart();
         if (checkServer) {
-            gauges.walEnd(source.checkServer());
+            Lsn walEnd = source.checkServer();
+            gauges.walEnd(walEnd);
+            decodingDelay.check(replayer.reached(), walEnd);
             visibility.expire();
             confirm();
         }

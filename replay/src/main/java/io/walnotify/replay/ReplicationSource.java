@@ -13,10 +13,13 @@ import io.walnotify.reader.Slot;
 import io.walnotify.reader.SynchronousStandbyNames;
 import io.walnotify.reader.SystemIdentity;
 import io.walnotify.reader.Walsender;
+import java.sql.SQLException;
 import java.time.Clock;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -26,10 +29,14 @@ import org.slf4j.LoggerFactory;
 final class ReplicationSource implements SourceMonitor, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ReplicationSource.class);
 
+    /** Not supported, not in the prerequisite state, and not permitted. */
+    private static final Set<String> REFUSALS = Set.of("0A000", "55000", "42501");
+
     private final StreamOptions options;
     private final ServerConnection server;
     private final Walsender walsender;
     private final @Nullable DatabaseUrl servedStandby;
+    private boolean createdSlot;
 
     private ReplicationSource(StreamOptions options, ServerConnection server, @Nullable DatabaseUrl servedStandby) {
         this.options = options;
@@ -39,20 +46,21 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         this.walsender = Walsender.connect(server.url());
     }
 
-    static ReplicationSource connect(StreamOptions options) {
+    /** {@code refusal} is why the standby has turned out not to decode, if it has. */
+    static ReplicationSource connect(StreamOptions options, @Nullable String refusal) {
         ServerConnection server = ServerConnection.connect(options.database);
         try {
-            var settings = server.settings();
-            if (options.primary == null
-                    || !settings.standby()
-                    || settings.decodingProblem().isEmpty()) {
+            Optional<String> reason = options.primary == null || !server.isStandby()
+                    ? Optional.empty()
+                    : server.settings()
+                            .decodingProblem()
+                            .or(() -> Optional.ofNullable(refusal))
+                            .or(dependenceOnOtherSlots(options, server));
+            if (options.primary == null || reason.isEmpty()) {
                 return new ReplicationSource(options, server, null);
             }
             DatabaseUrl standby = server.url();
-            LOG.info(
-                    "Decoding on the primary, since {} {}",
-                    standby,
-                    settings.decodingProblem().get());
+            LOG.info("Decoding on the primary, since {} {}", standby, reason.get());
             server.close();
             server = ServerConnection.connect(options.primary);
             return new ReplicationSource(options, server, standby);
@@ -60,6 +68,38 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
             server.close();
             throw e;
         }
+    }
+
+    /** A slot on the standby would be invalidated when the primary's last one goes. One that is there already is kept. */
+    private static Supplier<Optional<String>> dependenceOnOtherSlots(StreamOptions options, ServerConnection standby) {
+        return () -> {
+            if (options.primary == null
+                    || !standby.settings().decodesAtReplica()
+                    || (options.slot != null
+                            && standby.slot(options.slot)
+                                    .filter(slot -> !slot.synced())
+                                    .isPresent())) {
+                return Optional.empty();
+            }
+            try (ServerConnection primary = ServerConnection.connect(options.primary)) {
+                return Optional.of(
+                                "can decode only while its primary, which has wal_level = replica, has a logical slot.")
+                        .filter(reason -> !primary.settings().walLevel().equals("logical"));
+            } catch (WalNotifyException e) {
+                LOG.debug("The primary's wal_level is not known, so the standby is tried", e);
+                return Optional.empty();
+            }
+        };
+    }
+
+    @Override
+    public long spilledBytes() {
+        return server.spilledBytes(walsender.pid());
+    }
+
+    /** Whether this source has made the durable slot. */
+    boolean hasCreatedSlot() {
+        return createdSlot;
     }
 
     @Override
@@ -114,12 +154,15 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         }
     }
 
-    /** As a synchronous standby, the reader would make commits wait for Kafka, and count as replicated when no standby has them. */
+    /**
+     * As a synchronous standby, the reader would make commits wait for Kafka, and count as replicated when no standby has them. A
+     * later attempt may succeed, since Patroni sets {@code *} for a moment at each promotion.
+     */
     private void requireNotSynchronous(ServerConnection.Status status) {
         if (!status.standby()
                 && SynchronousStandbyNames.matches(status.synchronousStandbyNames(), status.applicationName())) {
             throw new WalNotifyException(
-                    Kind.SERVER,
+                    Kind.UNAVAILABLE,
                     ("synchronous_standby_names on %s is %s, which would count this reader (%s) as a synchronous standby. "
                                     + "List the real standbys by name there, and reload.")
                             .formatted(
@@ -138,13 +181,19 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
             continuity.requireHistory(resumeAfter, walsender.identify(), settings.standby());
         }
         Optional<Slot> found = server.slot(name);
+        boolean mayFallBack = settings.standby() && options.primary != null;
+        if (mayFallBack && found.map(Slot::synced).orElse(resumeAfter != null)) {
+            // The slot is lost, unless this standby cannot decode and it was made on the primary. Only trying shows
+            // which.
+            createSlot(temporarySlotName(), true, mayFallBack, gauges);
+        }
         found.ifPresent(this::requireUsable);
         if (resumeAfter == null && found.isEmpty()) {
-            new SlotCreation(walsender, server, name, gauges).run(options.slot == null, options.primary);
+            createSlot(name, options.slot == null, mayFallBack, gauges);
+            createdSlot = options.slot != null;
         } else {
             continuity.requireSlot(resumeAfter, found);
         }
-
         SystemIdentity identity = walsender.identify();
         ReplicationStream wal =
                 walsender.start(name, resumeAfter == null ? Lsn.ZERO : resumeAfter.lsn(), options.gather);
@@ -165,6 +214,19 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
                         0);
         LOG.info("Reading slot {} on {} from {}", name.quoted(), server.url(), position);
         return new StartedStream(wal, position, identity.timelines(), settings.standby(), options.slot == null);
+    }
+
+    private void createSlot(SlotName name, boolean temporary, boolean mayFallBack, StreamGauges gauges) {
+        try {
+            new SlotCreation(walsender, server, name, gauges).run(temporary, options.primary);
+        } catch (WalNotifyException e) {
+            if (mayFallBack
+                    && e.getCause() instanceof SQLException cause
+                    && REFUSALS.contains(String.valueOf(cause.getSQLState()))) {
+                throw new StandbyRefusal(e);
+            }
+            throw e;
+        }
     }
 
     private static SlotName temporarySlotName() {

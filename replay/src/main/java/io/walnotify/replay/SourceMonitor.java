@@ -12,4 +12,7 @@ interface SourceMonitor {
 
     /** Whether the stream's walsender is working, rather than gone or waiting for its client or for WAL. */
     boolean isWalsenderBusy();
+
+    /** What the server has written to disk in order to decode for the stream's slot. */
+    long spilledBytes();
 }

@@ -16,6 +16,7 @@ final class StreamGauges {
     private volatile @Nullable Instant currentCommitTime;
     private volatile Duration stall = Duration.ZERO;
 
+    private volatile Duration decodingDelay = Duration.ZERO;
     private volatile @Nullable Instant serverStartTime;
     private volatile @Nullable String waitingFor;
 
@@ -46,6 +47,7 @@ final class StreamGauges {
         connected = false;
         waitingFor = null;
         stall = Duration.ZERO;
+        decodingDelay = Duration.ZERO;
         return lost;
     }
 
@@ -68,6 +70,14 @@ final class StreamGauges {
 
     void stall(Duration length) {
         stall = length;
+    }
+
+    void decodingDelay(Duration length) {
+        decodingDelay = length;
+    }
+
+    Duration decodingDelay() {
+        return decodingDelay;
     }
 
     StreamStatus status(@Nullable Position lastTaken, @Nullable Instant oldestQueued, Instant now) {

@@ -11,7 +11,11 @@ BEGIN
     -- One installer at a time.
     PERFORM pg_advisory_xact_lock(hashtext('walnotify'), 0);
 
-    IF current_setting('server_version_num')::int < 140000 OR current_setting('wal_level') <> 'logical' THEN
+    -- From version 19, the first logical slot raises the level from replica.
+    IF current_setting('server_version_num')::int < 140000
+        OR current_setting('wal_level') = 'minimal'
+        OR current_setting('wal_level') = 'replica' AND current_setting('server_version_num')::int < 190000
+    THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'walnotify needs PostgreSQL 14 or later with wal_level = logical',
             HINT = 'Run ALTER SYSTEM SET wal_level = logical, and restart the server.';

@@ -20,6 +20,21 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     PERFORM pg_advisory_xact_lock(hashtext('walnotify'), 0);
 
+    -- A notify-data record is UTF-8. Stock pg_notify converts nothing, so it takes text that the shadow would fail on.
+    IF getdatabaseencoding() <> 'UTF8' THEN
+        BEGIN
+            IF pg_encoding_max_length(pg_char_to_encoding(getdatabaseencoding())) > 1 THEN
+                RAISE untranslatable_character;
+            END IF;
+            PERFORM convert(set_byte('a', 0, code), getdatabaseencoding(), 'UTF8') FROM generate_series(128, 255) AS code;
+        EXCEPTION WHEN untranslatable_character OR character_not_in_repertoire THEN
+            RAISE feature_not_supported USING
+                MESSAGE = format('text in encoding %s may have no UTF-8 form, and the shadow would fail each write that notifies such text',
+                                 getdatabaseencoding()),
+                HINT = 'Leave pg_notify as it is and run a relay, or have writers call walnotify.notify() with text that converts.';
+        END;
+    END IF;
+
     SELECT substr(setting, length('search_path=') + 1) INTO own_setting
     FROM pg_db_role_setting AS s JOIN pg_database AS d ON d.oid = s.setdatabase, unnest(s.setconfig) AS setting
     WHERE d.datname = current_database() AND s.setrole = 0 AND starts_with(setting, 'search_path=');

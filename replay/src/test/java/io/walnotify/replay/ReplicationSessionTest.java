@@ -298,6 +298,11 @@ class ReplicationSessionTest {
         }
 
         @Override
+        public long spilledBytes() {
+            return 0;
+        }
+
+        @Override
         public boolean isWalsenderBusy() {
             return busy;
         }

@@ -52,6 +52,11 @@ final class BaseBackup extends SimpleFileVisitor<Path> {
         } catch (SQLException e) {
             throw SandboxException.withLog("Could not make standby " + name + ": " + e.getMessage(), primary.log(), e);
         }
+        follow(primary, name, standby);
+    }
+
+    /** Makes a data directory start as a standby. The slot must exist. */
+    static void follow(Postgres primary, String name, DataDirectory standby) {
         standby.write("standby.signal", new byte[0]);
         standby.configure(standbySettings(primary, name));
     }

@@ -157,6 +157,18 @@ public final class Postgres implements AutoCloseable {
         }
     }
 
+    /**
+     * Starts this former primary as a standby of its successor. It must have been shut down cleanly before the promotion.
+     *
+     * @param name as for {@link Sandbox#standbyOf(Postgres, String, Map)}
+     */
+    public void rejoin(Postgres primary, String name, Map<String, String> settings) {
+        primary.execute("postgres", "SELECT pg_create_physical_replication_slot('" + name + "', true)");
+        BaseBackup.follow(primary, name, data);
+        data.configure(settings);
+        start();
+    }
+
     /** Waits until this standby has replayed all that the primary has flushed by now. */
     public void awaitReplayOf(Postgres primary) {
         String flushed = primary.query("postgres", "SELECT pg_current_wal_flush_lsn()");

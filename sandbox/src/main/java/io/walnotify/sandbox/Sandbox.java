@@ -1,5 +1,6 @@
 package io.walnotify.sandbox;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -41,6 +42,12 @@ public final class Sandbox implements AutoCloseable {
         return PostgresInstallation.fromEnvironment()
                 .map(PostgresInstallation::major)
                 .orElseGet(() -> Integer.getInteger("walnotify.postgres", LATEST_MAJOR));
+    }
+
+    /** Whether servers of this version can be started here. The build does not find each for every platform. */
+    public static boolean has(int major) {
+        return defaultMajor() == major
+                || Files.exists(Checkout.built("sandbox/target/postgres").resolve(major + ".jar"));
     }
 
     /** A temporary folder that goes with the sandbox. Programs start in it. */

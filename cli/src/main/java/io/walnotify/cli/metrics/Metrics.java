@@ -8,6 +8,8 @@ import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.walnotify.replay.StreamStatus;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
@@ -28,6 +30,13 @@ public final class Metrics {
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final List<Condition> conditions = new CopyOnWriteArrayList<>();
 
+    /** An alert needs the start time in order to see a count that was made before the first scrape. */
+    public Metrics() {
+        long start = Instant.now().getEpochSecond();
+        gauge("walnotify_start_time_seconds", "When the command started, and its counters with it.", () ->
+                (double) start);
+    }
+
     /** The connection to PostgreSQL, without which the command is unhealthy. */
     public Metrics connection(BooleanSupplier connected, LongSupplier reconnects) {
         return healthyWhile(connected, "not connected to PostgreSQL")
@@ -39,8 +48,12 @@ public final class Metrics {
     }
 
     /** The connection and the lag of a command that reads the WAL. */
-    public Metrics stream(Supplier<StreamStatus> status) {
+    public Metrics stream(Supplier<StreamStatus> status, Supplier<Duration> decodingDelay) {
         return connection(() -> status.get().connected(), () -> status.get().reconnects())
+                .gauge(
+                        "walnotify_decoding_delay_seconds",
+                        "How long the server has been decoding a bulk write, while later commits wait.",
+                        () -> decodingDelay.get().toMillis() / 1e3)
                 .gauge(
                         "walnotify_lag_bytes",
                         "WAL that has yet to be read.",

@@ -169,6 +169,10 @@ public final class Gateway implements AutoCloseable {
         return monitor.staleness().age();
     }
 
+    public Duration decodingDelay() {
+        return source.decodingDelay();
+    }
+
     public boolean isTooStale() {
         return maxStaleness != null && staleness().compareTo(maxStaleness) > 0;
     }

@@ -1,12 +1,11 @@
 package io.walnotify.gateway.source;
 
 import io.walnotify.DatabaseUrl;
-import io.walnotify.schema.SearchPath;
+import io.walnotify.schema.OwnSession;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,9 +42,7 @@ public final class SideConnection implements AutoCloseable {
         try {
             if (connection == null) {
                 connection = url.connect();
-                try (Statement statement = connection.createStatement()) {
-                    statement.execute(SearchPath.SET_TRUSTED);
-                }
+                OwnSession.setUp(connection);
             }
             return query.run(connection);
         } catch (SQLException e) {

@@ -143,6 +143,11 @@ public final class WalSource implements NotificationSource {
         return reached;
     }
 
+    /** Any thread may ask. */
+    public Duration decodingDelay() {
+        return stream.decodingDelay();
+    }
+
     /** Whether the server is there, and keeps the source from starting. Any thread may ask. */
     public boolean isWaiting() {
         return stream.waitingFor().isPresent();

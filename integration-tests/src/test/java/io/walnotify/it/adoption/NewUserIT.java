@@ -7,7 +7,6 @@ import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.sandbox.Postgres;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -38,7 +37,7 @@ class NewUserIT {
 
     @Test
     void walLevelReplica() {
-        try (Postgres server = Shared.SANDBOX.primary(Map.of("wal_level", "replica"))) {
+        try (Postgres server = Shared.primaryThatCannotDecode()) {
             assertEachSays(COMMANDS, server.url("postgres"), "ALTER SYSTEM SET wal_level = logical");
         }
     }

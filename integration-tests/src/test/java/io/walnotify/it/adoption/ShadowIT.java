@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGNotification;
 
 @Tag("postgres")
@@ -135,6 +136,26 @@ class ShadowIT {
                             "of their own (1)",
                             "role " + role,
                             "connections that are open");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"SQL_ASCII", "WIN1252", "EUC_JP"})
+    void itIsRefusedWhereSomeTextHasNoUtf8Form(String encoding) {
+        Database other = Database.empty(Shared.primary(), encoding).install();
+
+        assertThatThrownBy(() -> Shadow.install(other.url())).hasMessageContainingAll(encoding, "run a relay");
+        assertThat(other.query("SELECT to_regnamespace('walnotify_shadow')")).isNull();
+    }
+
+    @Test
+    void inLatin1EveryByteGoesThrough() {
+        Database other = Database.empty(Shared.primary(), "LATIN1").install();
+        Shadow.install(other.url());
+
+        try (Receiver receiver = Receiver.of(other)) {
+            other.execute("SELECT pg_notify('c', E'caf\\351\\201')");
+            assertThat(receiver.payloads(other)).containsExactly("café\u0081");
         }
     }
 }

@@ -48,7 +48,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ResourceLock("LibpqIT")
 class LibpqIT {
     /** Debian's psql is too old for some of the parameters, so .ci/run installs this one. */
-    private static final Path LIBPQ = Checkout.root().resolve("integration-tests/target/libpq");
+    private static final Path LIBPQ = Checkout.root().resolve("integration-tests/target/conda");
 
     private static final Path RESOURCES = Checkout.root().resolve("integration-tests/src/test/resources/libpq");
     private static final String HOW =

@@ -1,8 +1,12 @@
 package io.walnotify.it.faults;
 
+import io.walnotify.DatabaseUrl;
 import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.ExaminedDatabase;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.TcpProxy;
+import io.walnotify.it.fixture.Wait;
+import io.walnotify.replay.Slots;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -22,6 +26,7 @@ final class Cluster implements AutoCloseable {
     private final Set<Integer> failedOverPorts = new HashSet<>();
     private volatile Database database;
     private Postgres standby;
+    private int switchovers;
 
     Cluster() {
         // With fsync, a kill can fall between the write of a commit and its flush.
@@ -80,6 +85,34 @@ final class Cluster implements AutoCloseable {
         addStandby();
         proxies.get(failedOverPorts.size() % 2).redirectTo(standby);
         failedOverPorts.add(lost.port());
+    }
+
+    /** Has the servers change roles, and applies doctor's fix for the slot that the former primary is left with. */
+    void switchOver() {
+        Postgres former = primary();
+        String formerSlot = standby.query("postgres", "SHOW primary_slot_name");
+        // A standby that has only just started again may not be streaming yet, and would miss the shutdown checkpoint.
+        Wait.withinLimit()
+                .until(() -> "streaming"
+                        .equals(former.query(
+                                "postgres",
+                                "SELECT state FROM pg_stat_replication WHERE application_name = '" + formerSlot
+                                        + "'")));
+        former.stop();
+        standby.promote();
+        database = new Database(standby, database.name());
+        standby = former;
+        String name = "rejoined_" + ++switchovers;
+        standby.rejoin(primary(), name, Map.of("sync_replication_slots", "on"));
+        standby.execute("postgres", "SELECT pg_drop_replication_slot('" + formerSlot + "')");
+        primary().set("synchronized_standby_slots", name);
+        if (ExaminedDatabase.examine(standby.url(database.name())).stream()
+                .anyMatch(finding -> finding.check().equals("slot-stale"))) {
+            Slots.drop(DatabaseUrl.parse(standby.url(database.name())), database.slot());
+            // The server would start the slot sync worker again only after a minute.
+            standby.restart();
+        }
+        standby.awaitReplayOf(primary());
     }
 
     private void addStandby() {

@@ -17,7 +17,9 @@ enum Fault {
     STOP_LISTENERS(1),
     FAIL_OVER(1),
     /** The primary commits on while the standby is down, and those commits are lost with it. */
-    FAIL_OVER_TO_STALE_STANDBY(1);
+    FAIL_OVER_TO_STALE_STANDBY(1),
+    /** The servers change roles and change back, with the steps that the manual gives for a switchover. */
+    SWITCH_OVER_AND_BACK(1);
 
     /** Higher for the faults that take little time. */
     private final int weight;

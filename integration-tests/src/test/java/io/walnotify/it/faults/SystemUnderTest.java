@@ -85,6 +85,8 @@ final class SystemUnderTest implements AutoCloseable {
             case HALF_OPEN_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::dropTraffic);
             case STOP_LISTENERS ->
                 inTurn(() -> stoppable.forEach(listener -> listener.setStopped(true)), this::sendBulk, outage);
+            case SWITCH_OVER_AND_BACK ->
+                inTurn(this::awaitSlotCopy, cluster::switchOver, outage, this::awaitSlotCopy, cluster::switchOver);
             case FAIL_OVER -> inTurn(this::awaitSlotCopy, cluster.primary()::kill, outage, cluster::replacePrimary);
             case FAIL_OVER_TO_STALE_STANDBY ->
                 inTurn(

@@ -106,14 +106,20 @@ class HealingIT {
     }
 
     @Test
-    void theReaderRefusesToBeASynchronousStandby() {
+    void theReaderStaysAwayForAsLongAsItWouldCountAsASynchronousStandby() {
         try (Deployment connector = deploy()) {
             server.set("synchronous_standby_names", "ANY 1 (other, *)");
-            assertThat(connector.failure()).contains("would count this reader", "List the real standbys by name");
+            Wait.withinLimit()
+                    .until(() -> connector
+                            .worker()
+                            .log()
+                            .matches("(?s).*" + database.name()
+                                    + " is \"ANY 1.*would count this reader.*Trying again.*"));
+            database.awaitSlotFree();
             assertThatThrownBy(() -> Receiver.of(database)).hasMessageContaining("would count this reader");
 
             server.set("synchronous_standby_names", "");
-            survive(connector, () -> connector.worker().restartTask(connector.name()));
+            survive(connector, () -> {});
         }
     }
 

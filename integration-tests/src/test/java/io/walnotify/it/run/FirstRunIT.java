@@ -33,7 +33,7 @@ class FirstRunIT {
 
     @Test
     void walLevelReplica() {
-        try (Postgres server = Shared.SANDBOX.primary(Map.of("wal_level", "replica"))) {
+        try (Postgres server = Shared.primaryThatCannotDecode()) {
             run(new Database(server, "postgres"), Map.of()).assertRefused("wal_level", "logical", "restart");
         }
     }

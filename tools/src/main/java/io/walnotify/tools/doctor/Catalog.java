@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.reader.ServerConnection;
-import io.walnotify.schema.SearchPath;
+import io.walnotify.schema.OwnSession;
 import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -35,8 +35,9 @@ final class Catalog implements AutoCloseable {
         }
         connection = url.with("socketTimeout", "30").connect();
         run(session -> {
+            OwnSession.setUp(session);
             try (Statement statement = session.createStatement()) {
-                return statement.execute(SearchPath.SET_TRUSTED + "; SET default_transaction_read_only = on");
+                return statement.execute("SET default_transaction_read_only = on");
             }
         });
     }

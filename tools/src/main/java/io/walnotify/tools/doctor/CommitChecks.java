@@ -5,10 +5,9 @@ import io.walnotify.reader.SynchronousStandbyNames;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Checks a primary for what delays commits, and for transactions that stay open. */
-record CommitChecks(ServerState server, Catalog catalog, Consumer<Finding> report) {
+record CommitChecks(ServerState server, Catalog catalog, Findings report) {
     private static final String STANDBY_NAMES = "synchronous_standby_names";
 
     private record Open(int pid, String database, long seconds) {}
@@ -16,7 +15,14 @@ record CommitChecks(ServerState server, Catalog catalog, Consumer<Finding> repor
     private record Prepared(String gid, String database, long seconds) {}
 
     void run(Duration maxAge) {
-        synchronousStandbys();
+        report.attempt("synchronous-standby", this::synchronousStandbys);
+        report.attempt("asynchronous-commit", this::asynchronousCommit);
+        report.attempt("open-transaction", () -> openTransactions(maxAge));
+        report.attempt("prepared-transaction", () -> preparedTransactions(maxAge));
+    }
+
+    private void asynchronousCommit() {
+
         // A setting of this role's own says nothing about the writers.
         if (catalog.isTrue("""
                 EXISTS (SELECT FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off'
@@ -27,8 +33,6 @@ record CommitChecks(ServerState server, Catalog catalog, Consumer<Finding> repor
                     Step.sql("ALTER DATABASE " + Quoting.identifier(server.url().database())
                             + " SET synchronous_commit = on")));
         }
-        openTransactions(maxAge);
-        preparedTransactions(maxAge);
     }
 
     private void synchronousStandbys() {

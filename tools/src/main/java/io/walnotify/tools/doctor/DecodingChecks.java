@@ -2,14 +2,28 @@ package io.walnotify.tools.doctor;
 
 import io.walnotify.WalNotifyException;
 import io.walnotify.reader.Walsender;
-import java.util.function.Consumer;
 
 /** Whether this role could start to decode on this server. */
-record DecodingChecks(ServerState server, Consumer<Finding> report) {
+record DecodingChecks(ServerState server, Findings report) {
     private static final int SUGGESTED_INCREASE = 10;
 
     void run() {
-        if (!server.setting("wal_level").equals("logical")) {
+        walLevel();
+        report.attempt("free-slots", this::slots);
+        report.attempt("free-walsenders", this::walsenders);
+    }
+
+    private void walLevel() {
+        if (server.standby()
+                && server.decoding().decodesAtReplica()
+                && !server.decoding().hasLogicalWal()) {
+            report.accept(
+                    Finding.warning(
+                            "wal-level",
+                            "The primary has wal_level = replica and no logical slot, so this standby cannot decode.",
+                            Step.manual(
+                                    "Give the primary's URL too (--primary, database.primary.url), and walnotify decodes there.")));
+        } else if (!server.decoding().hasLogicalWal()) {
             report.accept(Finding.failure(
                     "wal-level",
                     "wal_level is " + server.setting("wal_level") + ", at which no notification can be read here."
@@ -17,6 +31,9 @@ record DecodingChecks(ServerState server, Consumer<Finding> report) {
                     Step.set("wal_level", "logical"),
                     Step.RESTART));
         }
+    }
+
+    private void slots() {
         long slots = server.number("max_replication_slots");
         if (server.allSlots().size() >= slots) {
             report.accept(Finding.warning(
@@ -27,6 +44,9 @@ record DecodingChecks(ServerState server, Consumer<Finding> report) {
                             Step.RESTART)
                     .failingIf(server.slots().stream().allMatch(server::isSyncedCopy)));
         }
+    }
+
+    private void walsenders() {
         long senders = server.number("max_wal_senders");
         // A reader on a standby takes a second one, to watch the timeline.
         if (server.senders().size() + (server.standby() ? 2 : 1) > senders) {

@@ -2,9 +2,7 @@ package io.walnotify.tools.doctor;
 
 import io.walnotify.DatabaseUrl;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.List;
+import java.util.Optional;
 
 /** Runs every check that applies to a server. */
 public final class Doctor {
@@ -14,18 +12,25 @@ public final class Doctor {
     public static DoctorReport examine(DatabaseUrl url, Duration maxTransactionAge) {
         try (Catalog catalog = new Catalog(url)) {
             ServerState server = ServerState.read(catalog);
-            List<Finding> findings = new ArrayList<>();
-            new DecodingChecks(server, findings::add).run();
-            new InstallationChecks(server, catalog, findings::add).run();
-            new SlotChecks(server, findings::add).run();
-            new FailoverChecks(server, findings::add).run();
+            Findings findings = new Findings();
+            new DecodingChecks(server, findings).run();
+            new InstallationChecks(server, catalog, findings).run();
+            new SlotChecks(server, catalog, findings).run();
+            findings.attempt("failover-slot", new FailoverChecks(server, findings)::run);
             if (server.standby()) {
-                new StandbyChecks(server, catalog, findings::add).run();
+                new StandbyChecks(server, catalog, findings).run();
             } else {
-                new CommitChecks(server, catalog, findings::add).run(maxTransactionAge);
+                new CommitChecks(server, catalog, findings).run(maxTransactionAge);
             }
-            findings.sort(Comparator.comparing(Finding::level));
-            return new DoctorReport(server, findings);
+            Optional<Platform> platform = Platform.detect(catalog);
+            platform.flatMap(Platform::slotRisk).ifPresent(findings::accept);
+            return new DoctorReport(
+                    server,
+                    platform.orElse(null),
+                    findings.sorted().stream()
+                            .map(finding -> platform.map(found -> new PlatformFixes(found, server).adapt(finding))
+                                    .orElse(finding))
+                            .toList());
         }
     }
 }

@@ -5,13 +5,16 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.List;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /** What {@code doctor} found, for people and for scripts. */
 public final class DoctorReport {
     private final ServerState server;
+    private final @Nullable Platform platform;
     private final List<Finding> findings;
 
-    DoctorReport(ServerState server, List<Finding> findings) {
+    DoctorReport(ServerState server, @Nullable Platform platform, List<Finding> findings) {
+        this.platform = platform;
         this.server = server;
         this.findings = List.copyOf(findings);
     }
@@ -25,7 +28,9 @@ public final class DoctorReport {
     }
 
     public String text() {
-        StringBuilder text = new StringBuilder(server.heading()).append('\n');
+        StringBuilder text = new StringBuilder(server.heading())
+                .append(platform == null ? "" : " It runs on " + platform.title + ".")
+                .append('\n');
         for (Finding finding : findings) {
             text.append("\n" + finding.level() + " " + finding.check() + "\n  " + finding.problem() + "\n");
             boolean elsewhere = false;
@@ -42,7 +47,9 @@ public final class DoctorReport {
     }
 
     public JsonNode json() {
-        ObjectNode json = server.json().put("ok", !failed());
+        ObjectNode json = server.json()
+                .put("platform", platform == null ? null : platform.name().toLowerCase(Locale.ROOT))
+                .put("ok", !failed());
         ArrayNode list = json.putArray("findings");
         for (Finding finding : findings) {
             ArrayNode fix = list.addObject()

@@ -1,10 +1,9 @@
 package io.walnotify.tools.doctor;
 
 import java.util.List;
-import java.util.function.Consumer;
 
 /** Whether the slots that are decoded on a primary would outlive it, as far as one side shows that. */
-record FailoverChecks(ServerState server, Consumer<Finding> report) {
+record FailoverChecks(ServerState server, Findings report) {
     private static final String SYNCHRONIZED_SLOTS = "synchronized_standby_slots";
 
     void run() {
@@ -71,14 +70,25 @@ record FailoverChecks(ServerState server, Consumer<Finding> report) {
     }
 
     private void standby() {
+        server.allSlots().stream().filter(server::isStale).forEach(this::reportStale);
         if (server.isOn("sync_replication_slots")) {
             connectionToPrimary();
+            SlotSync.whyStopped(server)
+                    .ifPresent(
+                            cause -> report.accept(
+                                    Finding.failure(
+                                            "slot-sync-stopped",
+                                            "Failover slots are not being copied from the primary, so a failover is a gap: "
+                                                    + cause + ".",
+                                            Step.manual(
+                                                    "Correct that. The server starts the copying again within a minute, and its log says why it stops."))));
         } else if (!server.hasConnector()) {
             report.accept(Finding.warning(
-                    "slot-sync",
-                    "sync_replication_slots is off, so a connector that reads the primary has a gap if this standby is promoted.",
-                    Step.set("sync_replication_slots", "on"),
-                    Step.RELOAD));
+                            "slot-sync",
+                            "sync_replication_slots is off, so a connector that reads the primary has a gap if this standby is promoted.",
+                            Step.set("sync_replication_slots", "on"),
+                            Step.RELOAD)
+                    .failingIf(server.slots().stream().anyMatch(server::isSyncedCopy)));
         }
         for (SlotState slot : server.slots()) {
             if (server.isSyncedCopy(slot) && (slot.temporary() || slot.invalidation() != null)) {
@@ -91,6 +101,20 @@ record FailoverChecks(ServerState server, Consumer<Finding> report) {
         }
     }
 
+    /** A stale slot of any database stops the copying for all. */
+    private void reportStale(SlotState slot) {
+        report.accept(Finding.failure(
+                "slot-stale",
+                slot.subject() + " is stale: it is from when this server was the primary. It retains "
+                        + SlotReport.size(slot.retained())
+                        + " of WAL and keeps the present primary's slot from being copied, so a switch back is a gap.",
+                Step.manual("Drop it, unless a connector is meant to decode on this standby through it."),
+                slot.readable()
+                        ? Step.walnotify(
+                                "drop-slot " + slot.name(), server.url().withoutLogin())
+                        : Step.sql("SELECT pg_drop_replication_slot(" + Quoting.literal(slot.name()) + ")")));
+    }
+
     /** The setting may hold a password, so the fix does not repeat it. */
     private void connectionToPrimary() {
         String conninfo = server.settings().get("primary_conninfo");
@@ -99,8 +123,8 @@ record FailoverChecks(ServerState server, Consumer<Finding> report) {
             return;
         }
         boolean uri = conninfo.matches("(?s)postgres(ql)?://.*");
-        if (!conninfo.matches("(?s)(.*[\\s?&'])?dbname\\s*=.*|postgres(ql)?://[^/?]*/[^?].*")) {
-            report.accept(Finding.warning(
+        if (!SlotSync.namesDatabase(conninfo)) {
+            report.accept(Finding.failure(
                     "slot-sync-dbname",
                     "primary_conninfo names no database, so no slot is copied from the primary.",
                     uri

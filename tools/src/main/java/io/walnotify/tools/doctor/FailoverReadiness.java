@@ -1,5 +1,6 @@
 package io.walnotify.tools.doctor;
 
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,10 +10,18 @@ import org.jspecify.annotations.Nullable;
  */
 record FailoverReadiness(@Nullable Boolean ready, String reason) {
     static FailoverReadiness of(SlotState slot, ServerState server) {
+        if (server.isStale(slot)) {
+            return new FailoverReadiness(
+                    false, "it is stale, from when this server was the primary. Drop it with 'walnotify drop-slot'");
+        }
         if (slot.invalidation() != null) {
             return new FailoverReadiness(false, "it has been invalidated");
         }
         if (server.isSyncedCopy(slot)) {
+            Optional<String> stopped = SlotSync.whyStopped(server);
+            if (stopped.isPresent()) {
+                return new FailoverReadiness(false, "the copy is not being synced, since " + stopped.get());
+            }
             return slot.temporary()
                     ? new FailoverReadiness(false, "the copy is not complete yet")
                     : new FailoverReadiness(true, "it is a copy of the primary's");

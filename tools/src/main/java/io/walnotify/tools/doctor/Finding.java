@@ -15,7 +15,7 @@ public record Finding(Level level, String check, String problem, List<Step> fix)
         FAILURE,
         /** They flow, but something puts them or the server at risk. */
         WARNING,
-        /** The role may not see what the check needs. */
+        /** The role may not see what the check needs, or the server has refused its query. */
         SKIPPED
     }
 

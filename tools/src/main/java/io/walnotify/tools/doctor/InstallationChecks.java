@@ -4,15 +4,24 @@ import io.walnotify.Printable;
 import io.walnotify.schema.Installation;
 import io.walnotify.schema.Installer;
 import io.walnotify.schema.Shadow;
-import java.util.function.Consumer;
 
 /** What {@code install} made, and what may have been done to it since. */
-record InstallationChecks(ServerState server, Catalog catalog, Consumer<Finding> report) {
+record InstallationChecks(ServerState server, Catalog catalog, Findings report) {
     private static final String NOTIFY = """
             (SELECT p.oid FROM pg_proc AS p JOIN pg_namespace AS n ON n.oid = pronamespace
              WHERE nspname = 'walnotify' AND proname = 'notify' AND pronargs = 5 LIMIT 1)""";
 
     void run() {
+        report.attempt("installation", this::installation);
+        report.attempt("writer-privilege", this::writers);
+        report.attempt("shadow-path", () -> {
+            if (catalog.isTrue("to_regnamespace('walnotify_shadow') IS NOT NULL")) {
+                shadow();
+            }
+        });
+    }
+
+    private void installation() {
         Installation installed = catalog.run(Installation::read);
         int version = installed.version().orElse(0);
         if (version > Installer.VERSION) {
@@ -42,10 +51,6 @@ record InstallationChecks(ServerState server, Catalog catalog, Consumer<Finding>
                                     "BEGIN; ALTER PUBLICATION walnotify RENAME TO walnotify_tables; CREATE PUBLICATION walnotify; COMMIT")
                             .onThePrimary()));
         }
-        writers();
-        if (catalog.isTrue("to_regnamespace('walnotify_shadow') IS NOT NULL")) {
-            shadow();
-        }
     }
 
     private void writers() {
@@ -71,6 +76,14 @@ record InstallationChecks(ServerState server, Catalog catalog, Consumer<Finding>
                     "shadow-path",
                     "The shadow of pg_notify is not in the database's search_path, so calls go to stock NOTIFY without a word.",
                     install("install --shadow-pg-notify")));
+        }
+        if (catalog.isTrue("getdatabaseencoding() = 'SQL_ASCII'")) {
+            report.accept(Finding.warning(
+                    "shadow-encoding",
+                    "In this SQL_ASCII database, the shadow of pg_notify fails each write that notifies text which is not UTF-8.",
+                    Step.manual("Run a relay for the channels first, since pg_notify is then the stock one again.")
+                            .onThePrimary(),
+                    Step.sql("DROP SCHEMA walnotify_shadow CASCADE").onThePrimary()));
         }
         for (String miss : catalog.run(Shadow::permanentMisses)) {
             report.accept(Finding.warning(

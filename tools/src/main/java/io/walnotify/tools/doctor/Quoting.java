@@ -15,6 +15,11 @@ final class Quoting {
         return quote(value, "'");
     }
 
+    /** One word for a shell. A control character is shown as an escape, and so does not keep its meaning. */
+    static String word(String text) {
+        return "'" + Printable.escape(text).replace("'", "'\\''") + "'";
+    }
+
     private static String quote(String text, String mark) {
         String doubled = text.replace(mark, mark + mark);
         if (text.chars().noneMatch(Quoting::needsEscape)) {

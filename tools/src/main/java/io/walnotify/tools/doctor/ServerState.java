@@ -8,6 +8,7 @@ import io.walnotify.schema.ServerSettings;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -15,16 +16,16 @@ import java.util.stream.Collectors;
  * What any role can see of a server's replication.
  *
  * @param settings those that the role may read, in their base units
- * @param allSlots of every kind and database
+ * @param slotRows the slots of every kind and database. Like the next two, it throws if the server has refused the query
+ * @param syncWorker whether the process that copies failover slots from the primary is running
  */
 record ServerState(
         DatabaseUrl url,
-        int major,
-        boolean standby,
+        ServerSettings decoding,
         Map<String, String> settings,
-        List<SlotState> allSlots,
-        List<Sender> senders) {
-
+        Supplier<List<SlotState>> slotRows,
+        Supplier<List<Sender>> senderRows,
+        Supplier<Boolean> syncWorker) {
     /** A walsender. One that is physical feeds a standby, as far as can be told. */
     record Sender(String applicationName, boolean physical) {}
 
@@ -39,16 +40,51 @@ record ServerState(
         }
         return new ServerState(
                 catalog.url(),
-                server.major(),
-                server.standby(),
+                server,
                 catalog.rows(Setting.class, "SELECT name, setting FROM pg_settings").stream()
                         .collect(Collectors.toMap(Setting::name, Setting::setting)),
-                catalog.rows(SlotState.class, SlotState.QUERY),
-                catalog.rows(Sender.class, """
+                answer(() -> catalog.rows(SlotState.class, SlotState.QUERY)),
+                answer(() -> catalog.rows(Sender.class, """
                         SELECT application_name, datid IS NULL AND state IS DISTINCT FROM 'backup' AS physical
                         FROM (SELECT pid, state FROM pg_stat_replication) AS r
                         JOIN (SELECT pid, datid, application_name FROM pg_stat_activity) AS a USING (pid)
-                        ORDER BY 1"""));
+                        ORDER BY 1""")),
+                // Not every role may see backend_type. On a standby, no other process has a database and no user.
+                answer(() -> catalog.isTrue(
+                        "EXISTS (SELECT FROM pg_stat_activity WHERE datid IS NOT NULL AND usesysid IS NULL)")));
+    }
+
+    /** Asks now, and keeps a refusal for whoever needs the answer. */
+    private static <T> Supplier<T> answer(Supplier<T> query) {
+        try {
+            T value = query.get();
+            return () -> value;
+        } catch (WalNotifyException refusal) {
+            return () -> {
+                throw refusal;
+            };
+        }
+    }
+
+    int major() {
+        return decoding.major();
+    }
+
+    boolean standby() {
+        return decoding.standby();
+    }
+
+    List<SlotState> allSlots() {
+        return slotRows.get();
+    }
+
+    List<Sender> senders() {
+        return senderRows.get();
+    }
+
+    /** A failover slot cannot be made on a standby, so this one is from the server's time as the primary. */
+    boolean isStale(SlotState slot) {
+        return standby() && slot.failover() && !slot.synced() && !slot.active();
     }
 
     /** Empty if this version has no such setting. */
@@ -67,21 +103,21 @@ record ServerState(
 
     /** The pgoutput slots of this database. A slot does not say who reads it, so any of them may be walnotify's. */
     List<SlotState> slots() {
-        return allSlots.stream().filter(SlotState::readable).toList();
+        return allSlots().stream().filter(SlotState::readable).toList();
     }
 
     /** Whether a connector decodes here, as far as a durable slot of this server's own shows that. */
     boolean hasConnector() {
-        return slots().stream().anyMatch(slot -> !isSyncedCopy(slot) && !slot.temporary());
+        return slots().stream().anyMatch(slot -> !isSyncedCopy(slot) && !isStale(slot) && !slot.temporary());
     }
 
     /** A slot stays marked as synced after a promotion. */
     boolean isSyncedCopy(SlotState slot) {
-        return standby && slot.synced();
+        return standby() && slot.synced();
     }
 
     List<String> standbyNames() {
-        return senders.stream()
+        return senders().stream()
                 .filter(Sender::physical)
                 .map(Sender::applicationName)
                 .distinct()
@@ -90,7 +126,7 @@ record ServerState(
 
     /** The physical slots that are in use. */
     List<String> standbySlots() {
-        return allSlots.stream()
+        return allSlots().stream()
                 .filter(slot -> slot.physical() && slot.active())
                 .map(SlotState::name)
                 .toList();
@@ -113,14 +149,14 @@ record ServerState(
     }
 
     String heading() {
-        return "%s is a PostgreSQL %d %s.".formatted(url, major, standby ? "standby" : "primary");
+        return "%s is a PostgreSQL %d %s.".formatted(url, major(), standby() ? "standby" : "primary");
     }
 
     ObjectNode json() {
         return JsonNodeFactory.instance
                 .objectNode()
                 .put("server", url.toString())
-                .put("version", major)
-                .put("standby", standby);
+                .put("version", major())
+                .put("standby", standby());
     }
 }

@@ -1,14 +1,26 @@
 package io.walnotify.tools.doctor;
 
-import java.util.function.Consumer;
+import io.walnotify.SlotName;
 
 /** The slots of this database, and the settings that decide how long they last. */
-record SlotChecks(ServerState server, Consumer<Finding> report) {
+record SlotChecks(ServerState server, Catalog catalog, Findings report) {
+    private record Spill(String name, long transactions, long bytes) {
+        /** The average transaction and half as much again, and no less than twice the default. */
+        long megabytesToFit() {
+            return Math.max(128, (bytes / Math.max(1, transactions) * 3 / 2) >> 20);
+        }
+    }
+
     private static final Step ACCEPT_THE_GAP = Step.manual(
             "If it is walnotify's, tell its consumers of the gap, stop its connector and reset its offset as docs/operations.md says.");
 
     void run() {
-        server.slots().stream().filter(slot -> !server.isSyncedCopy(slot)).forEach(this::check);
+        report.attempt(
+                "slot-inactive",
+                () -> server.slots().stream()
+                        .filter(slot -> !server.isSyncedCopy(slot) && !server.isStale(slot))
+                        .forEach(this::check));
+        report.attempt("slot-spills", this::spills);
         if (server.number("max_slot_wal_keep_size") < 0) {
             report.accept(Finding.warning(
                     "wal-limit",
@@ -23,6 +35,25 @@ record SlotChecks(ServerState server, Consumer<Finding> report) {
                     "idle_replication_slot_timeout is set, so a connector that is away for that long loses its slot.",
                     Step.set("idle_replication_slot_timeout", "0"),
                     Step.RELOAD));
+        }
+    }
+
+    private void spills() {
+        for (Spill spill : catalog.rows(Spill.class, """
+                SELECT slot_name AS name, spill_txns AS transactions, spill_bytes AS bytes
+                FROM pg_stat_replication_slots JOIN pg_replication_slots USING (slot_name)
+                WHERE plugin = 'pgoutput' AND database = current_database() AND spill_bytes > 0 ORDER BY 1""")) {
+            report.accept(Finding.warning(
+                    "slot-spills",
+                    "Slot " + new SlotName(spill.name()).quoted() + " has spilled " + SlotReport.size(spill.bytes())
+                            + " to disk, for " + spill.transactions()
+                            + " large transactions. Notifications wait while such a transaction is decoded.",
+                    Step.manual(
+                            "Commit bulk writes in parts. Or, if the server can spare this memory for each reader, restart them after:"),
+                    Step.sql("ALTER ROLE " + Quoting.identifier(server.url().user())
+                                    + " SET logical_decoding_work_mem = '" + spill.megabytesToFit() + "MB'")
+                            .onThePrimary(),
+                    Step.sql("SELECT pg_stat_reset_replication_slot(" + Quoting.literal(spill.name()) + ")")));
         }
     }
 

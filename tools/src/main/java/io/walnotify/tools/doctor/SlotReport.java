@@ -65,6 +65,9 @@ public final class SlotReport {
     }
 
     private String state(SlotState slot) {
+        if (server.isStale(slot)) {
+            return "stale";
+        }
         if (slot.invalidation() != null) {
             return "invalidated";
         }

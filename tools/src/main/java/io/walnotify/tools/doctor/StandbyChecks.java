@@ -1,14 +1,14 @@
 package io.walnotify.tools.doctor;
 
 import java.util.HexFormat;
-import java.util.function.Consumer;
 
 /** Whether a standby keeps up, and could keep a slot. */
-record StandbyChecks(ServerState server, Catalog catalog, Consumer<Finding> report) {
+record StandbyChecks(ServerState server, Catalog catalog, Findings report) {
     void run() {
-        replay();
+        report.attempt("replay-paused", this::replay);
+        report.attempt("not-streaming", this::streaming);
         if (server.major() >= 16) {
-            decoding();
+            report.attempt("standby-feedback", this::decoding);
         } else {
             report.accept(
                     Finding.warning(
@@ -35,6 +35,9 @@ record StandbyChecks(ServerState server, Catalog catalog, Consumer<Finding> repo
                     Step.set("recovery_min_apply_delay", "0"),
                     Step.RELOAD));
         }
+    }
+
+    private void streaming() {
         if (catalog.isTrue(
                 "NOT EXISTS (SELECT FROM pg_stat_wal_receiver WHERE coalesce(status, 'streaming') = 'streaming')")) {
             report.accept(Finding.warning(

@@ -1,12 +1,22 @@
 package io.walnotify.tools.doctor;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * One step of a fix.
  *
  * @param primary whether it is for the primary, even if the server that was examined is a standby
  * @param text safe on a terminal
+ * @param change the setting that it changes, if it does, which a platform has another way to do
  */
-public record Step(Action action, boolean primary, String text) {
+public record Step(
+        Action action,
+        boolean primary,
+        String text,
+        @Nullable Change change) {
+    /** A setting's new value. */
+    public record Change(String setting, String value) {}
+
     /** Who or what carries a step out. */
     public enum Action {
         /** A line for psql, as a superuser in the database that was examined. */
@@ -22,12 +32,20 @@ public record Step(Action action, boolean primary, String text) {
     static final Step RELOAD = sql("SELECT pg_reload_conf()");
     static final Step RESTART = new Step(Action.RESTART, false, "Restart the server.");
 
+    Step(Action action, boolean primary, String text) {
+        this(action, primary, text, null);
+    }
+
     static Step sql(String statement) {
         return new Step(Action.SQL, false, statement + ";");
     }
 
     static Step set(String setting, String value) {
-        return sql("ALTER SYSTEM SET " + setting + " = " + Quoting.literal(value));
+        return new Step(
+                Action.SQL,
+                false,
+                "ALTER SYSTEM SET " + setting + " = " + Quoting.literal(value) + ";",
+                new Change(setting, value));
     }
 
     /** A database URL's text has no quote in it, and no login. */
@@ -40,7 +58,7 @@ public record Step(Action action, boolean primary, String text) {
     }
 
     Step onThePrimary() {
-        return new Step(action, true, text);
+        return new Step(action, true, text, change);
     }
 
     /** The step as printed. Advice becomes an SQL comment, so that a fix in SQL can be pasted whole. */

@@ -8,7 +8,7 @@ import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.GapKey;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.reader.ServerConnection;
-import io.walnotify.schema.SearchPath;
+import io.walnotify.schema.OwnSession;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -32,8 +32,7 @@ final class RelayWriter implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(RelayWriter.class);
 
     /** The timeouts free the locks of a relay that has frozen or been cut off. */
-    private static final String SET_UP =
-            SearchPath.SET_TRUSTED + "; SET idle_session_timeout = '10s'; SET tcp_user_timeout = '10s'";
+    private static final String SET_UP = "SET idle_session_timeout = '10s'; SET tcp_user_timeout = '10s'";
 
     /** The transaction lock lets one relay at a time take channel locks, so that two with the same channels do not end up with some each. */
     private static final String LOCK = """
@@ -80,6 +79,7 @@ final class RelayWriter implements AutoCloseable {
 
     private void setUp(Set<String> channels) {
         try (Statement statement = connection.createStatement()) {
+            OwnSession.setUp(connection);
             statement.execute(SET_UP);
 
             // LISTEN would truncate a long name without an error. Its length in bytes depends on the database's

@@ -8,9 +8,10 @@ import java.time.Duration;
 import javax.management.JMX;
 
 /** The figures of the connector's task at one moment. All are zero while no task is running. */
-public record TaskStatus(StreamStatus stream, long notifications, long rejections, int unacknowledgedRecords) {
+public record TaskStatus(
+        StreamStatus stream, Duration decodingDelay, long notifications, long rejections, int unacknowledgedRecords) {
     private static final TaskStatus NO_TASK =
-            new TaskStatus(new StreamStatus(false, 0, 0, Duration.ZERO, Duration.ZERO), 0, 0, 0);
+            new TaskStatus(new StreamStatus(false, 0, 0, Duration.ZERO, Duration.ZERO), Duration.ZERO, 0, 0, 0);
 
     /** The engine does not expose the task that it runs, so the figures come from the task's MXBean. */
     static TaskStatus read(String connector) {
@@ -26,6 +27,7 @@ public record TaskStatus(StreamStatus stream, long notifications, long rejection
                             task.getLagBytes(),
                             duration(task.getLagSeconds()),
                             duration(task.getStallSeconds())),
+                    duration(task.getDecodingDelaySeconds()),
                     task.getNotifications(),
                     task.getRejections(),
                     task.getUnacknowledgedRecords());
