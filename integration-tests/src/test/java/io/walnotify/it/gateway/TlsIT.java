@@ -167,7 +167,7 @@ class TlsIT {
         try (var anyName =
                 RunningGateway.start(DATABASE.uri() + "?sslmode=verify-ca&sslrootcert=" + AUTHORITY.root())) {
             AUTHORITY.install(SERVER, AUTHORITY.issue("elsewhere", "127.0.0.9"));
-            assertLoginRefused(gateway, "alice", VERIFIED, "08006", "matching IP address 127.0.0.1");
+            assertLoginRefused(gateway, "alice", VERIFIED, "08006", "is for 127.0.0.9, and not for 127.0.0.1");
             login(anyName, "alice").close();
 
             AUTHORITY.install(SERVER, new Certificates().issue("server", LOCAL));
@@ -186,7 +186,7 @@ class TlsIT {
         String chain = Certificates.chain(GATEWAYS);
 
         failedStart("--tls-key", chain).assertFailed(2, "--tls-cert and --tls-key go together");
-        failedStart("--tls-cert", chain, "--tls-key", chain).assertFailed(1, "PKCS#8");
+        failedStart("--tls-cert", chain, "--tls-key", chain).assertFailed(1, "valid private key");
         failedStart("--tls-cert", chain, "--tls-key", Certificates.key(SERVERS)).assertFailed(1, "is not the key of");
     }
 

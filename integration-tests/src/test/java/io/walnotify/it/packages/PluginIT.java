@@ -29,7 +29,10 @@ class PluginIT {
                             "postgresql",
                             "jackson-databind",
                             "jackson-core",
-                            "jackson-annotations");
+                            "jackson-annotations",
+                            "bcpkix-jdk18on",
+                            "bcprov-jdk18on",
+                            "bcutil-jdk18on");
         }
     }
 
