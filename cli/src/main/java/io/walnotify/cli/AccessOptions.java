@@ -2,7 +2,7 @@ package io.walnotify.cli;
 
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.walnotify.gateway.auth.AccessRules;
-import io.walnotify.gateway.net.Tls;
+import io.walnotify.gateway.net.ClientTls;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ final class AccessOptions {
     @Option(
             names = "--tls-cert",
             paramLabel = "FILE",
-            description = "A PEM certificate chain, with which to offer TLS.")
+            description = "A PEM certificate chain, with which to offer TLS. A renewed one is picked up without a restart.")
     @Nullable
     Path certificate;
 
@@ -59,7 +59,7 @@ final class AccessOptions {
         }
         return new AccessRules(
                 allowed,
-                certificate == null || key == null ? null : Tls.forClients(certificate, key),
+                certificate == null || key == null ? null : new ClientTls(certificate, key),
                 allowPlaintext,
                 allowTrust,
                 endToEndScram,

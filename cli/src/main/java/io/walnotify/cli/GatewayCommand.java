@@ -18,8 +18,12 @@ import picocli.CommandLine.Option;
 @Command(
         name = "gateway",
         sortOptions = false,
+        preprocessor = ConfigOption.Expansion.class,
         description = "Serve LISTEN in front of the server at --db, which may be a hot standby.")
 final class GatewayCommand implements Callable<Integer> {
+    @Mixin
+    ConfigOption config;
+
     @Mixin
     DatabaseOptions database;
 
@@ -119,6 +123,11 @@ final class GatewayCommand implements Callable<Integer> {
     @Mixin
     MetricsOptions metrics;
 
+    @Option(
+            names = "--show-connections",
+            description = "Serve /connections on the metrics port: each client's address, role, channels and lag.")
+    boolean showConnections;
+
     @Override
     @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
@@ -132,7 +141,7 @@ final class GatewayCommand implements Callable<Integer> {
         FeedOptions feed = new FeedOptions(database.url, primary.url, maxStaleness, gapKey.read());
         try (Termination termination = new Termination();
                 Gateway gateway = new Gateway(feed, access.access(), limits, options);
-                Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway))) {
+                Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway), showConnections ? new ConnectionsPage(gateway) : null)) {
             gateway.onFailure(termination::wake);
             gateway.start(new InetSocketAddress(bind, port));
             termination.await();

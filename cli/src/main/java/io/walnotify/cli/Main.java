@@ -85,11 +85,11 @@ public final class Main {
 
     private static int wrongCall(ParameterException error, String[] args) {
         PrintWriter err = error.getCommandLine().getErr();
-        String message = String.valueOf(error.getMessage());
+        String message = ConfigOption.messageOf(error);
         // The message quotes misplaced arguments, and any that is more than a word may hold a password.
         for (String arg : args) {
             String value = arg.replaceFirst("^--[\\w-]+=", "");
-            if (value.matches("(?is).*(://|@|password).*") && !value.matches("--[\\w-]+")) {
+            if (mayHoldPassword(value) && !value.matches("--[\\w-]+")) {
                 message = message.replace(value, "…");
             }
         }
@@ -97,6 +97,10 @@ public final class Main {
         UnmatchedArgumentException.printSuggestions(error, err);
         err.println("Try '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
         return ExitCode.USAGE;
+    }
+
+    static boolean mayHoldPassword(String value) {
+        return value.matches("(?is).*(://|@|password).*");
     }
 
     private static int failure(Exception error, CommandLine command, CommandLine.ParseResult parsed) throws Exception {

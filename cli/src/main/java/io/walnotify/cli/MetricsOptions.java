@@ -6,6 +6,7 @@ import io.walnotify.cli.metrics.Endpoint;
 import io.walnotify.cli.metrics.Metrics;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -34,6 +35,14 @@ final class MetricsOptions {
 
     /** Serves the metrics until the result is closed. Without a port, it serves nothing. */
     Endpoint serve(Metrics metrics) {
+        return serve(metrics, null);
+    }
+
+    /** The same, with the gateway's list of connections if that was asked for. */
+    Endpoint serve(Metrics metrics, @Nullable ConnectionsPage connections) {
+        if (port == null && connections != null) {
+            throw new ParameterException(spec.commandLine(), "--show-connections needs --metrics-port");
+        }
         if (port == null && bind != null) {
             throw new ParameterException(spec.commandLine(), "--metrics-bind needs --metrics-port");
         }
@@ -41,6 +50,7 @@ final class MetricsOptions {
                 ? Endpoint.none()
                 : Endpoint.open(
                         new InetSocketAddress(requireNonNullElse(bind, InetAddress.getLoopbackAddress()), port),
-                        metrics);
+                        metrics,
+ connections == null ? Map.of() : Map.of(ConnectionsPage.PATH, connections));
     }
 }

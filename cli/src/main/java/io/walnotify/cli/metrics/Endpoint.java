@@ -3,17 +3,19 @@ package io.walnotify.cli.metrics;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpHandler;
 import io.netty.util.NetUtil;
 import io.prometheus.metrics.exporter.httpserver.HTTPServer;
 import io.walnotify.WalNotifyException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Serves /metrics and /health. Neither holds a channel's name, a payload or an address. */
+/** Serves /metrics and /health, which hold no channel's name, payload or address, and any pages of the command's own. */
 public final class Endpoint implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Endpoint.class);
 
@@ -27,7 +29,7 @@ public final class Endpoint implements AutoCloseable {
         return new Endpoint(null);
     }
 
-    public static Endpoint open(InetSocketAddress address, Metrics metrics) {
+    public static Endpoint open(InetSocketAddress address, Metrics metrics, Map<String, HttpHandler> pages) {
         try {
             HTTPServer server = HTTPServer.builder()
                     .inetAddress(address.getAddress())
@@ -35,7 +37,7 @@ public final class Endpoint implements AutoCloseable {
                     .registry(metrics.registry())
                     // The library's own says "healthy" for as long as the process lives.
                     .registerHealthHandler(false)
-                    .defaultHandler(exchange -> health(exchange, metrics))
+                    .defaultHandler(exchange -> pages.getOrDefault(exchange.getRequestURI().getPath(), other -> health(other, metrics)).handle(exchange))
                     .buildAndStart();
             LOG.info(
                     "Serving /metrics and /health on {}",
@@ -62,7 +64,8 @@ public final class Endpoint implements AutoCloseable {
         }
     }
 
-    private static void reply(HttpExchange exchange, int status, String text) throws IOException {
+    /** Answers with a line of plain text. */
+    public static void reply(HttpExchange exchange, int status, String text) throws IOException {
         try (exchange) {
             byte[] body = (text + "\n").getBytes(UTF_8);
             boolean head = exchange.getRequestMethod().equals("HEAD");

@@ -1,8 +1,8 @@
 package io.walnotify.gateway.auth;
 
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
-import io.netty.handler.ssl.SslContext;
 import io.netty.util.NetUtil;
+import io.walnotify.gateway.net.ClientTls;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import java.net.InetAddress;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record AccessRules(
         List<IpSubnetFilterRule> allowed,
-        @Nullable SslContext tls,
+        @Nullable ClientTls tls,
         boolean allowPlaintext,
         boolean allowTrust,
         boolean endToEndScram,

@@ -181,6 +181,13 @@ public final class Listener {
         }
     }
 
+    /** The size of what is kept for it. */
+    public long unreadBytes() {
+        synchronized (registry) {
+            return subscriber.lag();
+        }
+    }
+
     public boolean hasUnread() {
         return subscriber.hasUnread();
     }

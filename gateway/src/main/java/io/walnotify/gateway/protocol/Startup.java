@@ -70,6 +70,10 @@ public record Startup(byte[] packet) {
         return parameter("database").isEmpty() ? user() : parameter("database");
     }
 
+    public String applicationName() {
+        return parameter("application_name");
+    }
+
     public boolean isReplication() {
         return !parameter("replication").matches("(?i)|0|f|fa|fal|fals|false|n|no|of|off");
     }

@@ -21,6 +21,7 @@ import io.walnotify.gateway.auth.AccessRules;
 import io.walnotify.gateway.fanout.FanOutLimits;
 import io.walnotify.gateway.fanout.Feed;
 import io.walnotify.gateway.listenonly.ListenOnly;
+import io.walnotify.gateway.net.ClientTls;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
 import io.walnotify.gateway.net.MemoryBudget;
@@ -34,6 +35,8 @@ import io.walnotify.gateway.source.StalenessMonitor;
 import io.walnotify.gateway.source.WalSource;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +64,7 @@ public final class Gateway implements AutoCloseable {
     private final Feed feed;
     private final ClientAcceptor acceptor;
     private final @Nullable ListenOnly listenOnly;
+    private final @Nullable Periodic certificateChecks;
     private volatile @Nullable Channel port;
     private volatile boolean closed;
 
@@ -89,6 +93,14 @@ public final class Gateway implements AutoCloseable {
         SessionFactory sessions =
                 new SessionFactory(access, limits, options, connector, feed.registry(), stats, listenOnly);
         acceptor = new ClientAcceptor(access, limits, budgets, stats, connector, sessions);
+        ClientTls tls = access.tls();
+        certificateChecks = tls == null
+                ? null
+                : new Periodic(
+                        "walnotify-certificate",
+                        ClientTls.RELOAD_INTERVAL,
+                        () -> tls.reload(Instant.now()),
+                        this::fail);
         loops.forEach(loop -> loop.terminationFuture()
                 .addListener(ended -> fail(new IllegalStateException("An event loop has ended"))));
     }
@@ -106,6 +118,9 @@ public final class Gateway implements AutoCloseable {
         stalenessChecks.start();
         if (listenOnly != null) {
             listenOnly.start();
+        }
+        if (certificateChecks != null) {
+            certificateChecks.start();
         }
         listening.config().setAutoRead(true);
         if (!ready.isDone()) {
@@ -186,6 +201,11 @@ public final class Gateway implements AutoCloseable {
         return stats;
     }
 
+    /** The clients that have logged in, or only those that listen to a channel. */
+    public CompletableFuture<ConnectionReport> connections(@Nullable String channel) {
+        return ConnectionReport.of(List.copyOf(clients), channel);
+    }
+
     /** The heap that connections hold, against their budget. */
     public MemoryBudget connectionMemory() {
         return budgets.heap();
@@ -207,6 +227,9 @@ public final class Gateway implements AutoCloseable {
         feed.close();
         if (listenOnly != null) {
             listenOnly.close();
+        }
+        if (certificateChecks != null) {
+            certificateChecks.close();
         }
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);

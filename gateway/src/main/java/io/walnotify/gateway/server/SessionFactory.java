@@ -47,6 +47,7 @@ record SessionFactory(
         var login = new AuthenticationRelay.Login(client.remoteAddress(), startup.user());
         AuthenticationRelay authentication = new AuthenticationRelay(connection, access, stats, login, () -> {
             deadline.stop();
+            ConnectedClient.loggedIn(client, startup);
             return served ? serve(connection, startup) : new PassThroughSession(connection, options.database());
         });
         if (listenOnly == null) {
@@ -68,6 +69,7 @@ record SessionFactory(
                 connection,
                 registry,
                 new ProxyOptions(limits.maxMessage(), options.notifyViaWal(), listenOnly == null));
+        ConnectedClient.listensWith(connection.client(), proxy.subscriptions().listener());
         if (listenOnly != null) {
             return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), limits.maxMessage());
         }

@@ -4,14 +4,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
-import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import io.walnotify.gateway.auth.AccessRules;
+import io.walnotify.gateway.net.ClientTls;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
 import io.walnotify.gateway.net.GracefulClose;
 import io.walnotify.gateway.net.ServerConnector;
-import io.walnotify.gateway.net.Tls;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.Startup;
@@ -123,9 +122,9 @@ final class StartupHandler extends ByteToMessageDecoder {
                             + "or start it with --allow-plaintext.");
         }
         // As in the server: nothing else shows that the client meant to speak this protocol.
-        if (tls != null && direct && !Tls.PROTOCOL.equals(tls.applicationProtocol())) {
+        if (tls != null && direct && !ClientTls.PROTOCOL.equals(tls.applicationProtocol())) {
             throw new Refusal(
-                    Cause.PROTOCOL_VIOLATION, "a direct TLS connection must name " + Tls.PROTOCOL + " by ALPN");
+                    Cause.PROTOCOL_VIOLATION, "a direct TLS connection must name " + ClientTls.PROTOCOL + " by ALPN");
         }
     }
 
@@ -137,7 +136,7 @@ final class StartupHandler extends ByteToMessageDecoder {
         context.writeAndFlush(Unpooled.wrappedBuffer(new byte[] {(byte) answer}));
     }
 
-    private void startTls(ChannelHandlerContext context, SslContext tls) {
+    private void startTls(ChannelHandlerContext context, ClientTls tls) {
         SslHandler handler = tls.newHandler(context.alloc());
         // The login's own deadline covers the handshake.
         handler.setHandshakeTimeoutMillis(0);

@@ -25,6 +25,15 @@ final class Certificates {
         return unchecked(() -> named(name).addSanIpAddress(address).buildIssuedBy(authority));
     }
 
+    /** A certificate for the server at an address, which is valid for the day before the given time. */
+    X509Bundle issueUntil(Instant expiry, String address) {
+        return unchecked(() -> named("server")
+                .notBefore(expiry.minus(1, ChronoUnit.DAYS))
+                .notAfter(expiry)
+                .addSanIpAddress(address)
+                .buildIssuedBy(authority));
+    }
+
     /** The URL parameters that check a server's certificate and address. */
     String verifyFull() {
         return "sslmode=verify-full&sslrootcert=" + root();

@@ -78,6 +78,26 @@ class ArchiveIT {
     }
 
     @Test
+    void theUnitsCommandRunsTheGatewayFromTheSampleFile() throws IOException {
+        try (Database database = Database.installed()) {
+            int port = Shared.SANDBOX.freePort();
+            Path file = Files.writeString(
+                    folder.resolve("gateway.properties"),
+                    Files.readString(home.resolve("config/gateway.properties"))
+                            .replaceAll("(?m)^(db|primary)=.*", "$1=" + database.uri())
+                            .replace("port=6432", "port=" + port));
+            String[] args = Files.readString(home.resolve("config/walnotify-gateway.service"))
+                    .replaceFirst("(?s).*\nExecStart=\\S+/walnotify ([^\n]+).*", "$1")
+                    .replace("/etc/walnotify/gateway.properties", file.toString())
+                    .split(" ");
+
+            Program gateway = Cli.awaitLog(start(Map.of(), args), "Serving LISTEN on 127.0.0.1:" + port);
+            gateway.terminate();
+            Cli.finish(gateway).assertSucceeded();
+        }
+    }
+
+    @Test
     void namesAJavaThatIsMissing() {
         Cli.finish(start(Map.of("JAVA_HOME", folder.toString()), "--version"))
                 .assertFailed(1, folder + "/bin/java", "Java 17");

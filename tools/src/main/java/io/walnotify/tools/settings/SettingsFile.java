@@ -19,13 +19,13 @@ import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
 /** Reads a file of settings as editors save it. Its content, and not its name, tells JSON from properties. */
-final class SettingsFile {
+public final class SettingsFile {
     private static final int MAX_BYTES = 1 << 20;
-    private static final Pattern JSON_START = Pattern.compile("[\\s\\h]*([{\\[]|//|/\\*)");
+    private static final Pattern JSON_START = Pattern.compile("[\\s\\h]*(\\{|\\[(?!\\w+])|//|/\\*)");
 
     private SettingsFile() {}
 
-    static Map<String, String> read(Path file) {
+    public static Map<String, String> read(Path file) {
         String name = Printable.escape(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
             String text = decode(in.readNBytes(MAX_BYTES + 1));

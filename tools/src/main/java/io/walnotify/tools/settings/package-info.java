@@ -1,4 +1,4 @@
-/** Reads the embedded worker's settings from a JSON or properties file, and checks them without a server. */
+/** Reads settings from a JSON or properties file, and checks the embedded worker's without a server. */
 @NullMarked
 package io.walnotify.tools.settings;
 
