@@ -65,6 +65,8 @@ services:
       - gateway
       - --db=postgresql://walnotify@standby:5432/app
       - --primary=postgresql://primary:5432
+      - --hear=both
+      - --forward-notify
       - --bind=0.0.0.0
       - --port=6432
       # Clients come through Docker's network, so the gateway takes them for remote ones.

@@ -18,10 +18,20 @@
     <allow pkg="io.walnotify.gateway.sql"/>
   </subpackage>
 
-  <!-- These two know nothing of sockets. -->
+  <!-- These know nothing of clients' sockets. -->
   <subpackage name="source">
     <allow pkg="io.walnotify.replay"/>
     <allow class="io.walnotify.schema.OwnSession"/>
+  </subpackage>
+  <subpackage name="stock">
+    <allow pkg="io.walnotify.gateway.source"/>
+    <allow class="io.walnotify.replay.StreamStatus"/>
+    <allow class="io\.walnotify\.reader\.(NotifyData|StockListener)" regex="true"/>
+  </subpackage>
+  <subpackage name="forward">
+    <allow pkg="io\.walnotify\.gateway\.(source|stock)" regex="true"/>
+    <allow class="io\.walnotify\.schema\.(Installation|ServerSettings)" regex="true"/>
+    <allow class="io\.walnotify\.reader\.(NotifyData|MalformedException)" regex="true"/>
   </subpackage>
   <subpackage name="fanout">
     <allow pkg="io\.walnotify\.gateway\.(sql|source)" regex="true"/>
@@ -38,11 +48,13 @@
     <allow pkg="(io\.netty|javax\.net|com\.ongres\.scram)" regex="true"/>
   </subpackage>
   <subpackage name="proxy">
-    <allow pkg="io\.walnotify\.gateway\.(sql|fanout|net|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.gateway\.(sql|source|forward|fanout|net|proxy)" regex="true"/>
+    <allow class="io.walnotify.reader.NotifyData"/>
     <allow pkg="io.netty.buffer"/>
   </subpackage>
   <subpackage name="listenonly">
-    <allow pkg="io\.walnotify\.gateway\.(sql|source|fanout|net|auth|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.gateway\.(sql|source|forward|fanout|net|auth|proxy)" regex="true"/>
+    <allow class="io.walnotify.reader.NotifyData"/>
     <allow pkg="io.netty"/>
   </subpackage>
   <subpackage name="server">

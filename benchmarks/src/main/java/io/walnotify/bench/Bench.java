@@ -30,6 +30,7 @@ public final class Bench implements Callable<Integer> {
         CONNECTOR,
         FANOUT,
         LATENCY,
+        STOCK,
         BACKLOG,
         KAFKA,
         QUERIES,
@@ -105,6 +106,10 @@ public final class Bench implements Callable<Integer> {
             case CONNECTOR -> Writing.withConnector(stage, report);
             case FANOUT -> FanOut.run(stage, report);
             case LATENCY -> Latency.onStandby(stage, report);
+            case STOCK -> {
+                FanOut.ofStockWriters(stage, report);
+                Latency.ofStockWriter(stage, report);
+            }
             case BACKLOG -> Backlog.run(stage, report);
             case KAFKA -> Latency.toKafka(stage, report);
             case QUERIES -> Writing.queries(stage, report);

@@ -47,9 +47,7 @@ final class FanOut {
             report.add("4 writers, nobody reading: tps beside a standby", Writing.unread(stage, 4));
         }
         try (Stage.Gateway gateway = stage.gateway()) {
-            // For the JIT compiler, which competes with the writers for the processors and gets on faster beside few.
-            deliveries(stage, gateway.endpoint(), new Shape(4, 4, true, 0), Stage.WAL);
-            deliveries(stage, gateway.endpoint(), new Shape(4, 20, false, 0), Stage.WAL);
+            warmUp(stage, gateway, Stage.WAL);
             for (Workload workload : workloads) {
                 Sample wal = deliveries(stage, gateway.endpoint(), workload.shape(), Stage.WAL);
                 report.add(new Row(
@@ -61,6 +59,36 @@ final class FanOut {
                         reference && workload.main()));
             }
         }
+    }
+
+    /** The writers are the same on both sides, and only the listeners move to a gateway. */
+    static void ofStockWriters(Stage stage, Report report) throws IOException {
+        List<Workload> workloads = WORKLOADS.stream()
+                .filter(workload -> workload.main() && workload.shape().idleChannels() == 0)
+                .toList();
+        Map<Workload, Sample> stock = new HashMap<>();
+        for (Workload workload : workloads) {
+            stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
+        }
+        try (Stage.Gateway gateway = stage.gateway("--hear=stock")) {
+            warmUp(stage, gateway, Stage.STOCK);
+            for (Workload workload : workloads) {
+                Sample heard = deliveries(stage, gateway.endpoint(), workload.shape(), Stage.STOCK);
+                report.add(new Row(
+                        "Stock NOTIFY: " + workload.name(),
+                        "deliveries/s",
+                        "stock",
+                        requireNonNull(stock.get(workload)),
+                        heard,
+                        false));
+            }
+        }
+    }
+
+    /** For the JIT compiler, which competes with the writers for the processors and gets on faster beside few. */
+    private static void warmUp(Stage stage, Stage.Gateway gateway, String notify) throws IOException {
+        deliveries(stage, gateway.endpoint(), new Shape(4, 4, true, 0), notify);
+        deliveries(stage, gateway.endpoint(), new Shape(4, 20, false, 0), notify);
     }
 
     /** A run's time ends with its last delivery. */

@@ -25,16 +25,31 @@ final class Latency {
                 Writers writer = writer(stage)) {
             bare = measure(stage, writer, decoder.receiver);
         }
-        try (Stage.Gateway gateway = stage.gateway();
+        add(
+                report,
+                "Commit to listener on a standby",
+                "bare decoding",
+                bare,
+                throughGateway(stage, "wal", Stage.WAL),
+                true);
+    }
+
+    static void ofStockWriter(Stage stage, Report report) throws IOException {
+        List<Histogram> wal = throughGateway(stage, "wal", Stage.WAL);
+        add(
+                report,
+                "Stock NOTIFY: commit to listener on a standby",
+                "the WAL's path",
+                wal,
+                throughGateway(stage, "stock", Stage.STOCK),
+                false);
+    }
+
+    private static List<Histogram> throughGateway(Stage stage, String hear, String notify) throws IOException {
+        try (Stage.Gateway gateway = stage.gateway("--hear=" + hear);
                 Listeners listener = new Listeners(gateway.endpoint(), new Listeners.Shape(1, 1, false, 0));
-                Writers writer = writer(stage)) {
-            add(
-                    report,
-                    "Commit to listener on a standby",
-                    "bare decoding",
-                    bare,
-                    measure(stage, writer, listener.receiver()),
-                    true);
+                Writers writer = new Writers(stage.endpoint, 1, Stage.withInsert(notify), only -> "c")) {
+            return measure(stage, writer, listener.receiver());
         }
     }
 

@@ -76,6 +76,9 @@ final class Stage implements AutoCloseable {
                 "--primary=" + primary.url(DATABASE),
                 "--max-connections=20000"));
         command.addAll(List.of(options));
+        if (command.stream().noneMatch(option -> option.startsWith("--hear"))) {
+            command.add("--hear=wal");
+        }
         Program program = sandbox.launch(
                 "gateway", command, Map.of("JAVA_OPTS", "-Xmx512m " + String.join(" ", method.jvmOptions())));
         await(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));

@@ -28,7 +28,8 @@ final class AccessOptions {
     @Option(
             names = "--tls-cert",
             paramLabel = "FILE",
-            description = "A PEM certificate chain, with which to offer TLS. A renewed one is picked up without a restart.")
+            description =
+                    "A PEM certificate chain, with which to offer TLS. A renewed one is picked up without a restart.")
     @Nullable
     Path certificate;
 

@@ -36,7 +36,8 @@ final class ConfigOption {
     @Option(
             names = NAME,
             paramLabel = "FILE",
-            description = "A file with any of these options, as lines such as port=6432. The command line overrides it.")
+            description =
+                    "A file with any of these options, as lines such as port=6432. The command line overrides it.")
     @Nullable
     Path file;
 

@@ -4,12 +4,14 @@ import io.netty.handler.ipfilter.IpFilterRuleType;
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.netty.util.NetUtil;
 import io.walnotify.Printable;
+import io.walnotify.gateway.source.Hear;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
@@ -111,5 +113,15 @@ final class Converters {
             throw new TypeConversionException(Printable.quote(text) + " is not a number from " + least + " to " + most);
         }
         return Integer.parseInt(text);
+    }
+
+    static final class Hearing implements ITypeConverter<Hear> {
+        @Override
+        public Hear convert(String text) {
+            return Stream.of(Hear.values())
+                    .filter(hear -> hear.name().equalsIgnoreCase(text))
+                    .findFirst()
+                    .orElseThrow(() -> new TypeConversionException("it must be wal, stock or both"));
+        }
     }
 }

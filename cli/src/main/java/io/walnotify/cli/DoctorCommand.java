@@ -1,5 +1,6 @@
 package io.walnotify.cli;
 
+import io.walnotify.gateway.source.Hear;
 import io.walnotify.tools.doctor.Doctor;
 import io.walnotify.tools.doctor.DoctorReport;
 import java.time.Duration;
@@ -29,12 +30,22 @@ final class DoctorCommand implements Callable<Integer> {
             description = "Warn of write transactions that have been open for longer. Default: ${DEFAULT-VALUE}.")
     int maxTransactionAge;
 
+    @Option(
+            names = "--hear",
+            paramLabel = "wal|stock|both",
+            defaultValue = "wal",
+            converter = Converters.Hearing.class,
+            description =
+                    "Check for a gateway with this option. A connector needs what wal does. Default: ${DEFAULT-VALUE}.")
+    Hear hear;
+
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
 
     @Override
     public Integer call() {
-        DoctorReport report = Doctor.examine(database.url, Duration.ofSeconds(maxTransactionAge));
+        DoctorReport report = Doctor.examine(
+                database.url, Duration.ofSeconds(maxTransactionAge), new Doctor.Use(hear.wal(), hear.stock()));
         spec.commandLine().getOut().println(json ? OutputFormat.json(report.json()) : report.text());
         return report.failed() ? ExitCode.SOFTWARE : ExitCode.OK;
     }

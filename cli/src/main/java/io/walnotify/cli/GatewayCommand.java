@@ -1,10 +1,12 @@
 package io.walnotify.cli;
 
+import io.walnotify.DatabaseUrl;
 import io.walnotify.cli.metrics.Endpoint;
 import io.walnotify.gateway.server.FeedOptions;
 import io.walnotify.gateway.server.Gateway;
 import io.walnotify.gateway.server.Limits;
 import io.walnotify.gateway.server.SessionOptions;
+import io.walnotify.gateway.source.Hear;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -13,7 +15,10 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
 
 @Command(
         name = "gateway",
@@ -21,6 +26,9 @@ import picocli.CommandLine.Option;
         preprocessor = ConfigOption.Expansion.class,
         description = "Serve LISTEN in front of the server at --db, which may be a hot standby.")
 final class GatewayCommand implements Callable<Integer> {
+    @Spec
+    CommandSpec spec;
+
     @Mixin
     ConfigOption config;
 
@@ -46,6 +54,28 @@ final class GatewayCommand implements Callable<Integer> {
     InetAddress bind;
 
     @Option(
+            names = "--hear",
+            paramLabel = "wal|stock|both",
+            converter = Converters.Hearing.class,
+            description = "What listeners hear: walnotify.notify(), the primary's own NOTIFY and pg_notify(), or both. "
+                    + "stock needs only an ordinary login. Default: wal, with a warning.")
+    @Nullable
+    Hear hear;
+
+    @Option(
+            names = "--forward-notify",
+            description =
+                    "Let a standby's clients notify. When their transaction commits, the gateway notifies on the primary.")
+    boolean forwardNotify;
+
+    @Option(
+            names = "--server",
+            paramLabel = "URL",
+            description = "Where clients' connections go, if not to --db: the primary, or a pooler such as PgBouncer.")
+    @Nullable
+    DatabaseUrl server;
+
+    @Option(
             names = "--report-read-write",
             description =
                     "Report a standby as read-write at start-up, for clients that insist, such as PostgREST's listener.")
@@ -60,7 +90,7 @@ final class GatewayCommand implements Callable<Integer> {
     @Option(
             names = "--listen-only",
             description =
-                    "Release each client's server connection once it has logged in and listens. It can then run only LISTEN, UNLISTEN and keepalives.")
+                    "Release each client's server connection once it has logged in and listens. It can then run only what an idle listener needs.")
     boolean listenOnly;
 
     @Option(
@@ -131,17 +161,24 @@ final class GatewayCommand implements Callable<Integer> {
     @Override
     @SuppressWarnings("try") // The endpoint only has to be open.
     public Integer call() throws InterruptedException {
+        if (hear == Hear.STOCK && notifyViaWal) {
+            throw new ParameterException(
+                    spec.commandLine(),
+                    "With --hear stock, nobody here would hear what --notify-via-wal sends. Use --hear both.");
+        }
         int connections = maxConnections != null ? maxConnections : listenOnly ? 20_000 : 1000;
         Limits limits = new Limits(connections, Duration.ofSeconds(loginTimeout), maxMessage, maxLag);
         SessionOptions options = new SessionOptions(
-                database.url.database(),
+                server,
                 reportReadWrite,
                 notifyViaWal,
+                forwardNotify,
                 listenOnly ? OptionalInt.of(maxLogins) : OptionalInt.empty());
-        FeedOptions feed = new FeedOptions(database.url, primary.url, maxStaleness, gapKey.read());
+        FeedOptions feed = new FeedOptions(database.url, primary.url, hear, maxStaleness, gapKey.read());
         try (Termination termination = new Termination();
                 Gateway gateway = new Gateway(feed, access.access(), limits, options);
-                Endpoint endpoint = metrics.serve(GatewayMetrics.of(gateway), showConnections ? new ConnectionsPage(gateway) : null)) {
+                Endpoint endpoint = metrics.serve(
+                        GatewayMetrics.of(gateway), showConnections ? new ConnectionsPage(gateway) : null)) {
             gateway.onFailure(termination::wake);
             gateway.start(new InetSocketAddress(bind, port));
             termination.await();

@@ -2,6 +2,7 @@ package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Metrics;
 import io.walnotify.gateway.fanout.Feed;
+import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.server.Gateway;
 import java.util.function.Supplier;
@@ -56,6 +57,16 @@ final class GatewayMetrics {
                         "walnotify_gateway_failed_logins_total",
                         "Logins that the server has refused.",
                         gateway.stats()::failedLogins)
+                .counter(
+                        "walnotify_gateway_forwarded_total",
+                        "Clients' notifications that the gateway has sent on the primary.",
+                        () -> gateway.forwarder()
+                                .map(NotifyForwarder::forwarded)
+                                .orElse(0L))
+                .counter(
+                        "walnotify_gateway_forwarding_failures_total",
+                        "Transactions whose notifications could not be forwarded.",
+                        () -> gateway.forwarder().map(NotifyForwarder::failures).orElse(0L))
                 .counters(
                         "walnotify_gateway_disconnects_total",
                         "Connections that the gateway has ended.",

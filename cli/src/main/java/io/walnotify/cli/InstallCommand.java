@@ -2,6 +2,7 @@ package io.walnotify.cli;
 
 import io.walnotify.Printable;
 import io.walnotify.schema.Installer;
+import io.walnotify.schema.ServerSettings;
 import io.walnotify.schema.Shadow;
 import java.io.PrintWriter;
 import picocli.CommandLine.Command;
@@ -38,6 +39,11 @@ final class InstallCommand implements Runnable {
         out.printf(
                 "%s version %d of the walnotify schema in %s%n",
                 current ? "Kept" : "Installed", Installer.VERSION, database.url);
+        ServerSettings.read(database.url)
+                .decodingProblem()
+                .ifPresent(problem -> out.println(
+                        "Warning: walnotify.notify() fails for now, and only a gateway's --hear stock and --forward-notify work. The server "
+                                + problem));
         if (shadow) {
             printShadowReport(Shadow.install(database.url), out);
         }

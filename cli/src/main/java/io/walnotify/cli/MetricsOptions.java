@@ -51,6 +51,6 @@ final class MetricsOptions {
                 : Endpoint.open(
                         new InetSocketAddress(requireNonNullElse(bind, InetAddress.getLoopbackAddress()), port),
                         metrics,
- connections == null ? Map.of() : Map.of(ConnectionsPage.PATH, connections));
+                        connections == null ? Map.of() : Map.of(ConnectionsPage.PATH, connections));
     }
 }

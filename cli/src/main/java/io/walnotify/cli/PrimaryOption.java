@@ -9,8 +9,9 @@ final class PrimaryOption {
     @Option(
             names = "--primary",
             paramLabel = "URL",
-            description = "The primary, if --db is a standby. It lets a new slot start sooner, and is decoded "
-                    + "instead if the standby cannot be. What it and the PG* variables leave out comes from --db.")
+            description =
+                    "The primary, if --db is a standby. Stock NOTIFY is heard and sent there. It lets a new slot start sooner, and is decoded "
+                            + "instead if the standby cannot be. What it and the PG* variables leave out comes from --db.")
     @Nullable
     DatabaseUrl url;
 }

@@ -52,7 +52,8 @@ class ConfigOptionTest {
 
     @Test
     void theCommandLineReplacesTheFilesValues() throws IOException {
-        Files.writeString(file, "port=nonsense\nallow=10.0.0.0/8, ::1\nlisten-only=true\nallow-trust=off\nmax-logins=3");
+        Files.writeString(
+                file, "port=nonsense\nallow=10.0.0.0/8, ::1\nlisten-only=true\nallow-trust=off\nmax-logins=3");
         CommandLine line = command();
 
         assertThat(values(line, "--port", "7", "--config", file.toString(), "--allow=::2", "--listen-only=false"))
@@ -97,10 +98,7 @@ class ConfigOptionTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '`',
-            textBlock = """
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             password=s3cret                              | "password" is not a key
             postgresql://u:s3cret@h/d                    | "postgresql" is not a key
             dbb=postgresql://u:s3cret@h/d                | "dbb" is not a key

@@ -21,6 +21,11 @@ class DemoIT {
         // It starts several servers in turn, each of which may take as long as the usual limit.
         demo.awaitExit(Wait.LIMIT.multipliedBy(3));
         assertThat(Cli.finish(demo).assertSucceeded())
-                .contains("walnotify.orders", "arrived once and in order", "6 x cup", "could read all 3 orders");
+                .contains(
+                        "on the hot standby:\n  the shop is open",
+                        "walnotify.orders",
+                        "arrived once and in order",
+                        "6 x cup",
+                        "could read all 3 orders");
     }
 }

@@ -1,6 +1,5 @@
 package io.walnotify.it;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -8,23 +7,31 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.replay.Slots;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.schema.Installer;
-import java.io.IOException;
-import java.io.InputStream;
+import io.walnotify.schema.Shadow;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("postgres")
 class InstallIT {
     private static final String OBJECTS = """
-            SELECT (SELECT count(*) FROM pg_namespace WHERE nspname = 'walnotify')
+            SELECT (SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'walnotify%')
                  + (SELECT count(*) FROM pg_publication)""";
+
+    private static final String ROUTINES = """
+            SELECT string_agg(pg_get_functiondef(oid), '' ORDER BY oid::regprocedure::text)
+            FROM pg_proc WHERE pronamespace::regnamespace::text LIKE 'walnotify%'""";
 
     @AutoClose
     private final Database database = Database.empty(Shared.primary(), "UTF8");
@@ -36,8 +43,8 @@ class InstallIT {
         DatabaseUrl url = DatabaseUrl.parse(database.uri(owner));
 
         assertThat(Installer.install(url)).isEmpty();
-        assertThat(Installer.install(url)).hasValue(1);
-        assertThat(database.query(OBJECTS)).isEqualTo("2");
+        assertThat(Installer.install(url)).hasValue(2);
+        assertThat(database.query(OBJECTS)).isEqualTo("3");
 
         assertThat(Installer.uninstall(url, false)).isTrue();
         assertThat(database.query(OBJECTS)).isEqualTo("0");
@@ -54,11 +61,20 @@ class InstallIT {
     }
 
     @Test
-    void theWrongWalLevelIsNamedWithItsRemedy() {
+    void atAWalLevelThatCannotBeDecodedItInstallsAndTheFunctionNamesTheRemedy() {
         try (Postgres replica = Shared.primaryThatCannotDecode()) {
-            assertRefused(() -> Database.installed(replica), Kind.SERVER, "ALTER SYSTEM SET wal_level = logical");
-            assertThatThrownBy(() -> replica.execute("postgres", Installer.script()))
-                    .hasMessageContaining("wal_level = logical");
+            Database other = Database.empty(replica, "UTF8");
+            assertThat(Cli.run("install", "--db", other.uri()).assertSucceeded())
+                    .contains("Installed version 2", "walnotify.notify() fails for now");
+            try (Client client = other.connect()) {
+                for (String arguments : List.of("'c'", "'c', 'p', 'key'", "'c', ordered => false")) {
+                    Client.Refused refusal = client.refusalOf("SELECT walnotify.notify(" + arguments + ")");
+                    assertThat(refusal).hasMessageContaining("ALTER SYSTEM SET wal_level = logical");
+                    assertThat(refusal.state()).isEqualTo("55000");
+                }
+            }
+            assertThatThrownBy(() -> Shadow.install(other.url()))
+                    .hasMessageContaining("the shadow needs wal_level = logical");
         }
     }
 
@@ -108,17 +124,27 @@ class InstallIT {
         assertThat(database.slotState("slot_name")).isNull();
     }
 
-    @Test
-    void version1OfTheSchemaIsReadAndUpgraded() throws IOException {
-        try (InputStream golden = getClass().getResourceAsStream("/golden/schema-1.sql")) {
-            database.execute(new String(golden.readAllBytes(), UTF_8));
-        }
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void eachReleasedSchemaIsReadUpgradedAndRemoved(int version) {
+        database.installGolden(version);
         try (Receiver receiver = Receiver.of(database)) {
             database.send("c", "before");
-            assertThat(Installer.install(database.url())).hasValue(1);
+            assertThat(Installer.install(database.url())).hasValue(version);
             database.send("c", "after");
             assertThat(receiver.payloads(database)).containsExactly("before", "after");
         }
+        assertThat(database.query(ROUTINES)).isEqualTo(Database.installed().query(ROUTINES));
+        Installer.uninstall(database.url(), true);
+        database.installGolden(version);
+        Installer.uninstall(database.url(), true);
+        assertThat(database.query(OBJECTS)).isEqualTo("0");
+    }
+
+    @Test
+    void aChangeToTheRoutinesNeedsANewVersion() {
+        assertThat(database.installGolden(Installer.VERSION).query(ROUTINES))
+                .isEqualTo(Database.installed().query(ROUTINES));
     }
 
     private static void assertRefused(Runnable action, Kind kind, String phrase) {

@@ -33,10 +33,10 @@ public record NotifyData(
     public static final String PREFIX = "walnotify";
 
     /** The most that payload, key and headers may hold together, in bytes. */
-    static final int MAX_CONTENT = 1_000_000;
+    public static final int MAX_CONTENT = 1_000_000;
 
     /** More than any valid record's length, even one that is all the separators of tiny headers. */
-    static final int MAX_LENGTH = 3 * MAX_CONTENT;
+    public static final int MAX_LENGTH = 3 * MAX_CONTENT;
 
     private static final int VERSION = 1;
     private static final int HAS_KEY = 1;
@@ -47,12 +47,17 @@ public record NotifyData(
     private static final int MAX_CHANNEL = 63;
 
     public static NotifyData decode(WalMessage.Message message) throws MalformedException {
-        ByteBuffer in = ByteBuffer.wrap(message.content());
+        return decode(message.content(), message.length());
+    }
+
+    /** {@code content} is the start of a record of {@code length} bytes, or all of it. */
+    public static NotifyData decode(byte[] content, long length) throws MalformedException {
+        ByteBuffer in = ByteBuffer.wrap(content);
         if (in.hasRemaining() && in.get(0) != VERSION) {
             throw new MalformedException("unknown format version " + Byte.toUnsignedInt(in.get(0)));
         }
-        if (message.length() > in.remaining()) {
-            throw new MalformedException("the record has " + message.length() + " bytes, more than any notification");
+        if (length > in.remaining()) {
+            throw new MalformedException("the record has " + length + " bytes, more than any notification");
         }
         if (in.remaining() < 6) {
             throw new MalformedException("the record ends inside its header");

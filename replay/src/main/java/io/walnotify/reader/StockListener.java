@@ -13,10 +13,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.util.PSQLException;
 
 /**
- * A connection that receives stock NOTIFY, for one thread. It reads only as much as it is asked for, and the rest waits in
- * the server's queue, where pgjdbc would collect all that a transaction sent.
+ * A connection that receives stock NOTIFY. It reads only as much as it is asked for, and the rest waits in the server's
+ * queue, where pgjdbc would collect all that a transaction sent. One thread may read while another sends.
  */
 public final class StockListener implements AutoCloseable {
     private static final Duration READ_TIMEOUT = Duration.ofMillis(100);
@@ -25,10 +28,14 @@ public final class StockListener implements AutoCloseable {
     private static final int BATCH_BYTES = 256 * 1024;
     private static final Duration SILENCE_TIMEOUT = Duration.ofSeconds(10);
 
+    /** A name that the database's encoding cannot hold. Nobody can notify on it, so nothing is missed. */
+    private static final String UNTRANSLATABLE = "22P05";
+
     private final DatabaseUrl url;
     private final Connection connection;
     private final ProtocolSocket socket;
-    private int unanswered;
+    private final AtomicLong sent = new AtomicLong();
+    private final AtomicLong answered = new AtomicLong();
     private long waitedNanos;
 
     public StockListener(DatabaseUrl url) {
@@ -45,9 +52,17 @@ public final class StockListener implements AutoCloseable {
         }
     }
 
-    /** Asks for a channel, which is heard from the moment that {@link #isAnswered} is true. */
-    public void listen(String channel) {
-        send("LISTEN \"" + channel.replace("\"", "\"\"") + '"');
+    /** Asks for a channel, which is heard from when the request is answered. Returns the request's number. */
+    public long listen(String channel) {
+        return send("LISTEN " + quote(channel));
+    }
+
+    public long unlisten(String channel) {
+        return send("UNLISTEN " + quote(channel));
+    }
+
+    private static String quote(String channel) {
+        return '"' + channel.replace("\"", "\"\"") + '"';
     }
 
     /** Sends an empty query. Notifications already signalled to the backend arrive before its answer. */
@@ -56,11 +71,25 @@ public final class StockListener implements AutoCloseable {
     }
 
     public boolean isAnswered() {
-        return unanswered == 0;
+        return answered.get() == sent.get();
+    }
+
+    /** The number of the last request that has been answered. */
+    public long answered() {
+        return answered.get();
     }
 
     /** What has arrived, after a short wait if nothing has. Equal ones may be from separate transactions, so none folds. */
     public List<NotifyData> read() {
+        return read(MAX_BATCH_TIME);
+    }
+
+    /** The same, without waiting for more to follow. */
+    public List<NotifyData> readOnce() {
+        return read(Duration.ZERO);
+    }
+
+    private List<NotifyData> read(Duration batchTime) {
         List<NotifyData> notifications = new ArrayList<>();
         try {
             boolean received = socket.receive(READ_TIMEOUT);
@@ -73,7 +102,7 @@ public final class StockListener implements AutoCloseable {
             for (int bytes = 0;
                     received;
                     received = bytes < BATCH_BYTES
-                            && System.nanoTime() - start < MAX_BATCH_TIME.toNanos()
+                            && System.nanoTime() - start < batchTime.toNanos()
                             && socket.receive(LINGER)) {
                 bytes += collect(notifications);
             }
@@ -86,10 +115,10 @@ public final class StockListener implements AutoCloseable {
     /** Returns the bytes that it has gone through. */
     private int collect(List<NotifyData> notifications) throws SQLException, MalformedException {
         int bytes = 0;
-        for (FrameDecoder.Frame frame = socket.next(); frame != null; frame = socket.next()) {
+        for (FrameDecoder.Frame frame = next(); frame != null; frame = next()) {
             bytes += frame.body().remaining();
             if (frame.type() == 'Z') {
-                unanswered--;
+                answered.incrementAndGet();
             } else if (frame.type() == 'A') {
                 int pid = frame.body().getInt();
                 String[] fields = UTF_8.decode(frame.body()).toString().split("\0", -1);
@@ -99,10 +128,23 @@ public final class StockListener implements AutoCloseable {
         return bytes;
     }
 
-    private void send(String sql) {
+    private FrameDecoder.@Nullable Frame next() throws SQLException, MalformedException {
+        while (true) {
+            try {
+                return socket.next();
+            } catch (PSQLException e) {
+                if (!UNTRANSLATABLE.equals(e.getSQLState())) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private long send(String sql) {
         try {
+            long number = sent.incrementAndGet();
             socket.query(sql);
-            unanswered++;
+            return number;
         } catch (IOException e) {
             throw failure(e);
         }
@@ -110,6 +152,11 @@ public final class StockListener implements AutoCloseable {
 
     private WalNotifyException failure(Exception cause) {
         return url.failure("listen on", ProtocolSocket.asSqlException(cause));
+    }
+
+    /** Closes the socket at once, from any thread. */
+    public void abort() {
+        Sql.abort(connection);
     }
 
     @Override

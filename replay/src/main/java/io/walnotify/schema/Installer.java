@@ -21,7 +21,7 @@ public final class Installer {
     public static final String PUBLICATION = "walnotify";
 
     /** The version that {@link #script()} installs. */
-    public static final int VERSION = 1;
+    public static final int VERSION = 2;
 
     private Installer() {}
 
@@ -39,7 +39,6 @@ public final class Installer {
         try (Connection connection = url.connect()) {
             execute(connection, SearchPath.SET_TRUSTED);
             requirePrimary(connection, url);
-            ServerSettings.read(connection).requireLogicalDecoding(url);
             OptionalInt before =
                     Installation.read(connection).requireNotNewer(url).version();
             execute(connection, script());

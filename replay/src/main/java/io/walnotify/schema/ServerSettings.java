@@ -35,6 +35,15 @@ public record ServerSettings(
         }
     }
 
+    public static ServerSettings read(DatabaseUrl url) {
+        try (Connection connection = url.connect()) {
+            OwnSession.setUp(connection);
+            return read(connection);
+        } catch (SQLException e) {
+            throw url.failure("read the settings of", e);
+        }
+    }
+
     public boolean decodesAtReplica() {
         return major >= DECODES_AT_REPLICA;
     }

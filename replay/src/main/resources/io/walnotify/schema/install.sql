@@ -11,19 +11,13 @@ BEGIN
     -- One installer at a time.
     PERFORM pg_advisory_xact_lock(hashtext('walnotify'), 0);
 
-    -- From version 19, the first logical slot raises the level from replica.
-    IF current_setting('server_version_num')::int < 140000
-        OR current_setting('wal_level') = 'minimal'
-        OR current_setting('wal_level') = 'replica' AND current_setting('server_version_num')::int < 190000
-    THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'walnotify needs PostgreSQL 14 or later with wal_level = logical',
-            HINT = 'Run ALTER SYSTEM SET wal_level = logical, and restart the server.';
+    IF current_setting('server_version_num')::int < 140000 THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'walnotify needs PostgreSQL 14 or later';
     END IF;
 
     installed := substring(obj_description(to_regnamespace('walnotify'), 'pg_namespace'),
                            '^walnotify schema version ([0-9]{1,9})$');
-    IF installed > 1 THEN
+    IF installed > 2 THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('version %s of the walnotify schema is installed, which is newer than this script', installed);
     END IF;
@@ -40,13 +34,13 @@ END
 $$;
 
 CREATE SCHEMA IF NOT EXISTS walnotify;
-COMMENT ON SCHEMA walnotify IS 'walnotify schema version 1';
+COMMENT ON SCHEMA walnotify IS 'walnotify schema version 2';
 GRANT USAGE ON SCHEMA walnotify TO PUBLIC;
 
--- All that walnotify.notify does, for the calls that its short way does not cover. No NULL may reach
--- pg_logical_emit_message, which would then write nothing and say nothing.
-CREATE OR REPLACE FUNCTION walnotify.notify_in_full(channel text, payload text, key text, headers jsonb, ordered boolean)
-RETURNS void
+-- Checks a notification, and makes its notify-data record. The result is never NULL, for which pg_logical_emit_message
+-- would write nothing and say nothing.
+CREATE OR REPLACE FUNCTION walnotify.notify_data(channel text, payload text, key text, headers jsonb)
+RETURNS bytea
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -57,9 +51,7 @@ DECLARE
     size bigint;
     header record;
 BEGIN
-    IF pg_is_in_recovery() THEN
-        RAISE read_only_sql_transaction USING MESSAGE = 'cannot execute NOTIFY during recovery';
-    ELSIF channel IS NULL OR octet_length(channel) = 0 THEN
+    IF channel IS NULL OR octet_length(channel) = 0 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'channel name cannot be empty';
     ELSIF octet_length(channel) > 63 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'channel name too long';
@@ -101,14 +93,41 @@ BEGIN
     END IF;
 
     -- Format 1: version, flags, pid, channel, then the body.
-    body := int2send((256 + flags)::int2) || int4send(pg_backend_pid()) || convert_to(channel, 'UTF8') || nul || body;
+    RETURN int2send((256 + flags)::int2) || int4send(pg_backend_pid()) || convert_to(channel, 'UTF8') || nul || body;
+END
+$$;
 
+GRANT EXECUTE ON FUNCTION walnotify.notify_data(text, text, text, jsonb) TO PUBLIC;
+
+-- All that walnotify.notify does, for the calls that its short way does not cover.
+CREATE OR REPLACE FUNCTION walnotify.notify_in_full(channel text, payload text, key text, headers jsonb, ordered boolean)
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    version CONSTANT int := current_setting('server_version_num');
+    level CONSTANT text := current_setting('wal_level');
+    data bytea;
+BEGIN
+    IF pg_is_in_recovery() THEN
+        RAISE read_only_sql_transaction USING MESSAGE = 'cannot execute NOTIFY during recovery';
+    END IF;
+
+    -- The server accepts a message at any wal_level. From version 19, the first logical slot raises the level from replica.
+    IF level = 'minimal' OR level = 'replica' AND version < 190000 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('a notification in the WAL cannot be read at wal_level = %s', level),
+            HINT = 'Run ALTER SYSTEM SET wal_level = logical and restart the server, or use NOTIFY.';
+    END IF;
+
+    data := walnotify.notify_data(channel, payload, key, headers);
     IF ordered IS NOT FALSE THEN
-        PERFORM pg_logical_emit_message(true, 'walnotify', body);
-    ELSIF current_setting('server_version_num')::int >= 170000 THEN
-        PERFORM pg_logical_emit_message(false, 'walnotify', body, true);
+        PERFORM pg_logical_emit_message(true, 'walnotify', data);
+    ELSIF version >= 170000 THEN
+        PERFORM pg_logical_emit_message(false, 'walnotify', data, true);
     ELSE
-        PERFORM pg_logical_emit_message(false, 'walnotify', body);
+        PERFORM pg_logical_emit_message(false, 'walnotify', data);
     END IF;
 END
 $$;
@@ -134,6 +153,8 @@ BEGIN
         AND pg_catalog.octet_length(channel) OPERATOR(pg_catalog.<) 64
         AND pg_catalog.octet_length(payload) OPERATOR(pg_catalog.<=) 250000
         AND NOT pg_catalog.pg_is_in_recovery()
+        AND (pg_catalog.current_setting('wal_level') OPERATOR(pg_catalog.=) 'logical'
+            OR pg_catalog.current_setting('effective_wal_level', true) OPERATOR(pg_catalog.=) 'logical')
     THEN
         written := pg_catalog.pg_logical_emit_message(true, 'walnotify',
             pg_catalog.decode('0100', 'hex')
@@ -175,5 +196,87 @@ END
 $$;
 
 GRANT EXECUTE ON PROCEDURE walnotify.notify_statement(text, text) TO PUBLIC;
+
+-- On a standby, a gateway with --forward-notify calls the routines of this schema in place of those that notify. Each
+-- hands its notification to the gateway as a message of level INFO, which no client_min_messages holds back.
+CREATE SCHEMA IF NOT EXISTS walnotify_forward;
+GRANT USAGE ON SCHEMA walnotify_forward TO PUBLIC;
+
+-- kind is s for stock, w for the WAL and u for unordered. stack is the caller's PG_CONTEXT. Where forwarding is not
+-- needed, allowed or safe, the real function runs. It is not safe under another function, whose exception block could
+-- roll back without the gateway seeing that.
+CREATE OR REPLACE FUNCTION walnotify_forward.report(stack text, kind text, channel text, payload text, key text, headers jsonb)
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    forwards CONSTANT boolean := pg_is_in_recovery()
+        AND stack !~ E'\n[^\n$]*PL/'
+        AND has_function_privilege(
+            CASE kind WHEN 's' THEN 'pg_notify(text, text)' ELSE 'walnotify.notify(text, text, text, jsonb, boolean)' END,
+            'EXECUTE');
+BEGIN
+    IF NOT forwards AND kind = 's' THEN
+        PERFORM pg_notify(channel, payload);
+    ELSIF NOT forwards THEN
+        PERFORM walnotify.notify(channel, payload, key, headers, kind = 'w');
+    ELSIF kind = 's' AND octet_length(payload) >= 8000 AND octet_length(channel) BETWEEN 1 AND 63 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'payload string too long';
+    ELSE
+        RAISE INFO USING ERRCODE = 'WN001', MESSAGE = kind || encode(walnotify.notify_data(channel, payload, key, headers), 'hex');
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION walnotify_forward.notify(
+    channel text,
+    payload text DEFAULT '',
+    key text DEFAULT NULL,
+    headers jsonb DEFAULT NULL,
+    ordered boolean DEFAULT true
+) RETURNS void
+LANGUAGE plpgsql
+AS $$
+DECLARE
+    stack pg_catalog.text;
+BEGIN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    PERFORM walnotify_forward.report(stack, CASE WHEN ordered IS FALSE THEN 'u' ELSE 'w' END, channel, payload, key, headers);
+END
+$$;
+
+-- written is the name that the client gave. In the client's search_path, that may be the shadow, or a function of its own.
+CREATE OR REPLACE FUNCTION walnotify_forward.pg_notify(written text, channel text, payload text) RETURNS void
+LANGUAGE plpgsql
+AS $$
+DECLARE
+    stack pg_catalog.text;
+    home CONSTANT pg_catalog.text := (pg_catalog.pg_identify_object(
+        'pg_catalog.pg_proc'::pg_catalog.regclass, pg_catalog.to_regprocedure(pg_catalog.concat(written, '(text, text)')), 0)).schema;
+BEGIN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    IF home OPERATOR(pg_catalog.=) 'pg_catalog' THEN
+        PERFORM walnotify_forward.report(stack, 's', channel, payload, NULL, NULL);
+    ELSIF home OPERATOR(pg_catalog.=) 'walnotify_shadow' THEN
+        PERFORM walnotify_forward.report(stack, 'w', channel, payload, NULL, NULL);
+    ELSE
+        PERFORM pg_notify(channel, payload);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE PROCEDURE walnotify_forward.notify_statement(channel text, payload text DEFAULT '')
+LANGUAGE plpgsql
+AS $$
+DECLARE
+    stack pg_catalog.text;
+BEGIN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    PERFORM walnotify_forward.report(stack, 's', pg_catalog.convert_from(pg_catalog.decode(channel, 'hex'), 'UTF8'), payload, NULL, NULL);
+END
+$$;
+
+GRANT EXECUTE ON ALL ROUTINES IN SCHEMA walnotify_forward TO PUBLIC;
 
 COMMIT;

@@ -20,6 +20,14 @@ BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     PERFORM pg_advisory_xact_lock(hashtext('walnotify'), 0);
 
+    IF current_setting('wal_level') = 'minimal'
+        OR current_setting('wal_level') = 'replica' AND current_setting('server_version_num')::int < 190000
+    THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the shadow needs wal_level = logical, since every call of pg_notify would fail otherwise',
+            HINT = 'Run ALTER SYSTEM SET wal_level = logical, and restart the server.';
+    END IF;
+
     -- A notify-data record is UTF-8. Stock pg_notify converts nothing, so it takes text that the shadow would fail on.
     IF getdatabaseencoding() <> 'UTF8' THEN
         BEGIN

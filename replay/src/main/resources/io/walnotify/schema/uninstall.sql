@@ -31,7 +31,14 @@ BEGIN
 END
 $$;
 
+DROP PROCEDURE IF EXISTS walnotify_forward.notify_statement(text, text);
+DROP FUNCTION IF EXISTS walnotify_forward.pg_notify(text, text, text);
+DROP FUNCTION IF EXISTS walnotify_forward.notify(text, text, text, jsonb, boolean);
+DROP FUNCTION IF EXISTS walnotify_forward.report(text, text, text, text, text, jsonb);
+DROP SCHEMA IF EXISTS walnotify_forward;
+
 DROP PUBLICATION IF EXISTS walnotify;
+DROP FUNCTION IF EXISTS walnotify.notify_data(text, text, text, jsonb);
 DROP FUNCTION IF EXISTS walnotify.notify(text, text, text, jsonb, boolean);
 DROP FUNCTION IF EXISTS walnotify.notify_in_full(text, text, text, jsonb, boolean);
 DROP FUNCTION IF EXISTS walnotify.pg_listening_channels(text);

@@ -37,7 +37,9 @@ public final class Endpoint implements AutoCloseable {
                     .registry(metrics.registry())
                     // The library's own says "healthy" for as long as the process lives.
                     .registerHealthHandler(false)
-                    .defaultHandler(exchange -> pages.getOrDefault(exchange.getRequestURI().getPath(), other -> health(other, metrics)).handle(exchange))
+                    .defaultHandler(exchange -> pages.getOrDefault(
+                                    exchange.getRequestURI().getPath(), other -> health(other, metrics))
+                            .handle(exchange))
                     .buildAndStart();
             LOG.info(
                     "Serving /metrics and /health on {}",

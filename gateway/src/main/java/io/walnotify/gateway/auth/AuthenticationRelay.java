@@ -140,6 +140,8 @@ public final class AuthenticationRelay implements Session {
         } else {
             if (message instanceof BackendMessage.ErrorResponse error) {
                 stats.countFailedLogin(login.address(), login.user(), error.sqlState());
+            } else if (message instanceof BackendMessage.BackendKeyData key) {
+                connection.parameters().observe(key);
             }
             connection.toClient(message.frame());
         }

@@ -3,7 +3,6 @@ package io.walnotify.gateway.fanout;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walnotify.Gap;
-import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.gateway.protocol.Backend;
@@ -31,16 +30,14 @@ sealed interface Content {
     /** A notification, encoded once for all who listen. {@code utf8} is its NotificationResponse. */
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
     record Encoded(byte[] utf8, boolean ascii, boolean relayed, Position position) implements Content {
-        static Encoded of(Notification notification) {
-            byte[] channel = notification.channel().getBytes(UTF_8);
-            byte[] payload = notification.payload().getBytes(UTF_8);
+        static Encoded of(int pid, String channel, String payload, boolean relayed, Position position) {
+            byte[] name = channel.getBytes(UTF_8);
+            byte[] text = payload.getBytes(UTF_8);
             return new Encoded(
-                    Backend.notification(notification.pid(), channel, payload).encode(),
-                    channel.length + payload.length
-                            == notification.channel().length()
-                                    + notification.payload().length(),
-                    notification.relayed(),
-                    notification.position());
+                    Backend.notification(pid, name, text).encode(),
+                    name.length + text.length == channel.length() + payload.length(),
+                    relayed,
+                    position);
         }
 
         @Override

@@ -88,8 +88,19 @@ public final class Dispatcher {
             notifications.incrementAndGet();
             append(
                     notification.channel(),
-                    Content.Encoded.of(notification),
+                    Content.Encoded.of(
+                            notification.pid(),
+                            notification.channel(),
+                            notification.payload(),
+                            notification.relayed(),
+                            notification.position()),
                     notification.ordered() ? notification.time() : null);
+        } else if (event instanceof SourceEvent.StockNotified stock) {
+            notifications.incrementAndGet();
+            append(
+                    stock.channel(),
+                    Content.Encoded.of(stock.pid(), stock.channel(), stock.payload(), false, stock.position()),
+                    null);
         } else if (event instanceof SourceEvent.TransactionEnded) {
             transactionBytes = 0;
         } else if (event instanceof SourceEvent.GapMarked marked) {
@@ -99,14 +110,14 @@ public final class Dispatcher {
         } else if (event instanceof SourceEvent.Promoted) {
             toWake.addAll(registry.promoted());
         } else if (event instanceof SourceEvent.Ready ready) {
-            toWake.addAll(registry.ready(ready.serverStartTime()));
+            toWake.addAll(registry.ready(ready.server()));
         } else if (event instanceof SourceEvent.Unavailable unavailable) {
             endSlice();
             registry.unavailable(unavailable.cause(), unavailable.reason());
         }
     }
 
-    /** {@code commitTime} is null for an unordered notification. */
+    /** {@code commitTime} is null for an unordered or a stock notification. */
     private void append(String channel, Content content, @Nullable Instant commitTime) {
         boolean startsTransaction = transactionBytes == 0;
         if (commitTime == null) {

@@ -30,6 +30,7 @@ public final class Feed implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Feed.class);
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
+    private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(10);
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
 
     private final NotificationSource source;
@@ -44,7 +45,7 @@ public final class Feed implements AutoCloseable {
     public Feed(NotificationSource source, FanOutLimits limits, Consumer<Throwable> onFailure) {
         this.source = source;
         this.onFailure = onFailure;
-        registry = new SubscriberRegistry(limits, System::nanoTime);
+        registry = new SubscriberRegistry(limits, System::nanoTime, source::subscribe);
         dispatcher = new Dispatcher(registry, limits, InstantSource.system());
     }
 
@@ -82,8 +83,12 @@ public final class Feed implements AutoCloseable {
 
     private void run() {
         try {
-            while (true) {
+            for (long lastSweep = System.nanoTime(); ; ) {
                 dispatch(source.poll(POLL_TIMEOUT));
+                if (System.nanoTime() - lastSweep > SWEEP_INTERVAL.toNanos()) {
+                    source.unsubscribeUnless(registry::hasSubscribers);
+                    lastSweep = System.nanoTime();
+                }
             }
         } catch (InterruptedException e) {
             LOG.debug("The feed was closed");

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Refusal;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -185,6 +186,26 @@ public final class Listener {
     public long unreadBytes() {
         synchronized (registry) {
             return subscriber.lag();
+        }
+    }
+
+    /** Whether the connection listens to a channel, or may when its transaction has committed. */
+    public boolean subscribesTo(String channel) {
+        return channels.contains(channel) || expected.containsKey(channel);
+    }
+
+    /** Whether a notification, given as its message in UTF-8, has come into the log after a sequence number. */
+    public boolean hasArrived(String channel, byte[] message, long after) {
+        synchronized (registry) {
+            ChannelLog found = registry.log.find(channel);
+            for (Entry entry = found == null ? null : found.last;
+                    entry != null && entry.sequence > after;
+                    entry = entry.previous) {
+                if (entry.content instanceof Content.Encoded encoded && Arrays.equals(encoded.utf8(), message)) {
+                    return true;
+                }
+            }
+            return false;
         }
     }
 

@@ -4,6 +4,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The entries that are recent or unread, by channel. The caller holds the registry's monitor, except for {@link #end}. */
 final class NotificationLog {
@@ -38,6 +39,11 @@ final class NotificationLog {
 
     ChannelLog channel(String name) {
         return channels.computeIfAbsent(name, ChannelLog::new);
+    }
+
+    @Nullable
+    ChannelLog find(String name) {
+        return channels.get(name);
     }
 
     void forgetIfUnused(ChannelLog channel) {

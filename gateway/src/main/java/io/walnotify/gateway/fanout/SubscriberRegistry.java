@@ -2,15 +2,18 @@ package io.walnotify.gateway.fanout;
 
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.source.NotificationSource;
+import io.walnotify.gateway.source.ServerIdentity;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +29,7 @@ public final class SubscriberRegistry {
     final LongAdder deliveries = new LongAdder();
     final LongSupplier nanoTime;
     private final FanOutLimits limits;
+    private final Function<Collection<String>, CompletableFuture<?>> subscribe;
 
     /** Those with a subscription, and those among them whose LISTEN has committed. */
     private final Set<Subscriber> subscribed = new HashSet<>();
@@ -40,9 +44,12 @@ public final class SubscriberRegistry {
 
     private volatile @Nullable String outage = "It has not started yet.";
     private volatile long promotions;
-    private volatile @Nullable Instant serverStartTime;
+    private volatile @Nullable ServerIdentity server;
 
-    public SubscriberRegistry(FanOutLimits limits, LongSupplier nanoTime) {
+    /** {@code subscribe} is the source's {@link NotificationSource#subscribe}. */
+    public SubscriberRegistry(
+            FanOutLimits limits, LongSupplier nanoTime, Function<Collection<String>, CompletableFuture<?>> subscribe) {
+        this.subscribe = subscribe;
         this.limits = limits;
         this.nanoTime = nanoTime;
     }
@@ -52,9 +59,19 @@ public final class SubscriberRegistry {
         return outage;
     }
 
-    /** Identifies the server on which the log's transactions are visible. Null until the feed is ready. */
-    public @Nullable Instant serverStartTime() {
-        return serverStartTime;
+    /** The server on which the log's transactions are visible. Null until the feed is ready. */
+    public @Nullable ServerIdentity server() {
+        return server;
+    }
+
+    /** Completes when the source carries these channels. A LISTEN must not commit before then. */
+    public CompletableFuture<?> subscribe(Collection<String> channels) {
+        return subscribe.apply(channels);
+    }
+
+    synchronized boolean hasSubscribers(String channel) {
+        ChannelLog found = log.find(channel);
+        return found != null && !found.subscribers().isEmpty();
     }
 
     /** How often the feed has seen a promotion. */
@@ -112,8 +129,8 @@ public final class SubscriberRegistry {
     }
 
     /** Returns those who must be woken, to see whether they are still on the feed's server. */
-    synchronized List<Subscriber> ready(Instant server) {
-        serverStartTime = server;
+    synchronized List<Subscriber> ready(ServerIdentity identity) {
+        server = identity;
         if (outage != null) {
             completeAfter = log.skipNumber();
             outage = null;

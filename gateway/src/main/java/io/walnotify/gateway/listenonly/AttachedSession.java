@@ -8,6 +8,7 @@ import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -25,15 +26,15 @@ final class AttachedSession implements Session {
     private final ConnectionPair connection;
     private final ProxySession proxy;
     private final PreparedStatements prepared;
-    private final int maxMessage;
+    private final ProxyOptions options;
     private final Future<?> deadline;
     private @Nullable Future<?> detaching;
 
-    AttachedSession(ConnectionPair connection, ProxySession proxy, Duration timeout, int maxMessage) {
+    AttachedSession(ConnectionPair connection, ProxySession proxy, Duration timeout, ProxyOptions options) {
         this.connection = connection;
         this.proxy = proxy;
         this.prepared = new PreparedStatements(connection.parameters(), connection.memory()::reserve);
-        this.maxMessage = maxMessage;
+        this.options = options;
         this.deadline = connection.schedule(timeout, () -> {
             throw new Refusal(
                     Cause.LOGIN_TIMEOUT,
@@ -68,6 +69,11 @@ final class AttachedSession implements Session {
     }
 
     @Override
+    public boolean pausesServer() {
+        return proxy.pausesServer();
+    }
+
+    @Override
     public void mayWrite() {
         proxy.mayWrite();
         if (detaching == null && proxy.isIdle()) {
@@ -97,8 +103,7 @@ final class AttachedSession implements Session {
     private void detach() {
         detaching = null;
         if (proxy.isIdle()
-                && connection.detach(
-                        () -> new DetachedSession(connection, proxy.subscriptions(), prepared, maxMessage))) {
+                && connection.detach(() -> new DetachedSession(connection, proxy.subscriptions(), prepared, options))) {
             deadline.cancel(false);
         }
     }

@@ -5,6 +5,7 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BackendMessage;
+import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Frontend;
 import io.walnotify.gateway.protocol.FrontendMessage;
@@ -12,11 +13,14 @@ import io.walnotify.gateway.protocol.FrontendMessage.Target;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.MessageLimits;
 import io.walnotify.gateway.protocol.Refusal;
-import io.walnotify.gateway.protocol.TransactionStatus;
+import io.walnotify.gateway.proxy.ListenAdmission;
+import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Subscriptions;
-import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.LocalStatement;
+import io.walnotify.reader.NotifyData;
+import java.util.Iterator;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,40 +28,37 @@ import org.jspecify.annotations.Nullable;
  * keepalives itself, in both protocols. Anything else is an error, after which the session goes on.
  */
 final class DetachedSession implements Session {
-    private static final String FEATURE_NOT_SUPPORTED = "0A000";
-    private static final String IN_FAILED_SQL_TRANSACTION = "25P02";
-
-    /** Where the client is between two ReadyForQuery messages. */
-    private enum Batch {
-        NONE,
-        RUNNING,
-        /** After an error, all is skipped up to a Sync. */
-        SKIPPING
-    }
+    private static final int LONGEST_BIND = NotifyData.MAX_LENGTH;
 
     private final ConnectionPair connection;
     private final Subscriptions subscriptions;
     private final PreparedStatements prepared;
+    private final LocalBackend backend;
     private final int maxMessage;
-    private final long promotionsAtStart;
-    private TransactionStatus status = TransactionStatus.IDLE;
-    private Batch batch = Batch.NONE;
-    private boolean warned;
+
+    /** What is left to do of a Query that waits for a commit on the primary. Null if there is none. */
+    private @Nullable RunningQuery query;
+
+    private boolean unsynced;
+
+    private record RunningQuery(Iterator<LocalStatement> rest, boolean admitted, long footprint) {}
 
     DetachedSession(
-            ConnectionPair connection, Subscriptions subscriptions, PreparedStatements prepared, int maxMessage) {
+            ConnectionPair connection, Subscriptions subscriptions, PreparedStatements prepared, ProxyOptions options) {
         this.connection = connection;
         this.subscriptions = subscriptions;
         this.prepared = prepared;
-        this.maxMessage = maxMessage;
-        this.promotionsAtStart = subscriptions.promotions();
+        this.backend = new LocalBackend(connection, subscriptions, options.forwarder());
+        this.maxMessage = options.maxMessage();
     }
 
     @Override
     public int wantedFromClient(char type, int length) {
-        return type == Frontend.QUERY || type == Frontend.PARSE
-                ? MessageLimits.ofQuery(length, maxMessage)
-                : MessageLimits.ofNames(length);
+        return switch (type) {
+            case Frontend.QUERY, Frontend.PARSE -> MessageLimits.ofQuery(length, maxMessage);
+            case Frontend.BIND -> length <= LONGEST_BIND ? length : MessageLimits.ofNames(length);
+            default -> MessageLimits.ofNames(length);
+        };
     }
 
     @Override
@@ -72,40 +73,44 @@ final class DetachedSession implements Session {
 
     @Override
     public boolean fromClient(FrontendMessage message) {
+        continueQuery();
+        if (backend.isCommitting() || subscriptions.admission().isWaiting()) {
+            return false;
+        }
         Listener listener = subscriptions.listener();
         if (isIdle()) {
             listener.betweenTransactions();
         }
         subscriptions.answering(listener.requestSent(List.of()));
         if (message instanceof FrontendMessage.Terminate) {
+            backend.sendTag();
+            connection.flushClient();
             connection.client().close();
         } else if (message instanceof FrontendMessage.Sync) {
-            ready();
-        } else if (!(message instanceof FrontendMessage.Flush) && batch != Batch.SKIPPING) {
-            batch = Batch.RUNNING;
-            answer(message);
+            unsynced = false;
+            backend.ready();
+        } else if (message instanceof FrontendMessage.Flush) {
+            backend.sendTag();
+        } else if (!backend.isSkipping()) {
+            return answer(message);
         }
         return true;
     }
 
     @Override
     public void mayWrite() {
-        if (!isIdle()) {
-            return;
+        continueQuery();
+        if (isIdle()) {
+            backend.deliver();
         }
-        boolean maybePrimary = !connection.parameters().onStandby() || promotionsAtStart != subscriptions.promotions();
-        if (maybePrimary && !warned) {
-            warned = true;
-            connection.toClient(Backend.warning(
-                    "a listen-only connection hears walnotify.notify() and relays, and not stock NOTIFY",
-                    connection.parameters().encoding()));
-        }
-        deliver();
     }
 
     @Override
     public long footprint() {
-        return subscriptions.footprint() + prepared.footprint();
+        return subscriptions.footprint()
+                + prepared.footprint()
+                + backend.footprint()
+                + (query == null ? 0 : query.footprint());
     }
 
     @Override
@@ -113,19 +118,32 @@ final class DetachedSession implements Session {
         subscriptions.listener().close();
     }
 
-    private void answer(FrontendMessage message) {
-        if (message instanceof FrontendMessage.Query query) {
-            query(prepared.statementsOf(query));
-        } else if (message instanceof FrontendMessage.FunctionCall) {
-            query(null);
-        } else if (message instanceof FrontendMessage.Parse parse) {
+    /** False, here and below, if the message has a LISTEN that must wait. */
+    private boolean answer(FrontendMessage message) {
+        if (message instanceof FrontendMessage.Query text) {
+            return startQuery(prepared.statementsOf(text), text.frame().length());
+        }
+        if (message instanceof FrontendMessage.FunctionCall) {
+            return startQuery(null, 0);
+        }
+        unsynced = true;
+        try {
+            return answerExtended(message);
+        } catch (StatementError error) {
+            backend.fail(error);
+            return true;
+        }
+    }
+
+    private boolean answerExtended(FrontendMessage message) {
+        if (message instanceof FrontendMessage.Parse parse) {
             reply(prepared.parse(parse), Backend.PARSE_COMPLETE);
         } else if (message instanceof FrontendMessage.Bind bind) {
             reply(prepared.bind(bind), Backend.BIND_COMPLETE);
         } else if (message instanceof FrontendMessage.Describe describe) {
-            describe(describe);
+            describe(describe.target(), prepared.require(describe.target(), describe.name()));
         } else if (message instanceof FrontendMessage.Execute execute) {
-            execute(prepared.find(Target.PORTAL, execute.portal()));
+            return execute(prepared.require(Target.PORTAL, execute.portal()));
         } else if (message instanceof FrontendMessage.Close close) {
             prepared.close(close);
             reply(true, Backend.CLOSE_COMPLETE);
@@ -134,98 +152,91 @@ final class DetachedSession implements Session {
                     Cause.PROTOCOL_VIOLATION,
                     "invalid frontend message type " + (int) message.frame().type());
         }
+        return true;
     }
 
-    private void query(@Nullable List<LocalStatement> statements) {
-        if (statements == null || statements.isEmpty()) {
-            reply(statements != null, Backend.EMPTY_QUERY_RESPONSE);
-        } else {
-            statements.stream().takeWhile(statement -> batch != Batch.SKIPPING).forEachOrdered(this::run);
+    private boolean startQuery(@Nullable List<LocalStatement> statements, int length) {
+        List<LocalStatement> toRun = statements == null ? List.of() : statements;
+        ListenAdmission.Verdict verdict = admit(toRun);
+        if (verdict == ListenAdmission.Verdict.WAIT) {
+            return false;
         }
-        ready();
-    }
-
-    private void describe(FrontendMessage.Describe describe) {
-        boolean found = prepared.find(describe.target(), describe.name()) != null;
-        if (found && describe.target() == Target.STATEMENT) {
-            connection.toClient(
-                    Message.of(Backend.PARAMETER_DESCRIPTION).int16(0).build());
+        if (statements == null) {
+            backend.fail(StatementError.unanswerable());
+        } else if (statements.isEmpty()) {
+            reply(true, Backend.EMPTY_QUERY_RESPONSE);
         }
-        reply(found, Backend.NO_DATA);
+        query = new RunningQuery(
+                toRun.iterator(),
+                verdict == ListenAdmission.Verdict.SERVE,
+                PreparedStatements.footprintOf(toRun, length));
+        continueQuery();
+        return true;
     }
 
-    private void execute(PreparedStatements.@Nullable Entry portal) {
-        if (portal == null || portal.statement() == null) {
-            reply(portal != null, Backend.EMPTY_QUERY_RESPONSE);
-        } else {
-            run(portal.statement());
-        }
-    }
-
-    private void run(LocalStatement statement) {
-        if (status == TransactionStatus.FAILED && !statement.endsTransaction()) {
-            fail(
-                    IN_FAILED_SQL_TRANSACTION,
-                    "current transaction is aborted, commands ignored until end of transaction block");
-        } else if (statement.command() instanceof Command.Subscribe subscribe
-                && subscribe.listens()
-                && subscriptions.outage() != null) {
-            fail(subscriptions.refusal());
-        } else {
-            connection.memory().reserve(statement.footprint());
-            if (statement.command() instanceof Command.Subscribe subscribe) {
-                subscriptions.answering(subscriptions.listener().requestSent(subscribe.channelsListenedTo()));
+    private void continueQuery() {
+        for (RunningQuery running = query; running != null && !backend.isCommitting(); running = query) {
+            if (backend.isSkipping() || !running.rest().hasNext()) {
+                query = null;
+                unsynced = false;
+                backend.ready();
+                return;
             }
-            connection.toClient(
-                    Backend.commandComplete(status == TransactionStatus.FAILED ? "ROLLBACK" : statement.tag()));
-            subscriptions.transaction().completed(statement.command());
-            if (statement.beginsTransaction()) {
-                status = TransactionStatus.IN_TRANSACTION;
-            } else if (statement.endsTransaction()) {
-                status = TransactionStatus.IDLE;
+            try {
+                backend.run(running.rest().next(), BindValues.NONE, running.admitted(), true);
+            } catch (StatementError error) {
+                backend.fail(error);
             }
         }
+    }
+
+    private void describe(Target target, PreparedStatements.Entry entry) {
+        if (target == Target.STATEMENT) {
+            Message.Builder types = Message.of(Backend.PARAMETER_DESCRIPTION)
+                    .int16(entry.parameterTypes().size());
+            entry.parameterTypes().forEach(types::int32);
+            backend.send(types.build());
+        }
+        backend.send(
+                entry.statement() instanceof LocalStatement.Select select
+                        ? Rows.description(
+                                select.columns(),
+                                entry.bound(),
+                                connection.parameters().encoding())
+                        : Message.of(Backend.NO_DATA).build());
+    }
+
+    private boolean execute(PreparedStatements.Entry portal) {
+        LocalStatement statement = portal.statement();
+        if (statement == null) {
+            reply(true, Backend.EMPTY_QUERY_RESPONSE);
+            return true;
+        }
+        ListenAdmission.Verdict verdict = admit(List.of(statement));
+        if (verdict != ListenAdmission.Verdict.WAIT) {
+            backend.run(statement, portal.bound(), verdict == ListenAdmission.Verdict.SERVE, false);
+        }
+        return verdict != ListenAdmission.Verdict.WAIT;
+    }
+
+    private ListenAdmission.Verdict admit(List<LocalStatement> statements) {
+        return subscriptions
+                .admission()
+                .admit(statements.stream()
+                        .flatMap(statement -> statement instanceof LocalStatement.Subscribe subscribe
+                                ? subscribe.command().channelsListenedTo().stream()
+                                : Stream.empty())
+                        .toList());
     }
 
     private void reply(boolean answerable, char type) {
-        if (answerable) {
-            connection.toClient(Message.of(type).build());
-        } else {
-            fail(
-                    FEATURE_NOT_SUPPORTED,
-                    "this gateway is listen-only, and has released this session's server connection. It answers LISTEN, UNLISTEN, "
-                            + "BEGIN, COMMIT, ROLLBACK, DISCARD ALL and empty queries. Run other statements on another connection.");
+        if (!answerable) {
+            throw StatementError.unanswerable();
         }
-    }
-
-    private void fail(String sqlState, String text) {
-        fail(Backend.error("ERROR", sqlState, text, connection.parameters().encoding()));
-    }
-
-    private void fail(Message error) {
-        connection.toClient(error);
-        subscriptions.transaction().failed();
-        status = status == TransactionStatus.IDLE ? status : TransactionStatus.FAILED;
-        batch = Batch.SKIPPING;
-    }
-
-    private void ready() {
-        batch = Batch.NONE;
-        if (status == TransactionStatus.IDLE) {
-            subscriptions.transactionEnded();
-            deliver();
-        } else {
-            subscriptions.listener().awaitingClient();
-        }
-        connection.toClient(status.toReadyForQuery());
-    }
-
-    /** With no server connection, it hears nothing directly. */
-    private void deliver() {
-        subscriptions.deliver((channel, sequence) -> false);
+        backend.send(Message.of(type).build());
     }
 
     private boolean isIdle() {
-        return status == TransactionStatus.IDLE && batch == Batch.NONE;
+        return !backend.isInTransaction() && !backend.isCommitting() && !unsynced && query == null;
     }
 }

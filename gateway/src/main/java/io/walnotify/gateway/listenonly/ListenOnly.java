@@ -7,6 +7,7 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
 import io.walnotify.gateway.source.Periodic;
 import io.walnotify.gateway.source.SideConnection;
@@ -75,9 +76,9 @@ public final class ListenOnly implements AutoCloseable {
 
     /** The session of a client that has logged in. The role has a character for each byte. */
     public Session attach(
-            ConnectionPair connection, ProxySession proxy, String role, Duration timeout, int maxMessage) {
+            ConnectionPair connection, ProxySession proxy, String role, Duration timeout, ProxyOptions options) {
         roles.watch(role, connection.client());
-        return new AttachedSession(connection, proxy, timeout, maxMessage);
+        return new AttachedSession(connection, proxy, timeout, options);
     }
 
     @Override

@@ -1,13 +1,18 @@
 package io.walnotify.gateway.listenonly;
 
 import io.walnotify.gateway.net.SessionParameters;
+import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.protocol.FrontendMessage.Target;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.sql.Expression;
+import io.walnotify.gateway.sql.LocalParser;
 import io.walnotify.gateway.sql.LocalStatement;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A listen-only session's prepared statements and portals, as far as the gateway can answer them. It does no I/O. */
@@ -15,12 +20,14 @@ final class PreparedStatements {
     private static final int MAX_ENTRIES = 1000;
     private static final int MAX_FOOTPRINT = 16 << 20;
 
-    /** {@code statement} is null for a text with none. */
-    record Entry(@Nullable LocalStatement statement) {
-        long footprint() {
-            return 192 + (statement == null ? 0 : statement.footprint());
-        }
-    }
+    private static final int STATEMENT_FOOTPRINT = 400;
+
+    /**
+     * A prepared statement, or a portal.
+     *
+     * @param statement null for a text with none
+     */
+    record Entry(@Nullable LocalStatement statement, List<Integer> parameterTypes, BindValues bound, long footprint) {}
 
     private record Key(Target target, String name) {}
 
@@ -53,7 +60,7 @@ final class PreparedStatements {
     /** Null if any of the statements needs a server. */
     @Nullable
     List<LocalStatement> statementsOf(FrontendMessage.Sql sql) {
-        return LocalStatement.parse(sql.frame().body(), sql.start(), sql.end(), parameters.dialect(), reserve);
+        return LocalParser.parse(sql.frame().body(), sql.start(), sql.end(), parameters.dialect(), reserve);
     }
 
     /** False if the gateway could not answer the statement. */
@@ -64,26 +71,67 @@ final class PreparedStatements {
         if (statements == null || statements.size() > 1) {
             return false;
         }
-        put(key, new Entry(statements.isEmpty() ? null : statements.get(0)));
+        LocalStatement statement = statements.isEmpty() ? null : statements.get(0);
+        long size = 192 + footprintOf(statements, parse.end() - parse.start());
+        put(key, new Entry(statement, parameterTypes(parse, statement), BindValues.NONE, size));
         return true;
     }
 
-    /** False if there is no such statement. */
+    /** The heap that statements take, which were parsed from a text of this length. */
+    static long footprintOf(List<LocalStatement> statements, int length) {
+        return 2L * length
+                + statements.stream()
+                                .mapToLong(statement -> statement instanceof LocalStatement.Subscribe subscribe
+                                        ? subscribe.command().changes().size()
+                                        : 1)
+                                .sum()
+                        * STATEMENT_FOOTPRINT;
+    }
+
+    /** As the client has declared them, or else text. */
+    private static List<Integer> parameterTypes(FrontendMessage.Parse parse, @Nullable LocalStatement statement) {
+        int used = statement instanceof LocalStatement.Select select
+                ? select.columns().stream()
+                        .mapToInt(column -> column.value().parameters())
+                        .max()
+                        .orElse(0)
+                : 0;
+        Message.Reader fields = parse.frame().read();
+        fields.skipString();
+        fields.skipString();
+        int declared = fields.int16();
+        return IntStream.range(0, used)
+                .map(index -> index < declared ? fields.int32() : 0)
+                .mapToObj(oid -> oid == 0 ? Expression.Type.TEXT.oid : oid)
+                .toList();
+    }
+
+    /** False if the values cannot be read. */
     boolean bind(FrontendMessage.Bind bind) {
-        Entry statement = find(Target.STATEMENT, bind.statement());
-        if (statement != null) {
-            put(new Key(Target.PORTAL, bind.portal()), statement);
+        Entry statement = require(Target.STATEMENT, bind.statement());
+        BindValues values = BindValues.of(bind.frame());
+        if (values != null) {
+            put(
+                    new Key(Target.PORTAL, bind.portal()),
+                    new Entry(
+                            statement.statement(),
+                            statement.parameterTypes(),
+                            values,
+                            statement.footprint() + values.footprint()));
         }
-        return statement != null;
+        return values != null;
     }
 
     void close(FrontendMessage.Close close) {
         remove(new Key(close.target(), close.name()));
     }
 
-    @Nullable
-    Entry find(Target target, String name) {
-        return entries.get(new Key(target, name));
+    Entry require(Target target, String name) {
+        Entry entry = entries.get(new Key(target, name));
+        if (entry == null) {
+            throw StatementError.unanswerable();
+        }
+        return entry;
     }
 
     private void put(Key key, Entry entry) {

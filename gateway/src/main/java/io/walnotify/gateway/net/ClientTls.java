@@ -13,6 +13,7 @@ import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.transport.TlsSettings;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -28,7 +29,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The TLS that the gateway offers its clients, from a PEM certificate chain and an unencrypted PKCS#8 key.
+ * The TLS that the gateway offers its clients, from a PEM certificate chain and an unencrypted key.
  *
  * <p>A renewal is found by the files' content, which shows it however they were replaced: in place, by a rename, or by
  * a symbolic link further up the path. A new pair is offered only once it has passed a handshake, so the old one serves
@@ -36,7 +37,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class ClientTls {
     /** PostgreSQL's name in ALPN. */
-    public static final String PROTOCOL = "postgresql";
+    public static final String PROTOCOL = TlsSettings.PROTOCOL;
 
     public static final Duration RELOAD_INTERVAL = Duration.ofSeconds(2);
 
@@ -127,7 +128,7 @@ public final class ClientTls {
                     Kind.OTHER,
                     "Cannot use the TLS certificate " + chainFile + " and key " + keyFile + ": "
                             + String.valueOf(e.getMessage()).replaceFirst("\\.$", "")
-                            + ". Both must be PEM files, and the key unencrypted PKCS#8 (openssl pkcs8 -topk8 -nocrypt).",
+                            + ". Both must be PEM files, and the key must not be encrypted.",
                     e);
         }
     }

@@ -56,7 +56,11 @@ final class Forwarder {
 
         if (server != null) {
             server.output().flush();
-            server.channel().config().setAutoRead(done && client.output().isWritable());
+            server.channel()
+                    .config()
+                    .setAutoRead(done
+                            && !session.get().pausesServer()
+                            && client.output().isWritable());
         }
         Peer receiver = server == null ? client : server;
         client.channel()
@@ -85,9 +89,11 @@ final class Forwarder {
 
     private boolean readServer(Supplier<Session> session, Peer server, long deadline) {
         Framer.Policy policy = (type, length) -> session.get().wantedFromServer(type, length);
-        for (Framer.Piece piece = server.input().next(policy);
-                piece != null;
-                piece = server.input().next(policy)) {
+        while (!session.get().pausesServer()) {
+            Framer.Piece piece = server.input().next(policy);
+            if (piece == null) {
+                break;
+            }
             if (piece instanceof Framer.Seen seen) {
                 BackendMessage message = BackendMessage.decode(seen.message());
                 if (message instanceof BackendMessage.ErrorResponse error && error.fatal()) {

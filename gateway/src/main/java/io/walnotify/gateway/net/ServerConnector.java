@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Opens connections to the server. Of the feed's URL it keeps the address and how to verify the server, and no login. */
+/** Opens connections to the server. Of a URL it keeps the address and how to verify the server, and no login. */
 public final class ServerConnector {
     private static final Logger LOG = LoggerFactory.getLogger(ServerConnector.class);
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
@@ -52,10 +52,12 @@ public final class ServerConnector {
     /** It has no client certificate, since the feed's is not a client's to use. */
     private final @Nullable SSLContext tls;
 
-    public ServerConnector(DatabaseUrl url) {
+    /** {@code option} names the flag that gave the URL. */
+    public ServerConnector(DatabaseUrl url, String option) {
         if (url.hosts().size() > 1) {
             throw new WalNotifyException(
-                    WalNotifyException.Kind.URL, "A gateway stands in front of one server. Name one host in --db.");
+                    WalNotifyException.Kind.URL,
+                    "A gateway stands in front of one server. Name one host in " + option + ".");
         }
         host = url.hosts().get(0);
         address = url.property(Conninfo.HOSTADDR).orElse(host.name());
@@ -70,8 +72,9 @@ public final class ServerConnector {
         }
         if (!(settings.isRequired() && settings.verifies()) && !address.matches("localhost|127\\.[\\d.]+|::1")) {
             LOG.warn(
-                    "Clients' logins go to {} without a check of its certificate. Add sslmode=verify-full to --db.",
-                    host);
+                    "Clients' logins go to {} without a check of its certificate. Add sslmode=verify-full to {}.",
+                    host,
+                    option);
         }
     }
 

@@ -17,6 +17,11 @@ public interface Session {
 
     void fromServer(BackendMessage message);
 
+    /** While this is true, no more of the server's messages are passed on. */
+    default boolean pausesServer() {
+        return false;
+    }
+
     /** Called when messages of the gateway's own may be sent to the client. */
     default void mayWrite() {}
 

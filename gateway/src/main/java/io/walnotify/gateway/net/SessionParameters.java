@@ -5,10 +5,21 @@ import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.sql.Dialect;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The settings that the server has reported for a session. */
 public final class SessionParameters {
+    private static final int LONGEST_KEPT = 256;
+
     private final boolean reportReadWrite;
+
+    /** What the client was told, by name in lower case. The strings are interned, since most sessions have the same. */
+    private final Map<String, String> reported = new HashMap<>();
+
+    private int backendPid;
     private Encoding client = Encoding.UTF8;
     private Encoding server = Encoding.UTF8;
     private boolean standardConformingStrings = true;
@@ -33,7 +44,29 @@ public final class SessionParameters {
         // These two are what libpq's target_session_attrs goes by.
         boolean hidden =
                 reportReadWrite && (name.equals("in_hot_standby") || name.equals("default_transaction_read_only"));
-        return hidden ? Backend.parameterStatus(name, "off") : status.frame();
+        String told = hidden ? "off" : value;
+        reported.compute(
+                name.toLowerCase(Locale.ROOT).intern(),
+                (key, old) -> told.length() > LONGEST_KEPT ? null : told.intern());
+        return hidden ? Backend.parameterStatus(name, told) : status.frame();
+    }
+
+    public void observe(BackendMessage.BackendKeyData key) {
+        backendPid = key.pid();
+    }
+
+    public int backendPid() {
+        return backendPid;
+    }
+
+    /** What the client was last told of a setting, with a character for each byte. The name is in lower case. */
+    public @Nullable String reported(String name) {
+        return reported.get(name);
+    }
+
+    /** Whether the server is a standby that the client is to take for a primary. */
+    public boolean hidesStandby() {
+        return reportReadWrite && standby;
     }
 
     /** If either side says SQL_ASCII nothing is converted, so the client speaks the server's encoding. */

@@ -8,6 +8,7 @@ import java.util.List;
 public final class Backend {
     public static final char AUTHENTICATION = 'R';
     public static final char PARAMETER_STATUS = 'S';
+    public static final char BACKEND_KEY_DATA = 'K';
     public static final char READY_FOR_QUERY = 'Z';
     public static final char COMMAND_COMPLETE = 'C';
     public static final char EMPTY_QUERY_RESPONSE = 'I';

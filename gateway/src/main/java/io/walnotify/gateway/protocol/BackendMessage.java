@@ -28,6 +28,9 @@ public sealed interface BackendMessage {
     /** Reports a setting. If the frame is not whole, this is only the start of the value. */
     record ParameterStatus(Message frame, String name, String value) implements BackendMessage {}
 
+    /** Gives the backend's process id, and the key with which to cancel its queries. */
+    record BackendKeyData(Message frame, int pid) implements BackendMessage {}
+
     /** Ends the answer to a Query, a Sync or a FunctionCall. */
     record ReadyForQuery(Message frame, TransactionStatus status) implements BackendMessage {}
 
@@ -61,6 +64,15 @@ public sealed interface BackendMessage {
     /** A notice or a warning. */
     record NoticeResponse(Message frame) implements BackendMessage {}
 
+    /** A notification that the server itself delivers. */
+    record NotificationResponse(Message frame) implements BackendMessage {
+        public String channel(Encoding encoding) {
+            Message.Reader fields = frame.read();
+            fields.int32();
+            return fields.string(encoding.charset());
+        }
+    }
+
     /** Any other message. */
     record Other(Message frame) implements BackendMessage {}
 
@@ -85,6 +97,8 @@ public sealed interface BackendMessage {
                         Backend.field(frame, 'C'),
                         !Backend.field(frame, 'V').equals("ERROR"));
             case Backend.NOTICE_RESPONSE -> new NoticeResponse(frame);
+            case Backend.NOTIFICATION_RESPONSE -> new NotificationResponse(frame);
+            case Backend.BACKEND_KEY_DATA -> new BackendKeyData(frame, fields.int32());
             default -> new Other(frame);
         };
     }

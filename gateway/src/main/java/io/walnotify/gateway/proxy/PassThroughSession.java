@@ -40,7 +40,8 @@ public record PassThroughSession(ConnectionPair connection, String servedDatabas
         if (message instanceof BackendMessage.CommandComplete complete
                 && complete.tag().equals("LISTEN")) {
             connection.toClient(Backend.warning(
-                    "only stock NOTIFY is heard here; walnotify.notify() is served to sessions in database "
+                    "this LISTEN is left to the server, which delivers only stock NOTIFY, and nothing through a pooler in transaction mode. "
+                            + "The gateway serves LISTEN to sessions in database "
                             + Printable.quote(servedDatabase),
                     connection.parameters().encoding()));
         }

@@ -86,6 +86,17 @@ final class Pipeline {
         return current() == null && !unsynced && mode == Mode.NORMAL && status == TransactionStatus.IDLE;
     }
 
+    /** Whether a ReadyForQuery follows the client's statement that is running, without another word from the client. */
+    boolean isLastBeforeReady() {
+        Request request = current();
+        if (request == null || request.origin != Request.Origin.CLIENT) {
+            return false;
+        }
+        return request.type == Frontend.QUERY
+                ? request.completed + 1 == request.statements
+                : requests.stream().skip(1).limit(1).anyMatch(next -> next.type == Frontend.SYNC);
+    }
+
     /** The plan of the Query, Parse or Execute that is being answered. */
     Plan currentPlan() {
         Request request = current();

@@ -18,7 +18,7 @@ record Plan(Map<Integer, Step> steps, Rewrite.Positions positions, long footprin
         AS_WRITTEN,
         /** With UNLISTEN for LISTEN, which a standby accepts. */
         AS_UNLISTEN,
-        /** As a statement that fails, because the feed is down. */
+        /** As a statement that fails, because the LISTEN cannot be served. */
         REFUSED
     }
 

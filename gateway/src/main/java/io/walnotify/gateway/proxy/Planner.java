@@ -10,6 +10,7 @@ import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.Plan.Form;
+import io.walnotify.gateway.sql.Call;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Span;
 import io.walnotify.gateway.sql.Rewrite;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** Decides what the server is sent in place of a client's SQL. It does no I/O. */
@@ -30,6 +32,13 @@ final class Planner {
 
     /** Holds the channels for a prepared statement that reads them. */
     static final String CHANNELS_SETTING = "walnotify.channels";
+
+    /** What {@code walnotify.pg_listening_channels} does, for a database in which nothing need be installed. */
+    private static final String CHANNELS_WITHOUT_SCHEMA = """
+            pg_catalog.unnest((SELECT served OPERATOR(pg_catalog.||) ARRAY(\
+            SELECT name FROM pg_catalog.pg_listening_channels() AS name WHERE name OPERATOR(pg_catalog.<>) ALL (served)) \
+            FROM (SELECT ARRAY(SELECT pg_catalog.convert_from(pg_catalog.decode(hex, 'hex'), 'UTF8') \
+            FROM pg_catalog.string_to_table(%s, ',') AS hex)) AS gateway (served)))""";
 
     record Planned(Message message, Plan plan) {}
 
@@ -51,10 +60,9 @@ final class Planner {
      *
      * @param resolve gives what an EXECUTE runs
      */
-    Planned query(FrontendMessage.Query query, Script script, UnaryOperator<Command> resolve) {
-        Map<Integer, String> channels =
-                script.has(Command.ReadChannels.class) ? channelsRead(script, resolve) : Map.of();
-        return plan(query, script, subscriptions.outage() != null, index -> channels.getOrDefault(index, "''"));
+    Planned query(FrontendMessage.Query query, Script script, boolean refuseListen, UnaryOperator<Command> resolve) {
+        Map<Integer, String> channels = script.readsChannels() ? channelsRead(script, resolve) : Map.of();
+        return plan(query, script, refuseListen, index -> channels.getOrDefault(index, "''"));
     }
 
     /**
@@ -95,7 +103,7 @@ final class Planner {
             if (!trial.completed(resolve.apply(step.command()))) {
                 break;
             }
-            if (step.command() instanceof Command.ReadChannels) {
+            if (Command.Calling.readsChannels(step.command())) {
                 String literal = literal(channels);
                 length += literal.length();
                 requireRoom(length);
@@ -115,7 +123,7 @@ final class Planner {
         for (Script.Step step : script.steps()) {
             Form form = Form.AS_WRITTEN;
             if (step.command() instanceof Command.Subscribe subscribe && subscribe.listens()) {
-                form = refuseListen ? Form.REFUSED : options.hearsStock(parameters) ? form : Form.AS_UNLISTEN;
+                form = refuseListen ? Form.REFUSED : options.listensOnServer(parameters) ? form : Form.AS_UNLISTEN;
                 if (form == Form.REFUSED) {
                     rewrite.replace(step.span(), "CLOSE \"" + NO_SUCH_PORTAL + '"');
                 } else if (form == Form.AS_UNLISTEN) {
@@ -123,16 +131,20 @@ final class Planner {
                             .keywords()
                             .forEach(at -> rewrite.replace(new Span(at, at + "LISTEN".length()), "UNLISTEN"));
                 }
-            } else if (step.command() instanceof Command.Notify notify && options.notifyViaWal()) {
+            } else if (step.command() instanceof Command.Notify notify
+                    && (options.forwards(parameters) || options.notifyViaWal())) {
                 // The payload stays as it was written, for the server to read.
-                rewrite.replace(notify.head(), "CALL walnotify.notify_statement(" + literal(Set.of(notify.channel())));
+                String schema = options.forwards(parameters) ? "walnotify_forward" : "walnotify";
+                rewrite.replace(
+                        notify.head(), "CALL " + schema + ".notify_statement(" + literal(Set.of(notify.channel())));
                 rewrite.replace(new Span(notify.end(), notify.end()), ")");
-            } else if (step.command() instanceof Command.ReadChannels read) {
-                String call = "walnotify.pg_listening_channels(" + channelsAt.apply(step.index()) + ")";
-                for (Span span : read.calls()) {
-                    rewrite.replace(span, call);
+            } else if (step.command() instanceof Command.Calling calling) {
+                for (Call call : calling.calls()) {
+                    rewrite.replace(call.span(), replacement(call, () -> channelsAt.apply(step.index())));
                     requireRoom(rewrite.length());
                 }
+            } else if (step.command() instanceof Command.ShowReadOnly && parameters.hidesStandby()) {
+                rewrite.replace(step.span(), "SELECT 'off'::pg_catalog.text AS transaction_read_only");
             }
             steps.put(step.index(), new Plan.Step(step.command(), form));
         }
@@ -143,10 +155,24 @@ final class Planner {
                 new Plan(steps, rewrite.positions(), script.footprint()));
     }
 
+    private String replacement(Call call, Supplier<String> channels) {
+        return switch (call.function()) {
+            case PG_NOTIFY -> "walnotify_forward.pg_notify('pg_notify', ";
+            case PG_CATALOG_PG_NOTIFY -> "walnotify_forward.pg_notify('pg_catalog.pg_notify', ";
+            case WALNOTIFY_NOTIFY -> "walnotify_forward.notify(";
+            case PG_LISTENING_CHANNELS ->
+                options.hear().wal()
+                        ? "walnotify.pg_listening_channels(" + channels.get() + ")"
+                        : CHANNELS_WITHOUT_SCHEMA.formatted(channels.get())
+                                + (call.namesColumn() ? " AS pg_listening_channels" : "");
+        };
+    }
+
     private void requireRoom(long length) {
         if (length > 2L * options.maxMessage()) {
             throw new Refusal(
-                    Cause.LIMIT_EXCEEDED, "with the list of channels put in, the query is too long (--max-message)");
+                    Cause.LIMIT_EXCEEDED,
+                    "with the list of channels and its other replacements put in, the query is too long (--max-message)");
         }
     }
 }

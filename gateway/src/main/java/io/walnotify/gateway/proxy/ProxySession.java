@@ -1,14 +1,13 @@
 package io.walnotify.gateway.proxy;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import io.walnotify.gateway.fanout.SubscriberRegistry;
+import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.FrontendMessage;
-import io.walnotify.reader.StartTime;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,27 +30,35 @@ public final class ProxySession implements Session {
     private final ResponseForwarder responses;
     private final BackgroundQueries background;
     private final ServerChannels serverChannels;
+    private final @Nullable NotifyCollector collector;
 
     public ProxySession(ConnectionPair connection, SubscriberRegistry registry, ProxyOptions options) {
         this.connection = connection;
-        subscriptions = new Subscriptions(connection, registry);
+        subscriptions = new Subscriptions(connection, registry, options.warnsOfStock());
         requests = new RequestForwarder(connection, options, pipeline, subscriptions);
         background = new BackgroundQueries(requests);
         serverChannels = new ServerChannels(connection, options, subscriptions, background);
         responses = new ResponseForwarder(connection, pipeline, subscriptions, background, serverChannels);
+        NotifyForwarder forwarder = options.forwarder();
+        collector = forwarder != null && options.forwards(connection.parameters())
+                ? new NotifyCollector(connection, pipeline, subscriptions, responses, forwarder)
+                : null;
     }
 
     /**
      * Finds out whether the session is on the feed's server, since a host's name can stand for several replicas. Call it
      * before the client's first request, which then waits for the answer.
+     *
+     * @param feedDatabase if connections go to another URL than the feed's, the feed's database. The primary of the
+     *     feed's server will then do too, since it shows every transaction first
      */
-    public void identifyServer() {
+    public void identifyServer(@Nullable String feedDatabase) {
         background.run(
-                List.of(("SELECT " + StartTime.SQL).getBytes(US_ASCII)),
+                List.of(SessionServer.query(feedDatabase != null)),
                 result -> result.ifPresentOrElse(
-                        rows -> subscriptions.connectedTo(StartTime.parse(rows.get(0))),
+                        rows -> subscriptions.connectedTo(SessionServer.showsAllOf(rows.get(0), feedDatabase)),
                         () -> LOG.warn(
-                                "The session of {} cannot call pg_postmaster_start_time(), so it is taken to be on the feed's server",
+                                "The session of {} cannot call pg_postmaster_start_time() or pg_control_system(), so it is taken to be on the feed's server",
                                 connection.client().remoteAddress())));
         requests.awaitAllAnswers();
     }
@@ -63,7 +70,7 @@ public final class ProxySession implements Session {
 
     @Override
     public int wantedFromServer(char type, int length) {
-        return responses.wanted(type, length);
+        return collector == null ? responses.wanted(type, length) : collector.wanted(type, length);
     }
 
     @Override
@@ -73,7 +80,16 @@ public final class ProxySession implements Session {
 
     @Override
     public void fromServer(BackendMessage message) {
-        responses.forward(message);
+        if (collector == null) {
+            responses.forward(message);
+        } else {
+            collector.forward(message);
+        }
+    }
+
+    @Override
+    public boolean pausesServer() {
+        return collector != null && collector.isCommitting();
     }
 
     @Override

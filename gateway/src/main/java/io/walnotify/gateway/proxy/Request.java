@@ -29,6 +29,9 @@ final class Request {
     /** How many of a Query's statements have completed. */
     int completed;
 
+    /** How many statements a Query has. */
+    int statements;
+
     /** Whether any of its answer has come. */
     boolean begun;
 

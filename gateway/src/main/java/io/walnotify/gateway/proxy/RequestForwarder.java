@@ -72,7 +72,9 @@ final class RequestForwarder {
 
     /** See {@link Session#fromClient}. */
     boolean forward(FrontendMessage message) {
-        if (awaitsMemory || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
+        if (awaitsMemory
+                || subscriptions.admission().isWaiting()
+                || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
             return false;
         }
         resumeBelow = Integer.MAX_VALUE;
@@ -86,8 +88,13 @@ final class RequestForwarder {
             return forwardBind(bind) || awaitAnswers(1);
         }
         if (message instanceof FrontendMessage.Execute execute) {
-            forwardExecute(execute);
-        } else if (message instanceof FrontendMessage.Terminate) {
+            return forwardExecute(execute);
+        }
+        if (message instanceof FrontendMessage.Terminate) {
+            // A commit that is still to be forwarded must not end with the connection.
+            if (options.forwards(connection.parameters()) && pipeline.awaitsAnswers()) {
+                return awaitAnswers(1);
+            }
             connection.toServer(message.frame());
         } else {
             Request request = request(message.frame(), Origin.CLIENT, List.of());
@@ -124,7 +131,7 @@ final class RequestForwarder {
         try {
             boolean sent = forwardSql(sql);
             memoryRetries = 0;
-            return sent || awaitAnswers(1);
+            return sent;
         } catch (Refusal refusal) {
             if (refusal.reason() != Cause.OUT_OF_MEMORY
                     || sql.frame().length() <= ConnectionPair.LONG_MESSAGE
@@ -137,16 +144,17 @@ final class RequestForwarder {
         }
     }
 
-    /** False, here and below, if earlier requests must be answered first. */
+    /** False, here and below, if the message has to wait. */
     private boolean forwardSql(FrontendMessage.Sql sql) {
         Script script = Script.parse(
                 sql.frame().body(),
                 sql.start(),
                 sql.end(),
                 connection.parameters().dialect(),
+                options.forwards(connection.parameters()),
                 connection.memory()::reserve);
         if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
-            return false;
+            return awaitAnswers(1);
         }
         Planner.Planned planned;
         Request request;
@@ -154,12 +162,18 @@ final class RequestForwarder {
             planned = planner.parse(parse, script);
             request = request(sql.frame(), Origin.CLIENT, List.of());
             request.statement = parse.statement();
-            preparedAny |= script.has(Command.ReadChannels.class) || script.has(Command.Subscribe.class);
+            preparedAny |= script.readsChannels() || script.has(Command.Subscribe.class);
         } else {
             List<String> listens =
                     listensOf(script.steps().stream().map(Script.Step::command).toList());
-            planned = planner.query((FrontendMessage.Query) sql, script, pipeline::resolve);
+            ListenAdmission.Verdict verdict = subscriptions.admission().admit(listens);
+            if (verdict == ListenAdmission.Verdict.WAIT) {
+                return false;
+            }
+            planned = planner.query(
+                    (FrontendMessage.Query) sql, script, verdict == ListenAdmission.Verdict.REFUSE, pipeline::resolve);
             request = request(sql.frame(), Origin.CLIENT, listens);
+            request.statements = script.count();
         }
         request.plan = planned.plan();
         send(planned.message(), request);
@@ -169,20 +183,20 @@ final class RequestForwarder {
     /** Earlier requests may change the channels that a Query reads, what it executes, or how any text is read. */
     private boolean dependsOnEarlierRequests(FrontendMessage.Sql sql, Script script) {
         if (sql instanceof FrontendMessage.Query
-                && (script.has(Command.ReadChannels.class) || (preparedAny && script.has(Command.Execute.class)))) {
+                && (script.readsChannels() || (preparedAny && script.has(Command.Execute.class)))) {
             return true;
         }
         byte[] text = sql.frame().body();
         return !Script.isPortable(text, sql.start(), sql.end())
                 && (!script.steps().isEmpty()
                         || Script.mentions("listen", text, sql.start(), sql.end())
-                        || (options.notifyViaWal() && Script.mentions("notify", text, sql.start(), sql.end())));
+                        || ((options.notifyViaWal() || options.forwarder() != null)
+                                && Script.mentions("notify", text, sql.start(), sql.end())));
     }
 
     private boolean forwardBind(FrontendMessage.Bind bind) {
         if (preparedAny
-                && pipeline.possibleStatements(bind.statement()).stream()
-                        .anyMatch(Command.ReadChannels.class::isInstance)) {
+                && pipeline.possibleStatements(bind.statement()).stream().anyMatch(Command.Calling::readsChannels)) {
             if (pipeline.awaitsAnswers()) {
                 return false;
             }
@@ -199,12 +213,17 @@ final class RequestForwarder {
         return true;
     }
 
-    private void forwardExecute(FrontendMessage.Execute execute) {
+    private boolean forwardExecute(FrontendMessage.Execute execute) {
         Message message = execute.frame();
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
-        Request request = request(message, Origin.CLIENT, preparedAny ? listensOf(withExecuted(possible)) : List.of());
+        List<String> listens = preparedAny ? listensOf(withExecuted(possible)) : List.of();
+        ListenAdmission.Verdict verdict = subscriptions.admission().admit(listens);
+        if (verdict == ListenAdmission.Verdict.WAIT) {
+            return false;
+        }
+        Request request = request(message, Origin.CLIENT, listens);
         request.portal = execute.portal();
-        if (subscriptions.outage() != null
+        if (verdict == ListenAdmission.Verdict.REFUSE
                 && possible.get(possible.size() - 1) instanceof Command.Subscribe subscribe
                 && subscribe.listens()) {
             request.plan =
@@ -212,6 +231,7 @@ final class RequestForwarder {
             message = message.splice(0, message.read().skipString(), Planner.NO_SUCH_PORTAL.getBytes(US_ASCII));
         }
         send(message, request);
+        return true;
     }
 
     /** Puts in place of each EXECUTE whatever it could run. */

@@ -60,6 +60,8 @@ final class ResponseForwarder {
             case Backend.ROW_DESCRIPTION, Backend.COPY_IN_RESPONSE, Backend.FUNCTION_CALL_RESPONSE -> 0;
             case Backend.NOTICE_RESPONSE -> origin() == Origin.CLIENT ? MessageLimits.ofReport(length) : length;
             case Backend.DATA_ROW -> origin() == Origin.CLIENT ? Framer.OPAQUE : length;
+            case Backend.NOTIFICATION_RESPONSE ->
+                serverChannels.mayRepeatTheFeed() ? MessageLimits.ofReport(length) : Framer.OPAQUE;
             default -> Framer.OPAQUE;
         };
     }
@@ -70,6 +72,13 @@ final class ResponseForwarder {
             ready(ready);
         } else if (message instanceof BackendMessage.ParameterStatus status) {
             hold(status);
+        } else if (message instanceof BackendMessage.NotificationResponse notification) {
+            if (!subscriptions
+                    .listener()
+                    .channels()
+                    .contains(notification.channel(connection.parameters().encoding()))) {
+                connection.toClient(notification.frame());
+            }
         } else if (message instanceof BackendMessage.ErrorResponse error) {
             Message outgoing = failed(error);
             if (origin != Origin.BACKGROUND || error.fatal()) {
@@ -99,7 +108,8 @@ final class ResponseForwarder {
         return message.frame();
     }
 
-    private Message completed(BackendMessage.CommandComplete complete, Origin origin) {
+    /** Takes a command tag, and returns the one that the client is to be sent. */
+    Message completed(BackendMessage.CommandComplete complete, Origin origin) {
         String tag = complete.tag();
         Request request = pipeline.current();
         Plan.Step step = pipeline.currentStep();
@@ -111,10 +121,16 @@ final class ResponseForwarder {
         if (step.command() instanceof Command.Subscribe subscribe && SUBSCRIBE_TAGS.contains(tag)) {
             transaction.completed(subscribe);
             serverChannels.subscribed(step.form());
+            if (step.form() == Form.AS_UNLISTEN) {
+                subscriptions.warnOfStockOnce();
+            }
             return Backend.commandComplete(subscribe.tag());
         }
         if (step.command() instanceof Command.Notify) {
             return Backend.commandComplete("NOTIFY");
+        }
+        if (step.command() instanceof Command.ShowReadOnly) {
+            return Backend.commandComplete("SHOW");
         }
         switch (tag) {
             case "UNLISTEN" ->
@@ -146,7 +162,7 @@ final class ResponseForwarder {
         }
         transaction.failed();
         return refused && error.sqlState().equals(INVALID_CURSOR_NAME)
-                ? subscriptions.refusal()
+                ? subscriptions.admission().refusal()
                 : withOriginalPosition(error.frame(), plan);
     }
 

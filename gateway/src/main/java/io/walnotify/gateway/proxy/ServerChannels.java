@@ -23,6 +23,9 @@ import java.util.stream.Collectors;
  * <p>A plain LISTEN there goes to both. The sets drift apart in two ways: the server has none of the channels from
  * before a promotion, and the gateway cannot see a LISTEN or UNLISTEN inside a function. So while the session is idle,
  * background queries repair either side. The client is warned of the stretch that it did not hear.
+ *
+ * <p>Where the feed carries stock NOTIFY itself, the server is given no channel, and the gateway only takes over those
+ * that a function has listened to.
  */
 final class ServerChannels implements Listener.HeardDirectly {
     /** How long after other statements the server is asked, and so how often at most. */
@@ -72,7 +75,7 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     @Override
     public boolean test(String channel, long sequence) {
-        return hearsStock() && !sentUnlisten && sequence > repairedAt && !missingOnServer.contains(channel);
+        return listensOnServer() && !sentUnlisten && sequence > repairedAt && !missingOnServer.contains(channel);
     }
 
     long footprint() {
@@ -80,12 +83,19 @@ final class ServerChannels implements Listener.HeardDirectly {
     }
 
     void subscribed(Plan.Form form) {
-        sentUnlisten |= form == Plan.Form.AS_UNLISTEN && options.keepsServer();
+        sentUnlisten |= form == Plan.Form.AS_UNLISTEN
+                && options.ownsBackend()
+                && !options.hear().stock();
+    }
+
+    /** Whether a function's LISTEN could make the server deliver what the feed does too. */
+    boolean mayRepeatTheFeed() {
+        return options.hear().stock();
     }
 
     /** Notes a statement that could have called a function. */
     void scheduleCheck() {
-        if (hearsStock() && check == Check.NOT_NEEDED) {
+        if (options.looksForFunctionListens(connection.parameters()) && check == Check.NOT_NEEDED) {
             check = Check.SCHEDULED;
             connection.schedule(DELAY, () -> check = Check.DUE);
         }
@@ -93,7 +103,7 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     /** Starts a background query if one is called for. The session must be idle. */
     void whileIdle() {
-        if (sentUnlisten && hearsStock()) {
+        if (sentUnlisten && listensOnServer()) {
             sentUnlisten = false;
             missingOnServer.addAll(listener.channels());
         }
@@ -141,9 +151,13 @@ final class ServerChannels implements Listener.HeardDirectly {
         Set<String> added = new LinkedHashSet<>();
         rows.forEach(hex -> added.add(new String(HexFormat.of().parseHex(hex), UTF_8)));
         Set<String> removed = listener.channels().stream()
-                .filter(channel -> !added.contains(channel) && !missingOnServer.contains(channel))
+                .filter(channel -> listensOnServer() && !added.contains(channel) && !missingOnServer.contains(channel))
                 .collect(Collectors.toSet());
         added.removeIf(listener.channels()::contains);
+        if (!subscriptions.admission().isInForce(added)) {
+            scheduleCheck();
+            return;
+        }
         if (!added.isEmpty() || !removed.isEmpty()) {
             listener.commit(new ChannelDelta(false, added, removed), asked);
             listener.transactionEnded(asked);
@@ -155,8 +169,8 @@ final class ServerChannels implements Listener.HeardDirectly {
         }
     }
 
-    private boolean hearsStock() {
-        return options.hearsStock(connection.parameters());
+    private boolean listensOnServer() {
+        return options.listensOnServer(connection.parameters());
     }
 
     private void warn(String text) {

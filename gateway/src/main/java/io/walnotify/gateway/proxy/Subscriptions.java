@@ -1,7 +1,5 @@
 package io.walnotify.gateway.proxy;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.walnotify.gateway.fanout.ChannelDelta;
@@ -11,12 +9,12 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
-import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.source.ServerIdentity;
 import io.walnotify.gateway.sql.Command;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,14 +22,14 @@ import org.jspecify.annotations.Nullable;
  * writes its notifications.
  */
 public final class Subscriptions {
-    private static final String NOT_IN_PREREQUISITE_STATE = "55000";
 
     /** After this much, a fast reader that is far behind waits until the event loop has served the others. */
     private static final int MOST_AT_ONCE = 1 << 20;
 
     private static final String OTHER_SERVER =
             "This connection has reached another server than the gateway's feed, so it could hear "
-                    + "ahead of its data. Connect again, or give the gateway one server's own address in --db.";
+                    + "ahead of its data. Connect again, or give the gateway one server's own address in --db. "
+                    + "With --server, connections must reach that server or its primary.";
 
     private final ConnectionPair connection;
     private final SubscriberRegistry registry;
@@ -39,14 +37,23 @@ public final class Subscriptions {
     private final Transaction transaction = new Transaction(this::commit);
     private Listener.Mark answering = new Listener.Mark(0, 0);
 
-    /** Identifies the session's server. Null if it is not known, or does not matter. */
-    private @Nullable Instant serverStartTime;
+    private final ListenAdmission admission;
+    private boolean warnsOfStock;
 
-    public Subscriptions(ConnectionPair connection, SubscriberRegistry registry) {
+    /** Says whether the session's server shows all that the feed's does. */
+    private Predicate<ServerIdentity> followsFeed = feed -> true;
+
+    Subscriptions(ConnectionPair connection, SubscriberRegistry registry, boolean warnsOfStock) {
         this.connection = connection;
         this.registry = registry;
+        this.warnsOfStock = warnsOfStock;
+        this.admission = new ListenAdmission(connection, registry, this::outage);
         this.listener = new Listener(
                 registry, new Listener.Connection(connection.client().eventLoop(), connection::wake, connection::end));
+    }
+
+    public ListenAdmission admission() {
+        return admission;
     }
 
     public Listener listener() {
@@ -66,30 +73,32 @@ public final class Subscriptions {
         return registry.promotions();
     }
 
-    /** Why LISTEN cannot be served just now, or null if it can. */
-    public @Nullable String outage() {
+    private @Nullable String outage() {
         String outage = registry.outage();
-        return outage == null && isOnOtherServer() ? OTHER_SERVER : outage;
+        if (outage != null) {
+            return "LISTEN is refused while the feed is down. " + outage;
+        }
+        return isOnOtherServer() ? "LISTEN is refused. " + OTHER_SERVER : null;
     }
 
-    void connectedTo(Instant startTime) {
-        serverStartTime = startTime;
+    void connectedTo(Predicate<ServerIdentity> showsAllOf) {
+        followsFeed = showsAllOf;
     }
 
     private boolean isOnOtherServer() {
-        return serverStartTime != null && !serverStartTime.equals(registry.serverStartTime());
+        ServerIdentity feed = registry.server();
+        return feed != null && !followsFeed.test(feed);
     }
 
-    /** The error for a LISTEN that came during an outage, which may be over by now. */
-    public Message refusal() {
-        return Backend.error(
-                "ERROR",
-                NOT_IN_PREREQUISITE_STATE,
-                registry.outage() == null && isOnOtherServer()
-                        ? "LISTEN is refused. " + OTHER_SERVER
-                        : "LISTEN is refused while the feed is down. "
-                                + requireNonNullElse(registry.outage(), "It is back now."),
-                connection.parameters().encoding());
+    /** Call it before the tag of a LISTEN that the server was not given. */
+    public void warnOfStockOnce() {
+        if (warnsOfStock) {
+            warnsOfStock = false;
+            connection.toClient(Backend.warning(
+                    "stock NOTIFY and pg_notify() are not heard here, only walnotify.notify() and relays. To hear them, start "
+                            + "the gateway with --hear both. To turn this warning off, start it with --hear wal.",
+                    connection.parameters().encoding()));
+        }
     }
 
     /** Says which request the following answers belong to, and so when a commit among them could have taken place. */
@@ -104,7 +113,14 @@ public final class Subscriptions {
     }
 
     private void commit(List<Command.Change> changes) {
-        listener.commit(ChannelDelta.of(changes), answering);
+        ChannelDelta delta = ChannelDelta.of(changes);
+        listener.commit(delta, answering);
+        // A LISTEN that is run by EXECUTE cannot be made to fail in the server.
+        if (!admission.isInForce(delta.added())) {
+            throw new Refusal(
+                    Cause.FEED_BROKEN,
+                    "a LISTEN has committed, and the gateway does not hear its channel on the primary.");
+        }
     }
 
     /** Writes until the socket is full. The rest follows when it has room again. */

@@ -1,5 +1,6 @@
 package io.walnotify.gateway.proxy;
 
+import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
@@ -8,18 +9,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The LISTENs and UNLISTENs of the open transaction. They apply in order when it commits, and savepoints undo them. */
+/** The LISTENs, UNLISTENs and forwarded notifications of the open transaction. They apply in order when it commits, and savepoints undo them. */
 public final class Transaction {
     static final int MAX_CHANGES = 200_000;
 
     /** What a change or a savepoint takes of the heap, with its name. */
     private static final int ITEM_FOOTPRINT = 128;
 
-    private record Savepoint(String name, int changes) {}
+    private record Savepoint(String name, int changes, int notifications) {}
 
     private final Consumer<List<Change>> onCommit;
     private final List<Change> changes = new ArrayList<>();
     private final List<Savepoint> savepoints = new ArrayList<>();
+    private List<Outgoing> notifications = new ArrayList<>();
+    private long notificationBytes;
     private boolean failed;
 
     Transaction(Consumer<List<Change>> onCommit) {
@@ -36,7 +39,24 @@ public final class Transaction {
     }
 
     long footprint() {
-        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size());
+        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size()) + notificationBytes;
+    }
+
+    public void add(Outgoing notification) {
+        notifications.add(notification);
+        notificationBytes += notification.footprint();
+    }
+
+    /** Whether a commit has to wait for the primary. */
+    public boolean hasNotifications() {
+        return !failed && !notifications.isEmpty();
+    }
+
+    /** Hands the notifications over for the commit. They count towards the footprint until the transaction ends. */
+    List<Outgoing> takeNotifications() {
+        List<Outgoing> taken = notifications;
+        notifications = new ArrayList<>();
+        return taken;
     }
 
     /** Takes a statement that has succeeded. False if it names a savepoint that is not known, so that it cannot have. */
@@ -54,7 +74,7 @@ public final class Transaction {
             failed = true;
             end();
         } else if (command instanceof Command.Savepoint savepoint) {
-            savepoints.add(new Savepoint(savepoint.name(), changes.size()));
+            savepoints.add(new Savepoint(savepoint.name(), changes.size(), notifications.size()));
         } else if (command instanceof Command.Release release) {
             int index = indexOf(release.name());
             if (index < 0) {
@@ -68,9 +88,17 @@ public final class Transaction {
                 return false;
             }
             truncate(changes, savepoints.get(index).changes());
+            while (notifications.size() > savepoints.get(index).notifications()) {
+                notificationBytes -=
+                        notifications.remove(notifications.size() - 1).footprint();
+            }
             truncate(savepoints, index + 1);
         }
         return true;
+    }
+
+    public boolean hasFailed() {
+        return failed;
     }
 
     public void failed() {
@@ -79,6 +107,11 @@ public final class Transaction {
 
     /** The transaction is over, and has committed unless it had failed. */
     void end() {
+        if (hasNotifications()) {
+            throw new IllegalStateException("A transaction has committed before its notifications were forwarded");
+        }
+        notifications.clear();
+        notificationBytes = 0;
         List<Change> committed = failed ? List.of() : List.copyOf(changes);
         changes.clear();
         savepoints.clear();

@@ -20,6 +20,7 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.auth.AccessRules;
 import io.walnotify.gateway.fanout.FanOutLimits;
 import io.walnotify.gateway.fanout.Feed;
+import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.listenonly.ListenOnly;
 import io.walnotify.gateway.net.ClientTls;
 import io.walnotify.gateway.net.ConnectionMemory;
@@ -28,15 +29,14 @@ import io.walnotify.gateway.net.MemoryBudget;
 import io.walnotify.gateway.net.ServerConnector;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.source.Periodic;
 import io.walnotify.gateway.source.SideConnection;
-import io.walnotify.gateway.source.StalenessLimit;
-import io.walnotify.gateway.source.StalenessMonitor;
-import io.walnotify.gateway.source.WalSource;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -56,11 +56,9 @@ public final class Gateway implements AutoCloseable {
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final ConnectionMemory.Budgets budgets;
     private final SideConnection side;
-    private final @Nullable SideConnection primary;
-    private final @Nullable Duration maxStaleness;
-    private final WalSource source;
-    private final StalenessMonitor monitor;
-    private final Periodic stalenessChecks;
+    private final Sources sources;
+    private final boolean warnsOfStock;
+    private final @Nullable NotifyForwarder forwarder;
     private final Feed feed;
     private final ClientAcceptor acceptor;
     private final @Nullable ListenOnly listenOnly;
@@ -69,29 +67,43 @@ public final class Gateway implements AutoCloseable {
     private volatile boolean closed;
 
     public Gateway(FeedOptions from, AccessRules access, Limits limits, SessionOptions options) {
-        DatabaseUrl server = from.server();
-        ServerConnector connector = new ServerConnector(server);
-        MemoryShares shares = MemoryShares.of(Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory());
+        DatabaseUrl clientsServer =
+                options.server() == null ? from.server() : options.server().withDefaultsFrom(from.server());
+        ServerConnector connector = new ServerConnector(clientsServer, options.server() == null ? "--db" : "--server");
+        MemoryShares shares =
+                MemoryShares.of(Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.heard());
         budgets = new ConnectionMemory.Budgets(
                 new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
                 new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
-        side = new SideConnection(server);
-        primary = from.primary() == null
-                ? null
-                : new SideConnection(from.primary().withDefaultsFrom(server));
-        maxStaleness = from.maxStaleness();
-        source = new WalSource(server, from.primary(), from.gapKey());
-        monitor = new StalenessMonitor(source, side, primary);
-        stalenessChecks = new Periodic("walnotify-staleness", StalenessMonitor.INTERVAL, monitor::check, this::fail);
-        feed = new Feed(
-                maxStaleness == null ? source : new StalenessLimit(source, monitor::staleness, maxStaleness),
-                new FanOutLimits(limits.maxLag(), shares.log()),
-                this::fail);
+        side = new SideConnection(from.server());
+        sources = new Sources(from, side, this::fail);
+        warnsOfStock = from.hear() == null;
+        feed = new Feed(sources.source(), new FanOutLimits(limits.maxLag(), shares.log()), this::fail);
+        forwarder = options.forwardNotify()
+                ? new NotifyForwarder(from.server(), from.completePrimary(), from.heard(), options.notifyViaWal())
+                : null;
         listenOnly = options.listenOnly().isPresent()
                 ? new ListenOnly(side, options.listenOnly().getAsInt(), this::fail)
                 : null;
-        SessionFactory sessions =
-                new SessionFactory(access, limits, options, connector, feed.registry(), stats, listenOnly);
+        boolean ownsBackend = listenOnly == null && options.server() == null;
+        SessionFactory sessions = new SessionFactory(
+                access,
+                limits,
+                new SessionFactory.Served(
+                        clientsServer.database(),
+                        options.server() == null ? null : from.server().database(),
+                        options.reportReadWrite()),
+                new ProxyOptions(
+                        limits.maxMessage(),
+                        from.heard(),
+                        warnsOfStock,
+                        options.notifyViaWal(),
+                        ownsBackend,
+                        forwarder),
+                connector,
+                feed.registry(),
+                stats,
+                listenOnly);
         acceptor = new ClientAcceptor(access, limits, budgets, stats, connector, sessions);
         ClientTls tls = access.tls();
         certificateChecks = tls == null
@@ -114,8 +126,15 @@ public final class Gateway implements AutoCloseable {
         port = listening;
         InetSocketAddress bound = (InetSocketAddress) listening.localAddress();
         String where = NetUtil.toSocketAddressString(bound);
+        if (forwarder != null) {
+            forwarder.check(side);
+        }
         CompletableFuture<?> ready = feed.start();
-        stalenessChecks.start();
+        sources.startChecks();
+        if (warnsOfStock) {
+            LOG.warn("Stock NOTIFY and pg_notify() are not heard on a standby, with --listen-only or with --server. "
+                    + "Add --hear both to hear them, or --hear wal to turn this warning off");
+        }
         if (listenOnly != null) {
             listenOnly.start();
         }
@@ -181,20 +200,24 @@ public final class Gateway implements AutoCloseable {
     }
 
     public Duration staleness() {
-        return monitor.staleness().age();
+        return sources.staleness();
     }
 
     public Duration decodingDelay() {
-        return source.decodingDelay();
+        return sources.decodingDelay();
     }
 
     public boolean isTooStale() {
-        return maxStaleness != null && staleness().compareTo(maxStaleness) > 0;
+        return sources.isTooStale();
     }
 
     /** Whether the server is there, and keeps the feed from starting. */
     public boolean isFeedWaiting() {
-        return source.isWaiting();
+        return sources.isWaiting();
+    }
+
+    public Optional<NotifyForwarder> forwarder() {
+        return Optional.ofNullable(forwarder);
     }
 
     public ConnectionStats stats() {
@@ -223,8 +246,8 @@ public final class Gateway implements AutoCloseable {
                 Cause.SHUTDOWN,
                 failure.isDone() ? "the gateway has failed; its log says why" : "the gateway is shutting down");
         clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
-        stalenessChecks.close();
         feed.close();
+        sources.close();
         if (listenOnly != null) {
             listenOnly.close();
         }
@@ -234,8 +257,6 @@ public final class Gateway implements AutoCloseable {
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
         side.close();
-        if (primary != null) {
-            primary.close();
-        }
+        forwarder().ifPresent(NotifyForwarder::close);
     }
 }

@@ -30,25 +30,34 @@ import org.jspecify.annotations.Nullable;
 record SessionFactory(
         AccessRules access,
         Limits limits,
-        SessionOptions options,
+        Served served,
+        ProxyOptions options,
         ServerConnector connector,
         SubscriberRegistry registry,
         ConnectionStats stats,
         @Nullable ListenOnly listenOnly) {
+    /**
+     * The sessions whose LISTEN the gateway serves.
+     *
+     * @param database the name that they ask for
+     * @param feedDatabase null unless connections go to another URL than the feed's, where a name may be a pooler's alias
+     */
+    record Served(String database, @Nullable String feedDatabase, boolean reportReadWrite) {}
+
     void open(SocketChannel client, Startup startup, ConnectionMemory memory, LoginDeadline deadline) {
-        boolean served = startup.database().equals(options.database()) && !startup.isReplication();
-        if (listenOnly != null && !served) {
+        boolean isServed = startup.database().equals(served.database()) && !startup.isReplication();
+        if (listenOnly != null && !isServed) {
             throw new Refusal(
                     Cause.NOT_SERVED,
                     "this gateway is listen-only, and serves only ordinary sessions in its own database");
         }
         ConnectionPair connection =
-                new ConnectionPair(client, new SessionParameters(options.reportReadWrite()), memory, stats);
+                new ConnectionPair(client, new SessionParameters(served.reportReadWrite()), memory, stats);
         var login = new AuthenticationRelay.Login(client.remoteAddress(), startup.user());
         AuthenticationRelay authentication = new AuthenticationRelay(connection, access, stats, login, () -> {
             deadline.stop();
             ConnectedClient.loggedIn(client, startup);
-            return served ? serve(connection, startup) : new PassThroughSession(connection, options.database());
+            return isServed ? serve(connection, startup) : new PassThroughSession(connection, served.database());
         });
         if (listenOnly == null) {
             connection.open(authentication, connector.connect(client.eventLoop()), startup);
@@ -65,15 +74,12 @@ record SessionFactory(
     }
 
     private Session serve(ConnectionPair connection, Startup startup) {
-        ProxySession proxy = new ProxySession(
-                connection,
-                registry,
-                new ProxyOptions(limits.maxMessage(), options.notifyViaWal(), listenOnly == null));
+        ProxySession proxy = new ProxySession(connection, registry, options);
         ConnectedClient.listensWith(connection.client(), proxy.subscriptions().listener());
         if (listenOnly != null) {
-            return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), limits.maxMessage());
+            return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), options);
         }
-        proxy.identifyServer();
+        proxy.identifyServer(served.feedDatabase());
         return proxy;
     }
 }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The gateway's own connection to a server, for its periodic checks. It connects when needed. Any thread may use it. */
+/** The gateway's own connection to a server, for its own queries. It connects when needed. Any thread may use it. */
 public final class SideConnection implements AutoCloseable {
     /** Asks the server something. */
     @FunctionalInterface
@@ -20,7 +20,7 @@ public final class SideConnection implements AutoCloseable {
 
     /** Turns the current row into a value. */
     @FunctionalInterface
-    interface Row<T> {
+    public interface Row<T> {
         T read(ResultSet row) throws SQLException;
     }
 
@@ -51,7 +51,8 @@ public final class SideConnection implements AutoCloseable {
         }
     }
 
-    <T> T row(String action, String sql, Row<T> reader) {
+    /** Runs a query that gives one row. */
+    public <T> T row(String action, String sql, Row<T> reader) {
         return query(action, open -> {
             try (PreparedStatement statement = open.prepareStatement(sql);
                     ResultSet rows = statement.executeQuery()) {

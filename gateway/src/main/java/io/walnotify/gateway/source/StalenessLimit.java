@@ -4,7 +4,10 @@ import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +48,16 @@ public final class StalenessLimit implements NotificationSource {
             events.add(ready);
         }
         return events;
+    }
+
+    @Override
+    public CompletableFuture<?> subscribe(Collection<String> channels) {
+        return source.subscribe(channels);
+    }
+
+    @Override
+    public void unsubscribeUnless(Predicate<String> hasListeners) {
+        source.unsubscribeUnless(hasListeners);
     }
 
     @Override

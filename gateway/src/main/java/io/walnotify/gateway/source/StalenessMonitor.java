@@ -34,7 +34,7 @@ public final class StalenessMonitor {
 
     private record Seen(StalenessEstimator.Server server, Instant startTime) {}
 
-    private final WalSource source;
+    private final @Nullable WalSource source;
     private final SideConnection server;
     private final @Nullable SideConnection primary;
     private final StalenessEstimator estimator = new StalenessEstimator(System.nanoTime());
@@ -44,7 +44,8 @@ public final class StalenessMonitor {
     private boolean primaryFailed;
     private boolean standby = true;
 
-    public StalenessMonitor(WalSource source, SideConnection server, @Nullable SideConnection primary) {
+    /** Without a {@code source}, notifications wait for nothing but the server's replay. */
+    public StalenessMonitor(@Nullable WalSource source, SideConnection server, @Nullable SideConnection primary) {
         this.source = source;
         this.server = server;
         this.primary = primary;
@@ -70,7 +71,7 @@ public final class StalenessMonitor {
                                     Lsn.parse(row.getString(3)),
                                     row.getBoolean(4)),
                             StartTime.parse(row.getString(5))));
-            WalSource.Reached feed = source.reached();
+            WalSource.Reached feed = source == null ? null : source.reached();
             if (feed != null && !feed.serverStartTime().equals(seen.startTime())) {
                 // The host's name stands for several servers, and the next connection may lead to the feed's.
                 server.close();

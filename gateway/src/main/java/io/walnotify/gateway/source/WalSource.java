@@ -107,7 +107,8 @@ public final class WalSource implements NotificationSource {
         Instant server = stream.serverStartTime().orElseThrow();
         Reached before = reached;
         if (before == null || !before.serverStartTime().equals(server)) {
-            translated.add(new SourceEvent.Ready(server));
+            translated.add(new SourceEvent.Ready(
+                    new ServerIdentity(events.get(0).position().systemId(), server)));
         }
         if (state != State.STREAMING) {
             Position start = events.get(0).position();

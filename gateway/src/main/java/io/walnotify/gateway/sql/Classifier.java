@@ -25,7 +25,7 @@ final class Classifier {
         this.limit = limit;
     }
 
-    Command classify(List<Token> head, List<Span> channelCalls) {
+    Command classify(List<Token> head, List<Call> calls) {
         if (at(head, 0, "listen", "unlisten")) {
             Change change = change(head);
             return change == null
@@ -63,9 +63,20 @@ final class Classifier {
         if (deallocated != null) {
             return new Command.Deallocate(deallocated);
         }
-        // Not in a view or a function, which would keep the answer.
-        boolean query = !channelCalls.isEmpty() && at(head, 0, "select", "with", "values", "(");
-        return query ? new Command.ReadChannels(channelCalls) : Command.OTHER;
+        if (head.size() == 2 && at(head, 0, "show") && at(head, 1, "transaction_read_only")) {
+            return new Command.ShowReadOnly();
+        }
+        return calls.isEmpty() ? Command.OTHER : calling(head, calls);
+    }
+
+    /** A view or a function would keep the replacement. So would PREPARE, which is wrong only for the channels. */
+    private Command calling(List<Token> head, List<Call> calls) {
+        boolean query = at(head, 0, "select", "with", "values", "(");
+        boolean runsQuery = at(head, 0, "prepare", "declare", "explain", "copy");
+        List<Call> replaced = calls.stream()
+                .filter(call -> query || (runsQuery && call.function() != Call.Function.PG_LISTENING_CHANNELS))
+                .toList();
+        return replaced.isEmpty() ? Command.OTHER : new Command.Calling(replaced);
     }
 
     /** A prepared statement's name as the protocol's messages give it: with a character for each of the client's bytes. */
@@ -91,6 +102,7 @@ final class Classifier {
         int payloadTokens = head.size() - comma - 1;
         boolean escaped = payloadTokens == 3 && at(head, comma + 2, "uescape") && isString(head.get(comma + 3));
         if (channel == null
+                || channel.isEmpty()
                 || (comma < head.size() && !((payloadTokens == 1 || escaped) && isString(head.get(comma + 1))))) {
             return Command.OTHER;
         }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a statement means for the channels that a session listens to. */
+/** What a statement means for a session's channels and notifications. */
 public sealed interface Command {
     Command OTHER = new Other();
 
@@ -59,8 +59,17 @@ public sealed interface Command {
     /** ROLLBACK TO. */
     record RollbackTo(String name) implements Command {}
 
-    /** A query that calls {@code pg_listening_channels()}, at these places. */
-    record ReadChannels(List<Span> calls) implements Command {}
+    /** A statement with calls that the gateway replaces, in the order of the text. */
+    record Calling(List<Call> calls) implements Command {
+        /** Whether a command calls {@code pg_listening_channels()}. */
+        public static boolean readsChannels(Command command) {
+            return command instanceof Calling calling
+                    && calling.calls.stream().anyMatch(call -> call.function() == Call.Function.PG_LISTENING_CHANNELS);
+        }
+    }
+
+    /** {@code SHOW transaction_read_only}. */
+    record ShowReadOnly() implements Command {}
 
     /** EXECUTE without arguments. It can run what the protocol has prepared, which may be any of the others. */
     record Execute(String statement) implements Command {}

@@ -20,15 +20,23 @@ public record Script(List<Step> steps, int count, long footprint) {
     /** No statement that matters here has more tokens. */
     private static final int HEAD = 8;
 
-    /** {@code reserve} is told the bytes of heap before they are taken, and may throw. */
-    public static Script parse(byte[] text, int start, int end, Dialect dialect, LongConsumer reserve) {
+    /**
+     * Splits a range of the text.
+     *
+     * @param findsNotify whether the calls of functions that notify are looked for
+     * @param reserve told the bytes of heap before they are taken, and may throw
+     */
+    public static Script parse(
+            byte[] text, int start, int end, Dialect dialect, boolean findsNotify, LongConsumer reserve) {
         Lexer lexer = new Lexer(text, start, end, dialect);
         List<Step> steps = new ArrayList<>();
         StatementLimit limit = new StatementLimit(reserve);
+        Classifier classifier = new Classifier(text, dialect, limit);
         int count = 0;
         for (Token first = lexer.next(); first != null; first = lexer.next()) {
             if (!first.is(text, ";")) {
-                Step step = statement(count++, first, lexer, text, dialect, limit);
+                Step step =
+                        statement(count++, first, lexer, text, classifier, new CallFinder(text, limit, findsNotify));
                 if (!(step.command() instanceof Command.Other)) {
                     limit.count();
                     steps.add(step);
@@ -40,9 +48,8 @@ public record Script(List<Step> steps, int count, long footprint) {
 
     /** A semicolon ends a statement except in parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body. */
     private static Step statement(
-            int index, Token first, Lexer lexer, byte[] text, Dialect dialect, StatementLimit limit) {
+            int index, Token first, Lexer lexer, byte[] text, Classifier classifier, CallFinder calls) {
         List<Token> head = new ArrayList<>(HEAD);
-        ChannelCalls calls = new ChannelCalls(text, limit);
         int depth = 0;
         boolean inBody = false;
         boolean betweenBodyStatements = false;
@@ -64,9 +71,9 @@ public record Script(List<Step> steps, int count, long footprint) {
             if (head.size() < HEAD) {
                 head.add(token);
             }
-            calls.see(token);
+            calls.see(token, depth);
         }
-        Command command = new Classifier(text, dialect, limit).classify(head, calls.found());
+        Command command = classifier.classify(head, calls.found());
         return new Step(index, new Span(first.start(), last.end()), command);
     }
 
@@ -101,5 +108,9 @@ public record Script(List<Step> steps, int count, long footprint) {
 
     public boolean has(Class<? extends Command> kind) {
         return steps.stream().anyMatch(step -> kind.isInstance(step.command()));
+    }
+
+    public boolean readsChannels() {
+        return steps.stream().anyMatch(step -> Command.Calling.readsChannels(step.command()));
     }
 }

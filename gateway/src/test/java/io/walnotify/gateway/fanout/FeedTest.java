@@ -9,7 +9,6 @@ import io.walnotify.gateway.source.NotificationSource;
 import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -43,7 +42,7 @@ class FeedTest {
         assertThat(feed.registry().outage()).isEqualTo("A transaction is open.");
         assertThat(ready).isNotDone();
 
-        script.add(() -> new SourceEvent.Ready(Instant.EPOCH));
+        script.add(() -> ScriptedFeed.READY);
         assertThat(ready).succeedsWithin(Duration.ofMinutes(1));
         assertThat(feed.registry().outage()).isNull();
     }
@@ -51,7 +50,7 @@ class FeedTest {
     @Test
     void whateverEndsItsThreadIsReported() throws InterruptedException {
         OutOfMemoryError error = new OutOfMemoryError();
-        script.add(() -> new SourceEvent.Ready(Instant.EPOCH));
+        script.add(() -> ScriptedFeed.READY);
         feed.start();
 
         script.add(() -> {

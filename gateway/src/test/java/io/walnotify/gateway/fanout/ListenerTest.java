@@ -206,7 +206,7 @@ class ListenerTest {
         Listener.Mark request = late.begin("a");
         feed.dispatch(new SourceEvent.Unavailable(Cause.FEED_BROKEN, "It was cut."));
         assertThat(feed.registry.outage()).isEqualTo("It was cut.");
-        feed.dispatch(new SourceEvent.Ready(Instant.EPOCH));
+        feed.dispatch(ScriptedFeed.READY);
         feed.commit("a", "after the hole");
 
         assertThat(client.endedBy).hasMessageContaining("may be missed. It was cut.");

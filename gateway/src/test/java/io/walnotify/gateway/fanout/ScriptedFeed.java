@@ -4,15 +4,19 @@ import io.walnotify.Gap;
 import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.gateway.source.ServerIdentity;
 import io.walnotify.gateway.source.SourceEvent;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 
 /** A feed without a source or a thread: the test gives it events, and its clocks move only when the test says so. */
 public final class ScriptedFeed {
+    static final SourceEvent READY = new SourceEvent.Ready(new ServerIdentity(1, Instant.EPOCH));
+
     private static final Position POSITION = new Position(1, 1, new Lsn(1), 1);
 
     public final SubscriberRegistry registry;
@@ -22,9 +26,11 @@ public final class ScriptedFeed {
     public ScriptedFeed(long maxLag, long capacity) {
         FanOutLimits limits = new FanOutLimits(maxLag, capacity);
         registry = new SubscriberRegistry(
-                limits, () -> Duration.between(Instant.EPOCH, now).toNanos());
+                limits,
+                () -> Duration.between(Instant.EPOCH, now).toNanos(),
+                channels -> CompletableFuture.completedFuture(null));
         dispatcher = new Dispatcher(registry, limits, () -> now);
-        dispatch(new SourceEvent.Ready(Instant.EPOCH));
+        dispatch(READY);
     }
 
     void pass(Duration time) {
@@ -51,7 +57,7 @@ public final class ScriptedFeed {
 
     /** The same without waiting for the wake-ups, for listeners whose event loop runs on the test's own thread. */
     public void append(String channel, String payload) {
-        var content = Content.Encoded.of(((SourceEvent.Notified) notified(channel, payload)).notification());
+        var content = Content.Encoded.of(7, channel, payload, false, POSITION);
         List<Subscriber> toWake = new ArrayList<>();
         registry.append(channel, content, true, false, toWake);
         toWake.forEach(subscriber -> subscriber.connection.loop().execute(subscriber.connection.wake()));

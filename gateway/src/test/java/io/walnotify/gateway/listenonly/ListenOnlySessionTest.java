@@ -14,6 +14,7 @@ import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
+import io.walnotify.gateway.source.Hear;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -34,8 +35,8 @@ class ListenOnlySessionTest {
     private final EmbeddedPair sockets = new EmbeddedPair(own -> {
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
-        ProxySession proxy = new ProxySession(own.pair, feed.registry, new ProxyOptions(1 << 20, false, false));
-        return new AttachedSession(own.pair, proxy, TIMEOUT, 1 << 20);
+        ProxyOptions options = new ProxyOptions(1 << 20, Hear.WAL, false, false, false, null);
+        return new AttachedSession(own.pair, new ProxySession(own.pair, feed.registry, options), TIMEOUT, options);
     });
 
     @Test
@@ -68,7 +69,7 @@ class ListenOnlySessionTest {
         sockets.pass(Duration.ofSeconds(2));
 
         sockets.clientSends(
-                query("BEGIN; LISTEN a"), query("SELECT 1"), query("LISTEN b"), query("COMMIT"), query("LISTEN c"));
+                query("BEGIN; LISTEN a"), query("TABLE t"), query("LISTEN b"), query("COMMIT"), query("LISTEN c"));
         Stream.of("a", "b", "c").forEach(channel -> feed.append(channel, "hello"));
 
         assertThat(String.join(", ", sockets.toClient()))

@@ -16,6 +16,7 @@ import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Frontend;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
+import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.SourceEvent;
 import java.time.Duration;
 import java.util.Collections;
@@ -37,7 +38,8 @@ class ProxySessionTest {
     private final EmbeddedPair sockets = new EmbeddedPair(own -> {
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
-        return new ProxySession(own.pair, feed.registry, new ProxyOptions(16 << 20, false, true));
+        return new ProxySession(
+                own.pair, feed.registry, new ProxyOptions(16 << 20, Hear.WAL, false, false, true, null));
     });
 
     @Test

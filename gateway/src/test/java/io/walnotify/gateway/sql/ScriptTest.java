@@ -87,9 +87,9 @@ class ScriptTest {
         byte[] text = ("LISTEN " + "é".repeat(70)).getBytes(UTF_8);
         Dialect latin = new Dialect(Encoding.UTF8, Encoding.named("LATIN1"), true);
 
-        assertThat(changesOf(Script.parse(text, 0, text.length, STANDARD, bytes -> {})))
+        assertThat(changesOf(Script.parse(text, 0, text.length, STANDARD, false, bytes -> {})))
                 .containsExactly(new Change(true, "é".repeat(31)));
-        assertThat(changesOf(Script.parse(text, 0, text.length, latin, bytes -> {})))
+        assertThat(changesOf(Script.parse(text, 0, text.length, latin, false, bytes -> {})))
                 .containsExactly(new Change(true, "é".repeat(63)));
     }
 
@@ -98,9 +98,11 @@ class ScriptTest {
         byte[] text = "SELECT '\\'; LISTEN x; --'".getBytes(UTF_8);
         Dialect old = new Dialect(Encoding.UTF8, Encoding.UTF8, false);
 
-        assertThat(Script.parse(text, 0, text.length, STANDARD, bytes -> {}).count())
+        assertThat(Script.parse(text, 0, text.length, STANDARD, false, bytes -> {})
+                        .count())
                 .isEqualTo(2);
-        assertThat(Script.parse(text, 0, text.length, old, bytes -> {}).count()).isOne();
+        assertThat(Script.parse(text, 0, text.length, old, false, bytes -> {}).count())
+                .isOne();
     }
 
     @Test
@@ -134,9 +136,11 @@ class ScriptTest {
             int end = random.nextInt(text.length + 1);
             Dialect dialect = new Dialect(Encoding.named(encoding), Encoding.UTF8, random.nextBoolean());
 
-            Script script = Script.parse(text, 0, end, dialect, bytes -> {});
+            Script script = Script.parse(text, 0, end, dialect, false, bytes -> {});
 
-            assertThat(script).as(sql).isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect, bytes -> {}));
+            assertThat(script)
+                    .as(sql)
+                    .isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect, false, bytes -> {}));
             Rewrite rewrite = new Rewrite(text, 0, dialect.client());
             for (Script.Step step : script.steps()) {
                 assertThat(step.span().end()).isBetween(step.span().start() + 1, end);
@@ -156,6 +160,6 @@ class ScriptTest {
 
     private static Script parse(String sql) {
         byte[] text = sql.getBytes(UTF_8);
-        return Script.parse(text, 0, text.length, STANDARD, bytes -> {});
+        return Script.parse(text, 0, text.length, STANDARD, false, bytes -> {});
     }
 }

@@ -2,6 +2,7 @@ package io.walnotify.it.adoption;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.walnotify.Notification;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -49,9 +51,18 @@ class ManualIT {
     @AutoClose
     private final Postgres primary = Shared.SANDBOX.primary();
 
+    @AutoClose
+    private final Postgres standby = Shared.SANDBOX.standbyOf(primary);
+
     private final Database app = new Database(primary, "app");
-    private final Map<String, String> addresses =
-            new HashMap<>(Map.of("primary/", "127.0.0.1:" + primary.port() + "/", "-h primary", "-h 127.0.0.1"));
+    private final Map<String, String> addresses = new HashMap<>(Map.of(
+            "primary/", "127.0.0.1:" + primary.port() + "/",
+            "-h primary", "-h 127.0.0.1",
+            "standby/", "127.0.0.1:" + standby.port() + "/",
+            "//primary ", "//127.0.0.1:" + primary.port() + " ",
+            " 6432", " " + Shared.SANDBOX.freePort(),
+            " 6433", " " + Shared.SANDBOX.freePort()));
+    private String lastOutput = "";
     private final Map<String, Program> running = new LinkedHashMap<>();
 
     @TempDir
@@ -81,17 +92,19 @@ class ManualIT {
                         .replace("primary:5432", "127.0.0.1:" + primary.port()));
         List<MatchResult> blocks = blocks("README.md");
         // The one is run by DemoIT, and the other runs this.
-        assertThat(lines(blocks.get(1)))
+        assertThat(lines(blocks.get(0)))
                 .extracting(line -> line.replaceFirst(" +#.*", ""))
                 .containsExactly("bin/walnotify demo", "mvn verify");
 
-        blocks.subList(2, blocks.size()).forEach(this::run);
+        run(blocks.get(1));
+        assertThat(lastOutput).contains("Asynchronous notification \"orders\" with payload \"hello\"");
+        blocks.subList(3, blocks.size()).forEach(this::run);
         Wait.withinLimit().until(() -> running.get("tail").stdout().contains("\torders\thello\n"));
         try (Deployment deployment =
                 new Deployment(worker, "walnotify", new Subscription(Shared.kafka(), "walnotify"))) {
             deployment.topics().await("-heartbeat", 1);
             app.execute("CREATE TABLE orders (id int)");
-            run(blocks.get(0));
+            run(blocks.get(2));
             assertThat(deployment.topics().await(".orders", 1).get(0).value()).isEqualTo("{\"id\": 42}");
         }
     }
@@ -99,24 +112,18 @@ class ManualIT {
     @Test
     void theMigration() throws IOException {
         app.execute("CREATE ROLE walnotify SUPERUSER LOGIN PASSWORD '" + PASSWORD + "'");
-        try (Postgres standby = Shared.SANDBOX.standbyOf(primary)) {
-            addresses.putAll(Map.of(
-                    "standby/", "127.0.0.1:" + standby.port() + "/",
-                    "//primary ", "//127.0.0.1:" + primary.port() + " ",
-                    " 6432", " " + Shared.SANDBOX.freePort(),
-                    " 6433", " " + Shared.SANDBOX.freePort()));
-            List<MatchResult> blocks = blocks("docs/migration.md");
-            run(blocks.get(0));
-            try (Receiver receiver = Receiver.of(app);
-                    Client listener = app.connect().execute("LISTEN jobs")) {
-                blocks.subList(1, blocks.size()).forEach(this::run);
+        List<MatchResult> blocks = blocks("docs/migration.md");
+        blocks.subList(0, 2).forEach(this::run);
+        try (Receiver receiver = Receiver.of(app);
+                Client listener = app.connect().execute("LISTEN jobs")) {
+            blocks.subList(2, blocks.size()).forEach(this::run);
 
-                assertThat(receiver.payloads(app))
-                        .containsExactly("by the relay", "by the function", "by the shadow", "by the gateway");
-                assertThat(listener.awaitHeard(1))
-                        .extracting(PGNotification::getParameter)
-                        .containsExactly("by the relay");
-            }
+            assertThat(Stream.generate(receiver::nextNotification).limit(4))
+                    .extracting(Notification::payload)
+                    .containsExactly("by the function", "by the shadow", "by the gateway", "by the relay");
+            assertThat(listener.awaitHeard(1))
+                    .extracting(PGNotification::getParameter)
+                    .containsExactly("by the relay");
         }
     }
 
@@ -139,6 +146,7 @@ class ManualIT {
     }
 
     private void shell(String written) {
+        standby.awaitReplayOf(primary);
         String line = written;
         for (Map.Entry<String, String> address : addresses.entrySet()) {
             line = line.replace(address.getKey(), address.getValue());
@@ -156,7 +164,7 @@ class ManualIT {
         if (READY.containsKey(command)) {
             running.put(running.containsKey(command) ? line : command, Cli.awaitLog(program, READY.get(command)));
         } else {
-            Cli.finish(program).assertSucceeded();
+            lastOutput = Cli.finish(program).assertSucceeded();
         }
     }
 }

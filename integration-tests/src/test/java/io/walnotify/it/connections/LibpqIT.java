@@ -270,8 +270,9 @@ class LibpqIT {
 
     private static String connectionForAClient(Case each) {
         try {
-            var connecting =
-                    new ServerConnector(each.url()).connect(LOOPS.next()).awaitUninterruptibly();
+            var connecting = new ServerConnector(each.url(), "--db")
+                    .connect(LOOPS.next())
+                    .awaitUninterruptibly();
             if (!connecting.isSuccess()) {
                 return "refused: " + connecting.cause();
             }

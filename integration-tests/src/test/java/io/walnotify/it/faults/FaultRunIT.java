@@ -76,7 +76,7 @@ class FaultRunIT {
     }
 
     private void verify(Outcome outcome) throws IOException {
-        List<Violation> violations = Checker.check(outcome.ledger(), outcome.published(), outcome.sessions());
+        List<Violation> violations = outcome.violations();
         log("Done\n" + outcome.summary() + "\nViolations: " + violations.size() + " "
                 + tally(violations.stream().map(Violation::kind)));
         Files.write(

@@ -28,6 +28,9 @@ final class Ledger {
                     INSERT INTO sent VALUES (id, first, channels);
                     FOR i IN 1 .. cardinality(channels) LOOP
                         PERFORM walnotify.notify(channels[i], id || ':' || first + i - 1);
+                        IF current_setting('faults.stock', true) = 'on' THEN
+                            PERFORM pg_notify('stock_' || channels[i], id || ':' || first + i - 1);
+                        END IF;
                     END LOOP;
                 END $$;
 

@@ -28,13 +28,19 @@ final class Listener implements AutoCloseable {
     private final List<Connection> connections = new ArrayList<>();
     private final List<String> endings = new CopyOnWriteArrayList<>();
     private final String bulkChannel;
+    private final String prefix;
     private final Loop loop;
     private volatile boolean stopped;
     private Client client;
     private volatile int latest;
 
-    /** It also listens to {@code bulkChannel}, whose notifications only take up room and are not checked. */
-    Listener(String name, RunningGateway gateway, List<String> channels, String bulkChannel) {
+    /**
+     * It also listens to {@code bulkChannel}, whose notifications only take up room and are not checked.
+     *
+     * @param prefix what it puts before each channel's name
+     */
+    Listener(String name, RunningGateway gateway, String prefix, List<String> channels, String bulkChannel) {
+        this.prefix = prefix;
         this.bulkChannel = bulkChannel;
         this.name = name;
         this.gateway = gateway;
@@ -87,7 +93,7 @@ final class Listener implements AutoCloseable {
                 if (heard.getName().equals(bulkChannel)) {
                     continue;
                 }
-                Note note = Note.parse(heard.getName(), heard.getParameter());
+                Note note = Note.parse(heard.getName().substring(prefix.length()), heard.getParameter());
                 connections.get(connections.size() - 1).notes().add(note);
                 latest = Math.max(latest, note.transaction());
             }
@@ -101,7 +107,7 @@ final class Listener implements AutoCloseable {
 
     private void listen() throws SQLException {
         client = gateway.connect("socketTimeout=10");
-        client.execute(Stream.concat(channels.stream(), Stream.of(bulkChannel))
+        client.execute(Stream.concat(channels.stream().map(prefix::concat), Stream.of(bulkChannel))
                 .map(channel -> "LISTEN " + channel)
                 .collect(Collectors.joining(";")));
         try (Statement statement = client.connection().createStatement();

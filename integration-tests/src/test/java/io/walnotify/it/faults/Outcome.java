@@ -4,6 +4,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The evidence that a run leaves.
@@ -17,6 +19,7 @@ record Outcome(
         Set<Integer> acknowledged,
         List<Published> published,
         List<ListenerSession> sessions,
+        List<ListenerSession> stockSessions,
         List<String> interventions,
         Map<String, Long> endings) {
 
@@ -40,6 +43,7 @@ record Outcome(
                 Acknowledged, and then lost by PostgreSQL in a failover: %,d transactions
                 Topics: %,d records in %,d Kafka transactions
                 Listeners: %,d notifications on %,d connections, ended by SQLSTATE: %s
+                Listeners to stock NOTIFY: %,d notifications on %,d connections
                 Operator actions: %d""",
                 notifications(),
                 ledger.size(),
@@ -52,6 +56,25 @@ record Outcome(
                 sessions.stream().mapToLong(session -> session.notes().size()).sum(),
                 sessions.size(),
                 endings,
+                stockSessions.stream()
+                        .mapToLong(session -> session.notes().size())
+                        .sum(),
+                stockSessions.size(),
                 interventions.size());
+    }
+
+    /** The listeners to stock NOTIFY are owed only what the writers that use it have sent. */
+    List<Violation> violations() {
+        List<Commit> withStock = ledger.stream()
+                .filter(commit -> commit.writer() < Writers.WITH_STOCK)
+                .toList();
+        Set<Integer> ids = withStock.stream().map(Commit::id).collect(Collectors.toSet());
+        List<Published> theirs = published.stream()
+                .filter(record -> ids.contains(record.note().transaction()))
+                .toList();
+        return Stream.of(Checker.check(ledger, published, sessions), Checker.check(withStock, theirs, stockSessions))
+                .flatMap(List::stream)
+                .distinct()
+                .toList();
     }
 }

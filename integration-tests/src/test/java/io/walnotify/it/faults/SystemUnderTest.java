@@ -35,6 +35,7 @@ final class SystemUnderTest implements AutoCloseable {
     private final String connector;
     private final List<RunningGateway> gateways = new ArrayList<>();
     private final List<Listener> listeners = new ArrayList<>();
+    private final List<Listener> stockListeners = new ArrayList<>();
     private final List<Listener> stoppable = new ArrayList<>();
     private final List<String> interventions = new ArrayList<>();
     private final TopicReader topics;
@@ -49,15 +50,20 @@ final class SystemUnderTest implements AutoCloseable {
             RunningGateway gateway = RunningGateway.startProcess(
                     "-Xmx128m " + String.join(" ", Tuning.SHORT_LIVED.jvmOptions()),
                     cluster.uri(proxy),
-                    List.of("--primary", cluster.uri()));
+                    List.of("--primary", cluster.uri(), "--hear", "both"));
             gateways.add(gateway);
             String name = "gateway " + gateways.size();
-            listeners.add(new Listener(name + ", all channels", gateway, Note.CHANNELS, "bulk_none"));
+            listeners.add(new Listener(name + ", all channels", gateway, "", Note.CHANNELS, "bulk_none"));
+            stockListeners.add(new Listener(name + ", stock", gateway, "stock_", Note.CHANNELS, "bulk_none"));
             listeners.add(new Listener(
-                    name + ", one channel", gateway, List.of(Note.CHANNELS.get(gateways.size())), "bulk_none"));
+                    name + ", one channel", gateway, "", List.of(Note.CHANNELS.get(gateways.size())), "bulk_none"));
             for (int i = 0; i < BULK_CHANNELS.size(); i++) {
                 stoppable.add(new Listener(
-                        name + ", stoppable " + (i + 1), gateway, List.of(Note.CHANNELS.get(i)), BULK_CHANNELS.get(i)));
+                        name + ", stoppable " + (i + 1),
+                        gateway,
+                        "",
+                        List.of(Note.CHANNELS.get(i)),
+                        BULK_CHANNELS.get(i)));
             }
         }
         kafka = broker.join();
@@ -129,8 +135,8 @@ final class SystemUnderTest implements AutoCloseable {
         int last = writers.finish();
         awaitDelivery(last);
         awaitStoppable(last);
-        List<ListenerSession> sessions = new ArrayList<>();
-        allListeners().forEach(listener -> sessions.addAll(listener.finish(cluster.failedOverPorts())));
+        List<ListenerSession> sessions = finish(Stream.concat(listeners.stream(), stoppable.stream()));
+        List<ListenerSession> stockSessions = finish(stockListeners.stream());
         Map<String, Long> endings = allListeners()
                 .flatMap(listener -> listener.endings().stream())
                 .collect(Collectors.groupingBy(state -> state, TreeMap::new, Collectors.counting()));
@@ -139,8 +145,14 @@ final class SystemUnderTest implements AutoCloseable {
                 writers.acknowledged(),
                 topics.finish(),
                 sessions,
+                stockSessions,
                 interventions,
                 endings);
+    }
+
+    private List<ListenerSession> finish(Stream<Listener> some) {
+        return some.flatMap(listener -> listener.finish(cluster.failedOverPorts()).stream())
+                .toList();
     }
 
     void saveLogs(Path folder) throws IOException {
@@ -158,7 +170,8 @@ final class SystemUnderTest implements AutoCloseable {
         await("the topics to reach transaction " + transaction, () -> topics.latest() >= transaction);
         await(
                 "the listeners to reach transaction " + transaction,
-                () -> listeners.stream().allMatch(listener -> listener.latest() >= transaction));
+                () -> Stream.concat(listeners.stream(), stockListeners.stream())
+                        .allMatch(listener -> listener.latest() >= transaction));
         stoppable.forEach(listener -> listener.setStopped(false));
     }
 
@@ -169,7 +182,7 @@ final class SystemUnderTest implements AutoCloseable {
     }
 
     private Stream<Listener> allListeners() {
-        return Stream.concat(listeners.stream(), stoppable.stream());
+        return Stream.of(listeners, stockListeners, stoppable).flatMap(List::stream);
     }
 
     private void awaitSlotCopy() {

@@ -19,6 +19,11 @@ import java.util.stream.Stream;
 final class Writers implements AutoCloseable {
     static final int COUNT = 4;
 
+    /** The first so many send everything by stock NOTIFY too. Its lock makes them commit in turn, and the others need not. */
+    static final int WITH_STOCK = 2;
+
+    private static final String BEGIN_WITH_STOCK = "BEGIN; SET LOCAL faults.stock = on";
+
     /** About how many notifications an attempt commits, on average. */
     private static final int MEAN_SIZE = 25;
 
@@ -53,7 +58,11 @@ final class Writers implements AutoCloseable {
         close();
         int id = ids.incrementAndGet();
         primary.get()
-                .execute("BEGIN", send(id, 0, Note.CHANNELS.stream()), "CALL record_commit(" + id + ", 0)", "COMMIT");
+                .execute(
+                        BEGIN_WITH_STOCK,
+                        send(id, 0, Note.CHANNELS.stream()),
+                        "CALL record_commit(" + id + ", 0)",
+                        "COMMIT");
         return id;
     }
 
@@ -97,7 +106,7 @@ final class Writers implements AutoCloseable {
         }
 
         private void transact(int id) {
-            client.execute("BEGIN");
+            client.execute(index < WITH_STOCK ? BEGIN_WITH_STOCK : "BEGIN");
             int sent = 0;
             int kept = 0;
             for (int steps = 1 + random.nextInt(3); steps > 0; steps--) {

@@ -8,26 +8,35 @@ import io.walnotify.gateway.protocol.Message;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.RunningGateway;
+import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wire;
 import io.walnotify.it.fixture.WireClient;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Sends the same random messages to a stock primary and through the gateway to a standby, and expects the same answers,
- * notifications included. Try others with {@code -Dwalnotify.seed=N} and {@code -Dwalnotify.scripts=N}.
+ * notifications included. It does so for the WAL, and for {@code --hear stock --forward-notify}. Try other messages with
+ * {@code -Dwalnotify.seed=N} and {@code -Dwalnotify.scripts=N}.
  */
 @Tag("postgres")
+@ParameterizedClass
+@ValueSource(booleans = {false, true})
 class DifferentialIT {
     private static final long SEED = Long.getLong("walnotify.seed", 1);
     private static final int SCRIPTS = Integer.getInteger("walnotify.scripts", 50);
@@ -36,30 +45,60 @@ class DifferentialIT {
     /** How many answers a pipeline gets depends on its errors, so these mark the end. They work in any state. */
     private static final List<Message> END = List.of(Wire.SYNC, Wire.close('S', "end"), Wire.SYNC);
 
-    @AutoClose
-    private static final Database PRIMARY = Database.installed();
+    /** A session in a database of its own, with a writer and a listener on the primary. */
+    private record Side(WireClient session, Client writer, int writersPid, WireClient onPrimary)
+            implements AutoCloseable {
+        static Side of(Database database, int port) {
+            WireClient onPrimary = WireClient.login(database.server().port(), database.name());
+            onPrimary.query("LISTEN " + RandomRequests.OWN_CHANNEL);
+            Client writer = database.connect();
+            return new Side(WireClient.login(port, database.name()), writer, writer.pid(), onPrimary);
+        }
 
-    @AutoClose
-    private static final RunningGateway GATEWAY = RunningGateway.onStandby(PRIMARY);
+        @Override
+        public void close() {
+            session.close();
+            writer.close();
+            onPrimary.close();
+        }
+    }
 
-    @AutoClose
-    private static final WireClient STOCK = WireClient.login(PRIMARY.server().port(), PRIMARY.name());
+    private static RunningGateway gateway;
+    private static Side stock;
+    private static Side proxied;
+    private static WireClient witness;
+    private static Client keeper;
 
-    @AutoClose
-    private static final WireClient PROXIED = WireClient.login(GATEWAY.port(), PRIMARY.name());
-
-    @AutoClose
-    private static final WireClient WITNESS = WireClient.login(GATEWAY.port(), PRIMARY.name());
-
-    @AutoClose
-    private static final Client WRITER = PRIMARY.connect();
+    @Parameter
+    private boolean hearsStock;
 
     private final List<String> history = new ArrayList<>();
     private final Set<String> seen = new HashSet<>();
 
-    @BeforeAll
-    static void listen() {
-        WITNESS.query("LISTEN witness");
+    @BeforeParameterizedClassInvocation
+    static void connect(boolean hearsStock) {
+        Database database = Database.installed();
+        gateway = hearsStock
+                ? RunningGateway.onStandby(database, "--hear", "stock", "--forward-notify")
+                : RunningGateway.onStandby(database);
+        stock = Side.of(
+                Database.empty(Shared.primary(), "UTF8"), Shared.primary().port());
+        proxied = Side.of(database, gateway.port());
+        witness = WireClient.login(gateway.port(), database.name());
+        witness.query("LISTEN witness");
+        // A stock session that adds a channel hears it from the start of its transaction. The shared connection can do
+        // that only for a channel which it already listens to.
+        keeper = gateway.connect();
+        RandomRequests.CHANNELS.forEach(channel -> keeper.execute("LISTEN \"" + channel.replace("\"", "\"\"") + '"'));
+    }
+
+    @AfterParameterizedClassInvocation
+    static void disconnect() {
+        stock.close();
+        proxied.close();
+        witness.close();
+        keeper.close();
+        gateway.close();
     }
 
     @BeforeEach
@@ -71,9 +110,8 @@ class DifferentialIT {
     void whatIsHeldOutlastsAChainOfTransactions() {
         compare(List.of(Wire.query("LISTEN a; BEGIN")));
         compare(List.of(Wire.query("COMMIT AND CHAIN")));
-        notifyBothWays(0);
+        notifyBothSides(0);
         compare(List.of(Wire.query("UNLISTEN a; LISTEN x; COMMIT AND CHAIN; LISTEN a; LISTEN b; COMMIT")));
-
         assertThat(seen).contains("A a 0", "A b 0");
     }
 
@@ -86,7 +124,6 @@ class DifferentialIT {
                 Wire.execute(""),
                 Wire.SYNC,
                 Wire.query("LISTEN a; SELECT '\\'; LISTEN b; --', pg_listening_channels()")));
-
         assertThat(seen).contains("N 22P06", "D '; LISTEN b; --");
     }
 
@@ -104,55 +141,79 @@ class DifferentialIT {
                     .contains("E 42601", "E 25P02", "E 3B001", "N 42622", "D a")
                     .containsAll(RandomRequests.CHANNELS.stream()
                             .map(channel -> "A " + channel + " 0")
-                            .toList());
+                            .toList())
+                    .containsAll(
+                            hearsStock ? List.of("C NOTIFY", "E 22023", "A own ", "A own 1", "A own it's") : List.of());
         }
     }
 
     private void run(Random random) {
-        RandomRequests requests = new RandomRequests(random);
+        RandomRequests requests = new RandomRequests(random, hearsStock);
         reset();
         for (int round = 0; round < ROUNDS; round++) {
+            if (hearsStock && round % 10 == 0) {
+                awaitFeed();
+                compare(List.of(Wire.query("LISTEN " + RandomRequests.OWN_CHANNEL)));
+            }
             compare(requests.pipeline());
             if (random.nextInt(8) == 0) {
-                notifyBothWays(round % 2);
+                notifyBothSides(round % 2);
                 compare(List.of());
             }
             if (random.nextInt(4) == 0) {
                 compare(List.of(Wire.query("SELECT pg_listening_channels()")));
             }
         }
+        assertThat(proxied.onPrimary().query(""))
+                .as(() -> String.join("\n", history))
+                .isEqualTo(stock.onPrimary().query(""));
     }
 
     /** Returns when both sessions have been handed the notifications, whether or not they may pass them on yet. */
-    private void notifyBothWays(int payload) {
+    private void notifyBothSides(int payload) {
         history.add("notify every channel");
-        WRITER.query(
-                "SELECT pg_notify(c, ?), walnotify.notify(c, ?) FROM unnest(?) AS c",
-                "" + payload,
-                "" + payload,
-                RandomRequests.CHANNELS.toArray(String[]::new));
-        // The witness may be on another event loop. Once it has a second batch, every loop has taken the first.
+        String[] channels = RandomRequests.CHANNELS.toArray(String[]::new);
+        stock.writer().query("SELECT pg_notify(c, ?) FROM unnest(?) AS c", "" + payload, channels);
+        proxied.writer().query("SELECT " + notifyFunction() + "(c, ?) FROM unnest(?) AS c", "" + payload, channels);
+        awaitFeed();
+    }
+
+    /** The witness may be on another event loop. Once it has a second batch, every loop has taken the first. */
+    private void awaitFeed() {
         for (int i = 0; i < 2; i++) {
-            WRITER.send("witness", "");
-            assertThat(WITNESS.next()).startsWith("A witness");
+            proxied.writer().query("SELECT " + notifyFunction() + "('witness', '')");
+            assertThat(witness.next()).startsWith("A witness");
         }
+    }
+
+    private String notifyFunction() {
+        return hearsStock ? "pg_notify" : "walnotify.notify";
     }
 
     private void compare(List<Message> pipeline) {
         Message[] messages = Stream.concat(pipeline.stream(), END.stream()).toArray(Message[]::new);
         history.add(pipeline.stream().map(DifferentialIT::inFull).toList().toString());
-        STOCK.send(messages);
-        PROXIED.send(messages);
-        List<String> expected = answers(STOCK);
-        assertThat(answers(PROXIED)).as(() -> String.join("\n", history)).isEqualTo(expected);
+        stock.session().send(messages);
+        proxied.session().send(messages);
+        List<String> expected = answers(stock);
+        assertThat(answers(proxied)).as(() -> String.join("\n", history)).isEqualTo(expected);
     }
 
-    private List<String> answers(WireClient client) {
+    private List<String> answers(Side side) {
         List<String> answers = new ArrayList<>();
+        Map<Integer, String> senders = Map.of(
+                side.writersPid(),
+                "the writer",
+                ByteBuffer.wrap(side.session().key()).getInt(),
+                "itself");
         for (String types = ""; !types.endsWith("Z3Z"); ) {
-            Message reply = client.read();
+            Message reply = side.session().read();
             types += reply.type();
-            answers.add(inFull(reply));
+            answers.add(
+                    reply.type() == 'A'
+                            ? inFull(reply.splice(0, 4, new byte[0])) + " from "
+                                    + senders.get(reply.read().int32())
+                            : inFull(reply));
             seen.add(Wire.brief(reply));
             assertThat(inFull(reply)).as(() -> String.join("\n", history)).doesNotStartWith("E [FATAL");
         }

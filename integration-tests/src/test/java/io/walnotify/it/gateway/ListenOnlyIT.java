@@ -50,7 +50,7 @@ class ListenOnlyIT {
             client.execute("LISTEN undone").connection().rollback();
             client.execute("LISTEN second", "UNLISTEN first").connection().commit();
             client.connection().setAutoCommit(true);
-            Client.Refused refusal = client.refusalOf("SELECT ?", "x".repeat(100_000));
+            Client.Refused refusal = client.refusalOf("SELECT length(?)", "x".repeat(100_000));
             assertThat(refusal).hasMessageContaining("listen-only");
             assertThat(refusal.state()).isEqualTo("0A000");
             assertThat(client.connection().isValid(0)).isTrue();
@@ -152,13 +152,16 @@ class ListenOnlyIT {
 
     @Test
     void onAPrimaryAClientThatFreezesInsideAResultLosesItsTurnAndTheNextIsWarned() {
-        try (RunningGateway gateway =
-                        RunningGateway.start(PRIMARY.uri(), "--listen-only", "--max-logins=1", "--login-timeout=3");
+        try (RunningGateway gateway = RunningGateway.start(
+                        PRIMARY.uri(),
+                        RunningGateway.DEFAULT_HEARING,
+                        "--listen-only",
+                        "--max-logins=1",
+                        "--login-timeout=3");
                 WireClient frozen = WireClient.login(gateway.port(), PRIMARY.name())) {
             frozen.send(Wire.query("SELECT repeat('x', 100000000)"));
             try (WireClient next = WireClient.login(gateway.port(), PRIMARY.name())) {
-                assertThat(next.query("LISTEN c")).containsExactly("C LISTEN", "Z I");
-                assertThat(next.next()).isEqualTo("N 01000");
+                assertThat(next.query("LISTEN c")).containsExactly("N 01000", "C LISTEN", "Z I");
                 PRIMARY.execute("NOTIFY c, 'stock'");
                 PRIMARY.send("c", "wal");
                 assertThat(next.next()).isEqualTo("A c wal");

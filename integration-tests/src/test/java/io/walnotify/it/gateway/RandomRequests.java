@@ -14,6 +14,28 @@ final class RandomRequests {
     static final List<String> CHANNELS =
             List.of("a", "b", "B", "é", "a;\"b' --", "x".repeat(63), "x".repeat(62), "listen", "a$b$");
 
+    /** The channel that the requests themselves notify. They never listen to it, since a standby hears it a little late. */
+    static final String OWN_CHANNEL = "own";
+
+    private static final List<String> NOTIFICATIONS = List.of(
+            "NOTIFY own",
+            "notify /* , */ OWN , '1'",
+            "NOTIFY \"own\", 'it''s'",
+            "NOTIFY U&\"\\006fwn\", E'é\\n'",
+            "NOTIFY own, $$; NOTIFY own$$",
+            "SELECT pg_notify('own', '1')",
+            "SELECT PG_CATALOG . \"pg_notify\" ( 'own', NULL ), pg_listening_channels()",
+            "SELECT * FROM pg_notify('own', 'é')",
+            "WITH n AS (SELECT pg_notify('own', (i / 2)::text) FROM generate_series(1, 4) AS i) TABLE n",
+            "SELECT pg_notify('own', i::text), 1 / (3 - i) FROM generate_series(1, 3) AS i",
+            "SELECT pg_notify('own', repeat('é', 3999) || 'x')",
+            "SELECT pg_notify('own', repeat('é', 4000))",
+            "SELECT pg_notify(repeat('x', 64), '')",
+            "SELECT pg_notify(NULL, 'x')",
+            "SELECT pg_notify('own', 'x'), missing",
+            "NOTIFY \"\"",
+            "NOTIFY own, 1");
+
     private static final List<String> NAMES = List.of(
             "a",
             "a",
@@ -102,7 +124,10 @@ final class RandomRequests {
 
     private final Random random;
 
-    RandomRequests(Random random) {
+    private final boolean notifies;
+
+    RandomRequests(Random random, boolean notifies) {
+        this.notifies = notifies;
         this.random = random;
     }
 
@@ -167,6 +192,9 @@ final class RandomRequests {
     }
 
     private String statement() {
+        if (notifies && random.nextInt(4) == 0) {
+            return pick(NOTIFICATIONS);
+        }
         String sql = switch (random.nextInt(24)) {
             case 0 -> pick(List.of("BEGIN", "START TRANSACTION READ ONLY"));
             case 1, 2, 3 -> pick(ENDS);

@@ -15,6 +15,7 @@ import org.apache.kafka.common.KafkaException;
 
 /** The steps of {@code walnotify demo}. */
 public final class Demo {
+    private static final String NEWS = "the shop is open";
     private static final WaitLimit DELIVERY = new WaitLimit(Duration.ofSeconds(60));
     private static final WaitLimit SHUTDOWN = new WaitLimit(Duration.ofMillis(500));
 
@@ -72,6 +73,7 @@ public final class Demo {
                         servers.throughGateway(servers.standby().jdbcUrl(Servers.DATABASE)))) {
             var demo = new Demo(servers, connector, subscriber, listener, out);
             demo.deploy(progress);
+            demo.notifyPlainly();
             Shop.Sent sent = demo.trade();
             if (once) {
                 return demo.check(sent);
@@ -91,6 +93,15 @@ public final class Demo {
                     "The connector sent no heartbeat", servers.worker().log(), null);
         }
         progress.report("The connector is reading the WAL");
+    }
+
+    private void notifyPlainly() {
+        String sql = "NOTIFY " + StandbyListener.PLAIN_CHANNEL + ", '" + NEWS + "'";
+        out.println("\nA plain NOTIFY, sent to the primary:\n  " + sql + ";");
+        servers.primary().execute(Servers.DATABASE, sql);
+        receiveUntil(() -> !listener.news().isEmpty());
+        out.println("\nHeard by LISTEN " + StandbyListener.PLAIN_CHANNEL + " on the hot standby:");
+        listener.news().forEach(payload -> out.println("  " + payload));
     }
 
     private Shop.Sent trade() {
@@ -117,6 +128,9 @@ public final class Demo {
     private int check(Shop.Sent sent) {
         var problems = new ArrayList<>(Audit.problems(sent, received));
         problems.addAll(Audit.listenersProblems(ordersIn(sent), heardOrders));
+        if (!listener.news().equals(List.of(NEWS))) {
+            problems.add("The listener did not hear the plain NOTIFY exactly once");
+        }
         out.println();
         if (!problems.isEmpty()) {
             problems.forEach(out::println);

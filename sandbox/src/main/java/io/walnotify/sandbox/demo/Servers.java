@@ -58,6 +58,8 @@ record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka,
                 "gateway",
                 "--db=" + standby.url(DATABASE),
                 "--primary=" + primary.url(DATABASE),
+                "--hear=both",
+                "--forward-notify",
                 "--port=" + port);
         Program gateway = sandbox.launch("walnotify gateway", command, Map.of());
         START.until(() -> !gateway.isAlive() || gateway.stderr().contains(SERVING));
@@ -86,6 +88,10 @@ record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka,
 
                 Listen on the standby, which psql shows after its next statement:
                   psql %5$s -c "LISTEN greetings" -f -
+
+                  Or send a plain NOTIFY on the standby itself:
+
+                    psql %5$s -c "NOTIFY greetings, 'hello'"
                 """.formatted(
                         primary.url(DATABASE),
                         standby.url(DATABASE),

@@ -6,7 +6,9 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -16,11 +18,13 @@ import org.postgresql.PGConnection;
 /** A plain pgjdbc client of the gateway. On a thread of its own, it reads each order's row as soon as it hears of it. */
 final class StandbyListener implements AutoCloseable {
     static final String CHANNEL = "orders";
+    static final String PLAIN_CHANNEL = "news";
 
     private static final Pattern ID = Pattern.compile("\\{\"id\":(-?\\d{1,10}),");
 
     private final Connection connection;
     private final BlockingQueue<HeardOrder> heardOrders = new LinkedBlockingQueue<>();
+    private final Queue<String> news = new ConcurrentLinkedQueue<>();
     private volatile @Nullable SQLException failure;
 
     private StandbyListener(Connection connection) {
@@ -32,7 +36,7 @@ final class StandbyListener implements AutoCloseable {
         try {
             var listener = new StandbyListener(DriverManager.getConnection(jdbcUrl));
             try (var statement = listener.connection.createStatement()) {
-                statement.execute("LISTEN " + CHANNEL);
+                statement.execute("LISTEN " + CHANNEL + "; LISTEN " + PLAIN_CHANNEL);
             }
             var thread = new Thread(listener::listen, "demo-listener");
             thread.setDaemon(true);
@@ -49,9 +53,14 @@ final class StandbyListener implements AutoCloseable {
         if (cause != null) {
             throw failed(cause);
         }
-        var news = new ArrayList<HeardOrder>();
-        heardOrders.drainTo(news);
-        return news;
+        var heard = new ArrayList<HeardOrder>();
+        heardOrders.drainTo(heard);
+        return heard;
+    }
+
+    /** All that it has heard on {@link #PLAIN_CHANNEL}. */
+    List<String> news() {
+        return List.copyOf(news);
     }
 
     @Override
@@ -68,7 +77,11 @@ final class StandbyListener implements AutoCloseable {
         try {
             while (true) {
                 for (var heard : connection.unwrap(PGConnection.class).getNotifications(0)) {
-                    heardOrders.add(new HeardOrder(heard.getParameter(), read(heard.getParameter())));
+                    if (heard.getName().equals(PLAIN_CHANNEL)) {
+                        news.add(heard.getParameter());
+                    } else {
+                        heardOrders.add(new HeardOrder(heard.getParameter(), read(heard.getParameter())));
+                    }
                 }
             }
         } catch (SQLException e) {

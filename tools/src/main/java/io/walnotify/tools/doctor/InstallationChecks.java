@@ -30,15 +30,20 @@ record InstallationChecks(ServerState server, Catalog catalog, Findings report) 
                     "The schema has version " + version + ", and this release knows only up to " + Installer.VERSION
                             + ".",
                     Step.manual("Use a newer walnotify.")));
-        } else if (version < Installer.VERSION || catalog.isTrue(NOTIFY + " IS NULL")) {
+        } else if (version == 0 || catalog.isTrue(NOTIFY + " IS NULL")) {
             report.accept(Finding.failure(
-                    "installation",
-                    "This release's walnotify.notify() is not installed in this database.",
-                    install("install")));
+                    "installation", "walnotify.notify() is not installed in this database.", install("install")));
         } else if (!installed.publication()) {
             report.accept(Finding.failure(
                     "installation",
                     "The walnotify publication is missing, and no slot can be read without it.",
+                    install("install")));
+        } else if (version < Installer.VERSION) {
+            report.accept(Finding.warning(
+                    "installation",
+                    "The schema has version " + version
+                            + ". It works, but a gateway with --forward-notify needs version " + Installer.VERSION
+                            + ".",
                     install("install")));
         }
         if (catalog.isTrue("EXISTS (SELECT FROM pg_publication_tables WHERE pubname = 'walnotify')")) {

@@ -4,12 +4,12 @@ import java.util.HexFormat;
 
 /** Whether a standby keeps up, and could keep a slot. */
 record StandbyChecks(ServerState server, Catalog catalog, Findings report) {
-    void run() {
+    void run(boolean decodes) {
         report.attempt("replay-paused", this::replay);
         report.attempt("not-streaming", this::streaming);
-        if (server.major() >= 16) {
+        if (decodes && server.major() >= 16) {
             report.attempt("standby-feedback", this::decoding);
-        } else {
+        } else if (decodes) {
             report.accept(
                     Finding.warning(
                             "standby-version",

@@ -1,0 +1,122 @@
+package io.walnotify.gateway.forward;
+
+import static java.util.Objects.requireNonNullElseGet;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.WalNotifyException;
+import io.walnotify.gateway.source.Hear;
+import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.schema.Installation;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Commits clients' notifications on the primary, under the gateway's own login. Each of their transactions is one there.
+ * It has a few connections, which it opens only when that many transactions are under way. Any thread may use it.
+ */
+public final class NotifyForwarder implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(NotifyForwarder.class);
+    private static final int CONNECTIONS = 8;
+    private static final int FIRST_SCHEMA_VERSION = 2;
+    private static final Duration LONGEST_QUEUED = Duration.ofSeconds(10);
+
+    private final Hear hear;
+    private final boolean stockViaWal;
+    private final boolean knowsPrimary;
+    private final DatabaseUrl server;
+    private final PrimaryLocator locator;
+    private final Deque<PrimaryWriter> idle = new ConcurrentLinkedDeque<>();
+    private final AtomicLong forwarded = new AtomicLong();
+    private final AtomicLong failures = new AtomicLong();
+    private final ExecutorService threads = Executors.newFixedThreadPool(CONNECTIONS, task -> {
+        Thread thread = new Thread(task, "walnotify-forwarder");
+        thread.setDaemon(true);
+        return thread;
+    });
+
+    /** Stock notifications go through the WAL if that is asked for, or if this gateway would not hear them otherwise. */
+    public NotifyForwarder(DatabaseUrl server, @Nullable DatabaseUrl primary, Hear hear, boolean viaWal) {
+        this.server = server;
+        this.hear = hear;
+        this.stockViaWal = viaWal || !hear.stock();
+        this.knowsPrimary = primary != null;
+        this.locator = new PrimaryLocator(server, primary);
+    }
+
+    /** Throws unless the server has what forwarding needs. The primary need not be up. */
+    public void check(SideConnection side) {
+        if (!knowsPrimary && side.row("query", "SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.SERVER, server + " is a standby, so --forward-notify needs --primary.");
+        }
+        if (side.query("query", Installation::read).version().orElse(0) < FIRST_SCHEMA_VERSION) {
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.INSTALLATION,
+                    "--forward-notify needs version " + FIRST_SCHEMA_VERSION + " of the walnotify schema in " + server
+                            + ". Run 'walnotify install' on the primary.");
+        }
+    }
+
+    /** Whether this gateway's listeners will hear a notification. */
+    public boolean isHeardHere(Outgoing notification) {
+        return hear.wal() || notification.kind() == Outgoing.Kind.STOCK;
+    }
+
+    /** Completes empty once the primary has committed them. They are one transaction's, or a single unordered one. */
+    public CompletableFuture<Optional<Failure>> commit(List<Outgoing> notifications) {
+        long queued = System.nanoTime();
+        return CompletableFuture.supplyAsync(() -> count(notifications, commit(notifications, queued)), threads);
+    }
+
+    private Optional<Failure> commit(List<Outgoing> notifications, long queued) {
+        if (System.nanoTime() - queued > LONGEST_QUEUED.toNanos()) {
+            return Optional.of(Failure.notSent(
+                    "The gateway's connections to the primary have been busy for " + LONGEST_QUEUED.toSeconds() + " s.",
+                    null));
+        }
+        PrimaryWriter writer = requireNonNullElseGet(idle.pollFirst(), () -> new PrimaryWriter(locator, stockViaWal));
+        Optional<Failure> failure = writer.commit(notifications);
+        idle.addFirst(writer);
+        return failure;
+    }
+
+    /** Logs the 1st, 2nd, 4th failure and so on, since each client is told of its own. */
+    private Optional<Failure> count(List<Outgoing> notifications, Optional<Failure> failure) {
+        if (failure.isEmpty()) {
+            forwarded.addAndGet(notifications.size());
+        } else if (Long.bitCount(failures.incrementAndGet()) == 1) {
+            LOG.warn(
+                    "Forwarding has failed ({} so far): {}",
+                    failures,
+                    failure.get().text());
+        }
+        return failure;
+    }
+
+    /** The notifications that the primary has committed. */
+    public long forwarded() {
+        return forwarded.get();
+    }
+
+    /** The transactions whose clients were given an error. */
+    public long failures() {
+        return failures.get();
+    }
+
+    @Override
+    public void close() {
+        threads.shutdownNow();
+        idle.forEach(PrimaryWriter::close);
+        locator.close();
+    }
+}

@@ -1,0 +1,208 @@
+package io.walnotify.gateway.listenonly;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.gateway.fanout.Listener;
+import io.walnotify.gateway.forward.NotifyForwarder;
+import io.walnotify.gateway.forward.Outgoing;
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.BindValues;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.TransactionStatus;
+import io.walnotify.gateway.proxy.ForwardedCommit;
+import io.walnotify.gateway.proxy.Subscriptions;
+import io.walnotify.gateway.proxy.Transaction;
+import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.LocalStatement;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a detached session's statements, and keeps its transaction. Like a server, it sends a command tag only when more
+ * follows, so that a commit which fails at the end can put its error in the tag's place.
+ */
+final class LocalBackend {
+    private static final String IN_FAILED_SQL_TRANSACTION = "25P02";
+
+    private final ConnectionPair connection;
+    private final Subscriptions subscriptions;
+    private final LocalSettings settings;
+    private final Evaluator evaluator;
+    private final @Nullable ForwardedCommit forwarded;
+    private TransactionStatus status = TransactionStatus.IDLE;
+    private @Nullable String unsentTag;
+
+    /** After an error, all is skipped up to the next ReadyForQuery. */
+    private boolean skipping;
+
+    LocalBackend(ConnectionPair connection, Subscriptions subscriptions, @Nullable NotifyForwarder forwarder) {
+        this.connection = connection;
+        this.subscriptions = subscriptions;
+        settings = new LocalSettings(connection.parameters());
+        evaluator = new Evaluator(connection.parameters(), settings, subscriptions.transaction(), forwarder != null);
+        forwarded = forwarder == null ? null : new ForwardedCommit(connection, subscriptions, forwarder);
+    }
+
+    /** Nothing else may be asked of it while the primary commits. */
+    boolean isCommitting() {
+        return forwarded != null && forwarded.isUnderWay();
+    }
+
+    boolean isSkipping() {
+        return skipping;
+    }
+
+    boolean isInTransaction() {
+        return status != TransactionStatus.IDLE;
+    }
+
+    long footprint() {
+        return settings.footprint();
+    }
+
+    /**
+     * Runs a statement, or throws a {@link StatementError}.
+     *
+     * @param admitted whether a LISTEN can be served
+     * @param describe whether a row is preceded by its description, as in the answer to a Query
+     */
+    void run(LocalStatement statement, BindValues bound, boolean admitted, boolean describe) {
+        sendTag();
+        if (statement instanceof LocalStatement.End end) {
+            end(end.commits() && status != TransactionStatus.FAILED);
+            return;
+        }
+        if (status == TransactionStatus.FAILED) {
+            throw new StatementError(
+                    IN_FAILED_SQL_TRANSACTION,
+                    "current transaction is aborted, commands ignored until end of transaction block");
+        }
+        if (statement instanceof LocalStatement.Subscribe subscribe
+                && subscribe.command().listens()
+                && !admitted) {
+            fail(subscriptions.admission().refusal());
+            return;
+        }
+        apply(statement, bound, describe);
+        unsentTag = statement.tag().equals("SELECT") ? "SELECT 1" : statement.tag();
+    }
+
+    private void apply(LocalStatement statement, BindValues bound, boolean describe) {
+        if (statement instanceof LocalStatement.Subscribe subscribe) {
+            subscribe(subscribe.command());
+        } else if (statement instanceof LocalStatement.Begin) {
+            status = TransactionStatus.IN_TRANSACTION;
+        } else if (statement instanceof LocalStatement.DiscardAll) {
+            subscribe(Command.Subscribe.DISCARD_ALL);
+            settings.assign(new LocalStatement.Assign("RESET", null, null, false));
+        } else if (statement instanceof LocalStatement.Assign assign) {
+            settings.assign(assign);
+        } else if (statement instanceof LocalStatement.Notify notify) {
+            evaluator.notify(Outgoing.Kind.STOCK, notify.channel(), notify.payload());
+        } else if (statement instanceof LocalStatement.Select select) {
+            if (describe) {
+                send(Rows.description(
+                        select.columns(), bound, connection.parameters().encoding()));
+            }
+            List<@Nullable Object> values = new ArrayList<>();
+            select.columns().forEach(column -> values.add(evaluator.evaluate(column.value(), bound)));
+            send(Rows.row(values, bound, connection.parameters().encoding()));
+        }
+    }
+
+    private void subscribe(Command.Subscribe command) {
+        connection
+                .memory()
+                .reserve((long) Listener.CHANNEL_FOOTPRINT * command.changes().size());
+        subscriptions.answering(subscriptions.listener().requestSent(command.channelsListenedTo()));
+        subscriptions.transaction().completed(command);
+        if (command.listens()) {
+            subscriptions.warnOfStockOnce();
+        }
+    }
+
+    private void end(boolean commits) {
+        status = TransactionStatus.IDLE;
+        unsentTag = commits ? "COMMIT" : "ROLLBACK";
+        if (!commits) {
+            subscriptions.transaction().failed();
+        }
+        commit(() -> {});
+    }
+
+    /** Ends the transaction, which commits unless it has failed. */
+    private void commit(Runnable then) {
+        Transaction transaction = subscriptions.transaction();
+        Runnable end = () -> {
+            settings.transactionEnded(!transaction.hasFailed());
+            transaction.completed(new Command.Commit());
+            then.run();
+        };
+        if (!transaction.hasNotifications()) {
+            end.run();
+            return;
+        }
+        requireNonNull(forwarded).commit(failure -> {
+            failure.ifPresent(cause -> {
+                unsentTag = null;
+                fail(cause.toError(connection.parameters().encoding()));
+            });
+            end.run();
+        });
+    }
+
+    void fail(StatementError error) {
+        fail(Backend.error(
+                "ERROR",
+                error.sqlState,
+                String.valueOf(error.getMessage()),
+                connection.parameters().encoding()));
+    }
+
+    private void fail(Message error) {
+        send(error);
+        subscriptions.transaction().failed();
+        status = status == TransactionStatus.IDLE ? status : TransactionStatus.FAILED;
+        skipping = true;
+    }
+
+    /** Ends the answer to a Query or a Sync. */
+    void ready() {
+        if (status != TransactionStatus.IDLE) {
+            subscriptions.listener().awaitingClient();
+            sendReady();
+            return;
+        }
+        commit(() -> {
+            sendTag();
+            subscriptions.transactionEnded();
+            deliver();
+            sendReady();
+        });
+    }
+
+    private void sendReady() {
+        skipping = false;
+        settings.report().ifPresent(this::send);
+        send(status.toReadyForQuery());
+    }
+
+    /** With no server connection, it hears nothing directly. */
+    void deliver() {
+        subscriptions.deliver((channel, sequence) -> false);
+    }
+
+    void send(Message message) {
+        sendTag();
+        connection.toClient(message);
+    }
+
+    void sendTag() {
+        if (unsentTag != null) {
+            connection.toClient(Backend.commandComplete(unsentTag));
+            unsentTag = null;
+        }
+    }
+}
