@@ -42,9 +42,9 @@ final class FanOut {
         }
         if (reference) {
             // These bound the deliveries of the workloads with four writers.
-            report.add("4 writers, nobody reading: tps with no standby", Writing.unread(stage, 4));
+            report.add("4 writers, nobody reading: tps with no standby", Writing.unread(stage, 4, Stage.WAL));
             stage.standby();
-            report.add("4 writers, nobody reading: tps beside a standby", Writing.unread(stage, 4));
+            report.add("4 writers, nobody reading: tps beside a standby", Writing.unread(stage, 4, Stage.WAL));
         }
         try (Stage.Gateway gateway = stage.gateway()) {
             warmUp(stage, gateway, Stage.WAL);
@@ -70,6 +70,10 @@ final class FanOut {
         for (Workload workload : workloads) {
             stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
         }
+        // This bounds the deliveries of the workloads with 100 writers.
+        stage.standby();
+        report.add(
+                "100 stock writers, nobody listening: tps beside a standby", Writing.unread(stage, 100, Stage.STOCK));
         try (Stage.Gateway gateway = stage.gateway("--hear=stock")) {
             warmUp(stage, gateway, Stage.STOCK);
             for (Workload workload : workloads) {

@@ -85,8 +85,8 @@ final class Writing {
     }
 
     /** The rate of writers that nobody reads, beside whatever servers are running. */
-    static Sample unread(Stage stage, int writers) throws IOException {
-        return compare(stage, writers, WAL).get(0);
+    static Sample unread(Stage stage, int writers, String notify) throws IOException {
+        return compare(stage, writers, Stage.withInsert(notify)).get(0);
     }
 
     private static List<Sample> compare(Stage stage, int writers, String... statements) throws IOException {

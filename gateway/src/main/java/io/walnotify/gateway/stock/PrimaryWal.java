@@ -7,11 +7,10 @@ import java.sql.PreparedStatement;
 /** Reads where the primary's WAL ends, and sees to it that a standby can replay that far. */
 final class PrimaryWal {
     /**
-     * A place that is at or past every commit so far.
-     *
-     * @param flushed whether it is on its way to the standbys
+     * @param lsn a place that is at or past every commit so far
+     * @param flushed how far the WAL is on its way to the standbys
      */
-    record End(Lsn lsn, boolean flushed) {}
+    record End(Lsn lsn, Lsn flushed) {}
 
     /** The longest page header. No record fits between the shortest one and this. */
     private static final int PAGE_HEADER = 40;
@@ -43,7 +42,7 @@ final class PrimaryWal {
         return primary.row(
                 "check the WAL of", "SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn()", row -> {
                     Lsn end = endOfLastRecord(Lsn.parse(row.getString(1)), pageSize);
-                    return new End(end, !end.isAfter(Lsn.parse(row.getString(2))));
+                    return new End(end, Lsn.parse(row.getString(2)));
                 });
     }
 

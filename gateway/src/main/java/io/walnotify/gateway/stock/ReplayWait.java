@@ -25,7 +25,7 @@ final class ReplayWait {
     private Lsn replayed;
     private long lastProgress;
 
-    /** The last that was held while its place was not flushed, and since when there has been such a one. */
+    /** The last place that was held before it was flushed, and since when others have not flushed such a one. */
     private @Nullable Lsn unflushed;
 
     private long unflushedSince;
@@ -45,8 +45,10 @@ final class ReplayWait {
         }
         PrimaryWal.End end = wal.end();
         held.add(new Held(arrivals, end.lsn(), now));
-        unflushedSince = unflushed == null ? now : unflushedSince;
-        unflushed = end.flushed() ? null : end.lsn();
+        if (unflushed == null || !unflushed.isAfter(end.flushed())) {
+            unflushedSince = now;
+        }
+        unflushed = end.lsn().isAfter(end.flushed()) ? end.lsn() : null;
     }
 
     /** Asks the standby once, and takes out what it shows. */
