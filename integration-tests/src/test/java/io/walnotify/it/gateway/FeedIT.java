@@ -174,7 +174,7 @@ class FeedIT {
                     .containsExactly("adopted");
 
             statement.execute("LISTEN c");
-            assertThat(statement.getWarnings().getMessage()).contains("only stock NOTIFY is heard here");
+            assertThat(statement.getWarnings().getMessage()).contains("delivers only stock NOTIFY");
         }
     }
 
