@@ -1,5 +1,7 @@
 package io.walnotify.transport;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -114,8 +116,10 @@ final class ServerTrustManager implements X509TrustManager {
                 chain[0].checkValidity();
                 chains.checkServerTrusted(chain, authType);
             } catch (CertificateException e) {
+                // The outer message repeats that of its cause, after the name of a Java class.
+                String reason = requireNonNullElse(e.getCause(), e).getMessage();
                 throw new CertificateException(
-                        "the server's certificate does not pass the check against sslrootcert: " + e.getMessage(), e);
+                        "the server's certificate does not pass the check against sslrootcert: " + reason, e);
             }
         }
         if (host != null) {

@@ -3,7 +3,7 @@ WITH routine AS (
     SELECT oid, prosqlbody::text AS tree, proconfig,
            regexp_replace(prosrc, '--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/', ' ', 'g') AS source
     FROM pg_proc
-    WHERE pronamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'walnotify', 'walnotify_shadow')
+    WHERE pronamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'walnotify', 'walnotify_forward', 'walnotify_shadow')
 ), pattern AS (
     SELECT format(':funcid %s |\{NOTIFY', 'pg_catalog.pg_notify'::regproc::oid) AS bound,
            '^search_path=(?!.*walnotify_shadow.*pg_catalog)' AS other_path
