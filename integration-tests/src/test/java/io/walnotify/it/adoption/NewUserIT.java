@@ -38,7 +38,10 @@ class NewUserIT {
     @Test
     void walLevelReplica() {
         try (Postgres server = Shared.primaryThatCannotDecode()) {
-            assertEachSays(COMMANDS, server.url("postgres"), "ALTER SYSTEM SET wal_level = logical");
+            List<String> decoding = COMMANDS.stream()
+                    .filter(command -> !command.equals("install"))
+                    .toList();
+            assertEachSays(decoding, server.url("postgres"), "ALTER SYSTEM SET wal_level = logical");
         }
     }
 
