@@ -5,10 +5,9 @@ const { Logger, run } = require('graphile-worker');
 async function main() {
   const events = new EventEmitter();
   const idle = once(events, 'worker:getJob:empty');
-  // The library logs this once its LISTEN has been answered.
-  const listening = once(events, 'connected');
+  // The event comes just before the LISTEN is sent, so this query is answered just after it.
+  const listening = once(events, 'pool:listen:success').then(([{ client }]) => client.query('SELECT 1'));
   const log = (level, message) => {
-    if (message.startsWith('Worker connected')) events.emit('connected');
     if (level === 'error') console.error(message);
   };
   const runner = await run({
