@@ -229,7 +229,8 @@ class DoctorIT {
             stream.setFlushedLSN(LogSequenceNumber.valueOf("99/0"));
             stream.forceUpdateStatus();
             Wait.withinLimit()
-                    .until(() -> database.slotState("confirmed_flush_lsn").equals("99/0"));
+                    .until(() ->
+                            database.slotState("confirmed_flush_lsn = '99/0'").equals("t"));
         }
         database.awaitSlotFree();
         examined.assertFixWorks("slot-ahead", FAILURE);

@@ -66,7 +66,7 @@ class ResumeIT {
             receiver.stream().confirm(new Position(first.systemId(), 1, Lsn.parse("FF/0"), 0));
             receiver.stream().confirm(first);
 
-            Callable<Boolean> atFirst = () -> first.lsn().toString().equals(database.slotState("confirmed_flush_lsn"));
+            Callable<Boolean> atFirst = () -> first.lsn().equals(Lsn.parse(database.slotState("confirmed_flush_lsn")));
             Wait.throughout(Duration.ofMillis(1500)).until(atFirst);
             assertThat(second.lsn()).isGreaterThan(first.lsn());
         }

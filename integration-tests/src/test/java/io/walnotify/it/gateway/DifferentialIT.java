@@ -2,6 +2,7 @@ package io.walnotify.it.gateway;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.Message;
@@ -117,6 +118,7 @@ class DifferentialIT {
 
     @Test
     void aPipelinedSettingGovernsWhatIsParsedAfterIt() {
+        assumeTrue(Shared.primary().major() < 19, "From 19, strings always conform to the standard");
         compare(List.of(
                 Wire.query("SET client_encoding = LATIN1; SET standard_conforming_strings = off"),
                 Wire.parse("", "LISTEN é"),
@@ -129,6 +131,7 @@ class DifferentialIT {
 
     @Test
     void theGatewayAnswersAsAStockPrimaryDoes() {
+        assumeTrue(Shared.primary().major() < 19, "From 19, the server lists its channels in no particular order");
         for (long seed = SEED; seed < SEED + SCRIPTS; seed++) {
             history.clear();
             history.add("-Dwalnotify.seed=" + seed + " -Dwalnotify.scripts=1");

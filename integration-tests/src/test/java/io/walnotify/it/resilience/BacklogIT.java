@@ -139,18 +139,18 @@ class BacklogIT {
     @Tag("postgres")
     void theSlotStaysHeldAndMovesOnlyToWhatIsConfirmed() {
         SlotName slot = SLOTS.remove();
-        String state = "SELECT active || ' ' || confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = '"
-                + slot + "'";
         int stored = streamed.size() / 2;
         Position position = streamed.get(stored).position();
+        String isHeldThere = "SELECT active AND confirmed_flush_lsn = '" + position.lsn()
+                + "' FROM pg_replication_slots WHERE slot_name = '" + slot + "'";
         try (Reader reader = new Reader(database, slot, null)) {
             reader.until(() -> reader.seen.size() > stored);
             reader.stream.confirm(position);
-            Wait.withinLimit().until(() -> database.query(state).equals("true " + position.lsn()));
+            Wait.withinLimit().until(() -> database.query(isHeldThere).equals("t"));
 
             reader.toTheEnd();
             Wait.throughout(Duration.ofMillis(1500))
-                    .until(() -> database.query(state).equals("true " + position.lsn()));
+                    .until(() -> database.query(isHeldThere).equals("t"));
         }
         try (Reader resumed = new Reader(database, slot, position)) {
             assertThat(resumed.toTheEnd()).isEqualTo(streamed.subList(stored + 1, streamed.size()));

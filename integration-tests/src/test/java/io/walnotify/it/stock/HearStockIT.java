@@ -145,7 +145,7 @@ class HearStockIT {
                     "SELECT c FROM pg_listening_channels() c",
                     "SELECT concat('x', pg_listening_channels())",
                     "UNLISTEN *; SELECT * FROM pg_listening_channels()")) {
-                assertThat(listener.query(sql)).as(sql).isEqualTo(stock.query(sql));
+                assertThat(listener.query(sql)).as(sql).containsExactlyInAnyOrderElementsOf(stock.query(sql));
             }
         }
     }
