@@ -36,7 +36,7 @@ public final class ProxySession implements Session {
         this.connection = connection;
         subscriptions = new Subscriptions(connection, registry, options.warnsOfStock());
         requests = new RequestForwarder(connection, options, pipeline, subscriptions);
-        background = new BackgroundQueries(requests);
+        background = new BackgroundQueries(connection, requests);
         serverChannels = new ServerChannels(connection, options, subscriptions, background);
         responses = new ResponseForwarder(connection, pipeline, subscriptions, background, serverChannels);
         NotifyForwarder forwarder = options.forwarder();
@@ -109,6 +109,7 @@ public final class ProxySession implements Session {
 
     @Override
     public void end() {
+        background.cancelDeadline();
         subscriptions.listener().close();
     }
 

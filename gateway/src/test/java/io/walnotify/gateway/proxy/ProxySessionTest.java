@@ -125,6 +125,17 @@ class ProxySessionTest {
     }
 
     @Test
+    void aServerThatLeavesTheGatewaysOwnQueryUnansweredEndsTheListener() {
+        sockets.clientSends(query("LISTEN a"));
+        sockets.serverSends(commandComplete("UNLISTEN"), Backend.parameterStatus("in_hot_standby", "off"), IDLE);
+        feed.append("a", "held behind that query");
+
+        sockets.pass(BackgroundQueries.TIMEOUT);
+
+        assertThat(sockets.toClient()).containsExactly("E FATAL 08006");
+    }
+
+    @Test
     void afterAPromotionTheServerIsGivenTheChannelsUnseenByTheClient() {
         sockets.clientSends(query("LISTEN a"));
         sockets.serverSends(commandComplete("UNLISTEN"), Backend.parameterStatus("in_hot_standby", "off"), IDLE);
