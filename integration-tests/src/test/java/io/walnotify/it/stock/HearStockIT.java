@@ -145,7 +145,12 @@ class HearStockIT {
                     "SELECT c FROM pg_listening_channels() c",
                     "SELECT concat('x', pg_listening_channels())",
                     "UNLISTEN *; SELECT * FROM pg_listening_channels()")) {
-                assertThat(listener.query(sql)).as(sql).containsExactlyInAnyOrderElementsOf(stock.query(sql));
+                if (PRIMARY.major() < 19) {
+                    assertThat(listener.query(sql)).as(sql).isEqualTo(stock.query(sql));
+                } else {
+                    // From 19, the server lists its channels in no particular order.
+                    assertThat(listener.query(sql)).as(sql).containsExactlyInAnyOrderElementsOf(stock.query(sql));
+                }
             }
         }
     }
