@@ -25,12 +25,16 @@
     <allow pkg="io.walnotify.schema"/>
     <allow pkg="org.postgresql"/>
   </subpackage>
+  <subpackage name="log">
+    <allow pkg="io.walnotify.reader"/>
+  </subpackage>
   <subpackage name="replay">
     <allow pkg="io.walnotify.replay"/>
     <allow pkg="io.walnotify.reader"/>
   </subpackage>
   <subpackage name="connect">
     <allow pkg="io.walnotify.connect"/>
+    <allow pkg="io.walnotify.log"/>
     <allow pkg="io.walnotify.replay"/>
     <allow class="org.apache.kafka.clients.producer.RecordMetadata"/>
     <allow pkg="org.apache.kafka.common"/>

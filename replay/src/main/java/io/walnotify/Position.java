@@ -18,6 +18,11 @@ public record Position(long systemId, int timeline, Lsn lsn, long ordinal) {
         }
     }
 
+    /** Whether this is further on in the log. That means something only if both are in one cluster's history. */
+    public boolean isAfter(Position other) {
+        return lsn.equals(other.lsn) ? ordinal > other.ordinal : lsn.isAfter(other.lsn);
+    }
+
     /** Whether more of the same transaction may follow. */
     public boolean insideTransaction() {
         return ordinal > 0;

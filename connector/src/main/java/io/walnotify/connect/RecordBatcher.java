@@ -5,6 +5,7 @@ import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
+import io.walnotify.log.LogBatch;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>An exactly-once worker also holds on to dropped records, unacknowledged, until it next writes one. So a heartbeat
  * follows at once when a full batch's worth of records has gone without one.
+ *
+ * <p>The log topic, if there is one, gets all the events of each batch, whether or not their channels are published. It gets a
+ * record every second even when there are none, from which a gateway knows that it is not missing any.
  */
 final class RecordBatcher {
     /** A transaction is split into several batches only past one of these sizes. */
@@ -30,7 +34,10 @@ final class RecordBatcher {
     static final int ATOMIC_BYTES = 16_000_000;
     static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(5);
 
+    static final Duration LOG_INTERVAL = Duration.ofSeconds(1);
+
     private final Records records;
+    private final @Nullable LogBuffer log;
     private final Predicate<String> channels;
     private final LongSupplier nanoTime;
 
@@ -43,16 +50,19 @@ final class RecordBatcher {
     private int recordsSinceHeartbeat;
     private long bytesSinceHeartbeat;
     private long heartbeatDue;
+    private long logDue;
 
-    RecordBatcher(Records records, Predicate<String> channels, LongSupplier nanoTime) {
+    RecordBatcher(Records records, @Nullable LogBuffer log, Predicate<String> channels, LongSupplier nanoTime) {
+        this.log = log;
         this.records = records;
         this.channels = channels;
         this.nanoTime = nanoTime;
         this.heartbeatDue = nanoTime.getAsLong();
+        this.logDue = heartbeatDue;
     }
 
-    /** Takes the next events and returns the records that may be sent, if any. */
-    List<SourceRecord> add(List<Event> events) {
+    /** Takes the next events and returns the records that may be sent, if any. {@code connected} is the stream's state. */
+    List<SourceRecord> add(List<Event> events, boolean connected) {
         List<Event> wanted = new ArrayList<>(events.size());
         for (Event event : events) {
             wanted.add(isWanted(event) ? event : new Progress(event.position()));
@@ -61,7 +71,12 @@ final class RecordBatcher {
             }
         }
         List<SourceRecord> batch = new ArrayList<>();
-        wanted.forEach(event -> add(event, batch));
+        for (int i = 0; i < events.size(); i++) {
+            if (log != null) {
+                log.add(events.get(i));
+            }
+            add(wanted.get(i), batch);
+        }
         long now = nanoTime.getAsLong();
         if (unstored != null && (now - heartbeatDue >= 0 || isFull(recordsSinceHeartbeat, bytesSinceHeartbeat))) {
             batch.add(records.heartbeat(unstored));
@@ -69,6 +84,15 @@ final class RecordBatcher {
             recordsSinceHeartbeat = 0;
             bytesSinceHeartbeat = 0;
             heartbeatDue = now + HEARTBEAT_INTERVAL.toNanos();
+        }
+        if (log != null && (!batch.isEmpty() || log.hasNotifications() || (connected && now - logDue >= 0))) {
+            List<LogBatch> logged = log.take();
+            batch.addAll(
+                    0,
+                    logged.stream()
+                            .flatMap(each -> records.log(each, logged.get(0).from()).stream())
+                            .toList());
+            logDue = now + LOG_INTERVAL.toNanos();
         }
         return batch;
     }
@@ -79,7 +103,9 @@ final class RecordBatcher {
             currentTransaction.add(record.record());
             currentTransactionBytes += record.bytes();
         }
-        if (!event.position().insideTransaction() || isFull(currentTransaction.size(), currentTransactionBytes)) {
+        if (!event.position().insideTransaction()
+                || isFull(currentTransaction.size(), currentTransactionBytes)
+                || (log != null && log.isFull())) {
             batch.addAll(currentTransaction);
             recordsSinceHeartbeat += currentTransaction.size();
             bytesSinceHeartbeat += currentTransactionBytes;
@@ -89,6 +115,9 @@ final class RecordBatcher {
         // A position inside the open transaction, as a reconnect reports one, would skip the records held here.
         if (currentTransaction.isEmpty()) {
             unstored = event.position();
+            if (log != null) {
+                log.release();
+            }
         }
     }
 

@@ -10,7 +10,10 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
 import io.walnotify.Rejection;
+import io.walnotify.log.LogBatch;
+import io.walnotify.log.LogParts;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.header.ConnectHeaders;
@@ -28,6 +31,7 @@ final class Records {
     private static final String ID = "walnotify.id";
     private static final String CHANNEL = "walnotify.channel";
     private static final int EXCERPT_CHARACTERS = 512;
+    private static final int LOG_FRAMING = 256;
 
     private final Topics topics;
     private final ValueFormat format;
@@ -78,6 +82,26 @@ final class Records {
                 Schema.STRING_SCHEMA,
                 value.toString(),
                 System.currentTimeMillis());
+    }
+
+    /**
+     * The log topic's records for a batch. They go before the other records of the same events, and have the offset from before
+     * those, so that no stored offset is ahead of either kind.
+     */
+    List<SourceRecord> log(LogBatch batch, Position before) {
+        return LogParts.of(batch, maxBytes - LOG_FRAMING).stream()
+                .map(part -> new SourceRecord(
+                        Offsets.PARTITION,
+                        offset(before),
+                        topics.names().log(),
+                        0,
+                        null,
+                        null,
+                        null,
+                        null,
+                        batch.written().toEpochMilli(),
+                        new ConnectHeaders().addString(LogParts.HEADER, part)))
+                .toList();
     }
 
     private Sized notification(Notification notification) {

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 final class SettingWarnings {
     /** The exceptions are Connect's and the embedded engine's keys. Debezium passes those under {@code driver} to pgjdbc. */
     private static final Pattern OWN_PREFIX = Pattern.compile(
-            "(?i)(database|driver|slot|replay|channel|record(?!\\.processing\\.)|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
+            "(?i)(database|driver|slot|replay|log|channel|record(?!\\.processing\\.)|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
 
     /** Escapes, classes and repeat counts, in which a comma is not plain text. */
     private static final Pattern SYNTAX = Pattern.compile("\\\\Q.*?\\\\E|\\\\.|\\[(?:\\\\.|[^]])*+]|\\{\\d+,\\d*}");

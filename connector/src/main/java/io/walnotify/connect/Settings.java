@@ -7,6 +7,7 @@ import io.walnotify.Position;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.replay.StreamOptions;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -34,6 +35,7 @@ final class Settings {
     static final String TOPIC_PREFIX = "topic.prefix";
     static final String TOPIC_ROUTES = "topic.routes";
     static final String TOPIC_MAX_COUNT = "topic.max.count";
+    static final String LOG_TOPIC = "log.topic.enabled";
     static final String VALUE_FORMAT = "value.format";
     static final String RECORD_MAX_BYTES = "record.max.bytes";
 
@@ -135,6 +137,13 @@ final class Settings {
                         "How many topics the connector [may ever write to](operations.md#many-channels), with the routes' topics first. A "
                                 + "notification that needs one more is rejected.")
                 .define(
+                        LOG_TOPIC,
+                        ConfigDef.Type.BOOLEAN,
+                        false,
+                        Importance.MEDIUM,
+                        "Whether to write every notification to `<prefix>-log` too, from which [gateways can be fed](resuming.md#gateways-on-kafka). "
+                                + "`channel.include` and `channel.exclude` do not apply to that topic.")
+                .define(
                         VALUE_FORMAT,
                         ConfigDef.Type.STRING,
                         "payload",
@@ -190,6 +199,16 @@ final class Settings {
         ValueFormat format = ValueFormat.valueOf(text(VALUE_FORMAT).toUpperCase(Locale.ROOT));
         Topics topics = new Topics(topicNames(), number(TOPIC_MAX_COUNT), claimedTopics);
         return new Records(topics, format, new RecordSize(format, rawPayload), number(RECORD_MAX_BYTES));
+    }
+
+    boolean hasLogTopic() {
+        return Boolean.TRUE.equals(values.get(LOG_TOPIC));
+    }
+
+    /** Null unless the log topic is written. */
+    @Nullable
+    LogBuffer logBuffer() {
+        return hasLogTopic() ? new LogBuffer(database().database(), InstantSource.system()) : null;
     }
 
     boolean isSet(String name) {

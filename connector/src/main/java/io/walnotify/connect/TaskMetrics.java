@@ -84,7 +84,8 @@ final class TaskMetrics implements TaskMetricsMXBean {
 
     synchronized void sent(List<SourceRecord> batch) {
         sent += batch.size();
-        unacknowledged.add(new Batch(sent, batch.get(0).timestamp()));
+        unacknowledged.add(new Batch(
+                sent, batch.stream().mapToLong(SourceRecord::timestamp).min().orElseThrow()));
     }
 
     /** Partitions acknowledge out of order, so a batch counts as done when as many records are. */
@@ -96,7 +97,7 @@ final class TaskMetrics implements TaskMetricsMXBean {
         Headers headers = record.headers();
         if (headers.lastWithName("walnotify.reason") != null) {
             rejections++;
-        } else if (!headers.isEmpty()) {
+        } else if (headers.lastWithName("walnotify.id") != null) {
             notifications++;
         }
     }

@@ -26,6 +26,10 @@ record TopicNames(String prefix, List<Route> routes) {
         return prefix + "-heartbeat";
     }
 
+    String log() {
+        return prefix + "-log";
+    }
+
     String rejected() {
         return prefix + "-rejected";
     }

@@ -3,6 +3,10 @@ package io.walnotify.connect;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import io.walnotify.log.LogBatch;
+import io.walnotify.log.LogParts;
+import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -21,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Tries a connector's transforms on a heartbeat and on a rejected record. Both have a string as their value, so a
  * transform that is meant for envelopes would fail the task on them, and one that drops heartbeats would stop the slot.
+ * A record of the log topic, if there is one, has to come through unchanged.
  *
  * <p>Only the transforms and predicates that come with Kafka are tried, since others may have side effects. The trial
  * ends at the first other one, and at one that is misconfigured, which the worker reports itself.
@@ -29,25 +34,37 @@ final class TransformCheck {
     /** What is wrong, and the setting to change. */
     record Problem(String setting, String message) {}
 
+    private static final String HEADER_CONVERTER = "header.converter";
     private static final String STANDARD = "org.apache.kafka.connect.transforms.";
 
     private final Map<String, String> config;
     private SourceRecord heartbeat;
     private @Nullable SourceRecord rejection;
+    private final @Nullable SourceRecord log;
 
-    private TransformCheck(Map<String, String> config, Records records) {
+    private TransformCheck(Map<String, String> config, Settings settings) {
+        Records records = settings.records("");
         Position position = new Position(0, 1, Lsn.ZERO, 0);
         this.config = config;
         heartbeat = records.heartbeat(position);
         rejection = records.sampleRejection(position);
+        log = settings.hasLogTopic()
+                ? records.log(new LogBatch("", Instant.now(), position, List.of()), position)
+                        .get(0)
+                : null;
     }
 
     static Optional<Problem> run(Map<String, String> config) {
-        return new TransformCheck(config, new Settings(config).records("")).run();
+        TransformCheck check = new TransformCheck(config, new Settings(config));
+        return check.tryOwnRecords().or(check::tryLogRecord).or(check::checkHeaderConverter);
     }
 
-    private Optional<Problem> run() {
-        for (String alias : config.getOrDefault("transforms", "").strip().split("\\s*,\\s*", -1)) {
+    private List<String> aliases() {
+        return List.of(config.getOrDefault("transforms", "").strip().split("\\s*,\\s*", -1));
+    }
+
+    private Optional<Problem> tryOwnRecords() {
+        for (String alias : aliases()) {
             UnaryOperator<@Nullable SourceRecord> stage = stage("transforms." + alias + ".");
             if (stage == null) {
                 break;
@@ -74,6 +91,46 @@ final class TransformCheck {
             }
         }
         return Optional.empty();
+    }
+
+    private Optional<Problem> tryLogRecord() {
+        for (String alias : aliases()) {
+            UnaryOperator<@Nullable SourceRecord> stage = stage("transforms." + alias + ".");
+            if (log != null && stage != null && !leavesIntact(stage, log)) {
+                return Optional.of(problem(
+                        alias, "drops, moves or damages the records of " + log.topic() + ", on which gateways depend"));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static boolean leavesIntact(UnaryOperator<@Nullable SourceRecord> stage, SourceRecord sample) {
+        try {
+            SourceRecord result = stage.apply(sample.newRecord(
+                    sample.topic(), sample.kafkaPartition(), null, null, null, null, sample.timestamp()));
+            return result != null
+                    && result.topic().equals(sample.topic())
+                    && Objects.equals(result.kafkaPartition(), sample.kafkaPartition())
+                    && Objects.equals(
+                            result.headers().lastWithName(LogParts.HEADER),
+                            sample.headers().lastWithName(LogParts.HEADER));
+        } catch (RuntimeException e) {
+            return false;
+        }
+    }
+
+    private Optional<Problem> checkHeaderConverter() {
+        String converter = config.getOrDefault(HEADER_CONVERTER, "").strip();
+        return log == null
+                        || converter.matches(
+                                "|(org\\.apache\\.kafka\\.connect\\.storage\\.)?(SimpleHeader|String)(Converter)?")
+                ? Optional.empty()
+                : Optional.of(new Problem(
+                        HEADER_CONVERTER,
+                        "With " + Settings.LOG_TOPIC + ", " + HEADER_CONVERTER
+                                + " must be the SimpleHeaderConverter or the "
+                                + "StringConverter. Gateways could not read what " + Printable.quote(converter)
+                                + " writes."));
     }
 
     /** A transform together with its predicate, or null if it cannot be tried. */
@@ -107,7 +164,7 @@ final class TransformCheck {
 
     /** The predicate matches the topics as the transforms before this one have named them. */
     private Problem problem(String alias, String fault) {
-        String own = Stream.of(heartbeat, rejection)
+        String own = Stream.of(heartbeat, rejection, log)
                 .filter(Objects::nonNull)
                 .map(record -> record.topic().replace(".", "[.]"))
                 .distinct()

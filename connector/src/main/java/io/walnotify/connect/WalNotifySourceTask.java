@@ -46,8 +46,8 @@ public final class WalNotifySourceTask extends SourceTask {
         // A connector that is deployed already is not validated again.
         TransformCheck.run(config).ifPresent(problem -> LOG.warn(problem.message()));
         Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
-        RecordBatcher batcher =
-                new RecordBatcher(settings.records(Offsets.topics(offset)), settings.channels(), System::nanoTime);
+        RecordBatcher batcher = new RecordBatcher(
+                settings.records(Offsets.topics(offset)), settings.logBuffer(), settings.channels(), System::nanoTime);
         NotificationStream stream = NotificationStream.open(settings.stream(Offsets.resumeAfter(offset)));
         TaskMetrics metrics = new TaskMetrics(
                 config.getOrDefault("name", "walnotify"), stream::status, stream::decodingDelay, Clock.systemUTC());
@@ -63,7 +63,10 @@ public final class WalNotifySourceTask extends SourceTask {
         }
         List<SourceRecord> batch;
         try {
-            batch = task.batcher().add(task.stream().poll(POLL_TIMEOUT));
+            batch = task.batcher()
+                    .add(
+                            task.stream().poll(POLL_TIMEOUT),
+                            task.stream().status().connected());
         } catch (WalNotifyException e) {
             throw new ConnectException(e.getMessage(), e);
         }

@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 class RecordBatcherTest {
     private long now = Long.MAX_VALUE - 1;
     private final RecordBatcher batcher =
-            new RecordBatcher(Samples.settings().records(""), channel -> !channel.equals("excluded"), () -> now);
+            new RecordBatcher(Samples.settings().records(""), null, channel -> !channel.equals("excluded"), () -> now);
 
     @BeforeEach
     void theFirstPositionIsStoredAtOnce() {
@@ -99,7 +99,8 @@ class RecordBatcherTest {
 
     @Test
     void theRecordsOfAPollShareOneListOfTopics() {
-        List<SourceRecord> batch = batcher.add(List.of(sent("a", 10, 0), sent("excluded", 20, 0), sent("b", 30, 0)));
+        List<SourceRecord> batch =
+                batcher.add(List.of(sent("a", 10, 0), sent("excluded", 20, 0), sent("b", 30, 0)), true);
 
         assertThat(Offsets.topics(batch.get(0).sourceOffset()))
                 .hasSize(2 * Topics.DIGEST_CHARACTERS)
@@ -140,7 +141,7 @@ class RecordBatcherTest {
 
     /** The batch, as "topic lsn:ordinal" for each record. */
     private List<String> add(Event... events) {
-        return batcher.add(List.of(events)).stream()
+        return batcher.add(List.of(events), true).stream()
                 .map(record -> {
                     Position offset = Offsets.decode(record.sourceOffset());
                     return record.topic() + " " + offset.lsn().value() + ":" + offset.ordinal();

@@ -4,11 +4,11 @@ package io.walnotify.reader;
 public final class MalformedException extends Exception {
     private static final long serialVersionUID = 1;
 
-    MalformedException(String message) {
+    public MalformedException(String message) {
         super(message);
     }
 
-    MalformedException(String message, Throwable cause) {
+    public MalformedException(String message, Throwable cause) {
         super(message, cause);
     }
 }

@@ -101,7 +101,7 @@ public final class NotificationStream implements AutoCloseable {
         return gauges.decodingDelay();
     }
 
-    /** What the stream is waiting for before it can start, such as an open transaction, in whole sentences. */
+    /** What the stream is waiting for before it can start or go on, such as an open transaction, in whole sentences. */
     public Optional<String> waitingFor() {
         return gauges.waitingFor();
     }
@@ -112,6 +112,11 @@ public final class NotificationStream implements AutoCloseable {
      */
     public Optional<Instant> serverStartTime() {
         return gauges.serverStartTime();
+    }
+
+    /** Whether the stream has made its slot. If it has not, its first position may be an old one. */
+    public boolean hasCreatedSlot() {
+        return gauges.hasCreatedSlot();
     }
 
     /** Sends the last confirmation if it can, and gives up the slot. */
@@ -168,6 +173,7 @@ public final class NotificationStream implements AutoCloseable {
                 if (gauges.disconnected()) {
                     gauges.reconnecting();
                 }
+                gauges.waitingFor(e.getMessage());
                 pause = Objects.equals(before, queue.lastOffered()) ? pause : MIN_RETRY_DELAY;
                 LOG.warn("{} Trying again in {} ms.", e.getMessage(), pause.toMillis());
                 queue.pause(pause);

@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li><b>Positions grow.</b> Each event's position is after that of the event before.
+ *   <li><b>Timelines end exactly.</b> The last position on a timeline is where the next one branched off.
  *   <li><b>Resume is exact.</b> Started at an event's position, it gives the events that followed that one, with the
  *       same ids. The server sends a half-delivered transaction again from its start; the part already delivered goes
  *       through folding again, and no further.
@@ -46,7 +47,7 @@ final class Replayer {
     /** Everything that committed before this has been replayed. */
     private Lsn reached;
 
-    private Lsn reported;
+    private Position reported;
     /** How many records of the transaction that commits at {@link #reached} were delivered before the resume. */
     private long delivered;
 
@@ -59,7 +60,7 @@ final class Replayer {
         this.clock = clock;
         this.out = out;
         this.reached = start.lsn();
-        this.reported = start.lsn();
+        this.reported = start;
         this.delivered = start.ordinal();
     }
 
@@ -98,13 +99,12 @@ final class Replayer {
 
     /** Whether the log has moved on since the last event, through WAL with nothing to deliver. */
     boolean hasProgress() {
-        return transaction == null && reached.isAfter(reported);
+        return transaction == null && reached.isAfter(reported.lsn());
     }
 
     void reportProgress() {
         if (hasProgress()) {
-            reported = reached;
-            out.accept(new Progress(position(0)));
+            emit(new Progress(position(0)));
         }
     }
 
@@ -116,18 +116,17 @@ final class Replayer {
         String id = "t-" + HEX.toHexDigits(reached.value()) + '-' + ordinal + '-' + Long.toHexString(micros);
         Event event = decode(record, id, Integer.toUnsignedLong(begin.xid()), time, position(ordinal));
         if (event != null && ordinal > delivered) {
-            out.accept(event);
+            emit(event);
         }
     }
 
     /** Its LSN is the end of its record, so a stream that starts there leaves it out and misses nothing after it. */
     private void unordered(WalMessage.Message record) {
         advanceTo(record.lsn());
-        reported = reached;
         CRC32C checksum = new CRC32C();
         checksum.update(record.content());
         String id = "u-" + HEX.toHexDigits(record.lsn().value()) + '-' + HEX.toHexDigits((int) checksum.getValue());
-        out.accept(requireNonNull(decode(record, id, 0, clock.instant(), position(0))));
+        emit(requireNonNull(decode(record, id, 0, clock.instant(), position(0))));
     }
 
     private void commit(WalMessage.Commit commit) {
@@ -140,6 +139,17 @@ final class Replayer {
         if (ordinal > 0) {
             reportProgress();
         }
+    }
+
+    private void emit(Event event) {
+        for (int timeline = reported.timeline(); timeline < event.position().timeline(); timeline++) {
+            Lsn end = timelines.endOf(timeline).orElse(Lsn.ZERO);
+            if (end.isAfter(reported.lsn())) {
+                out.accept(new Progress(new Position(systemId, timeline, end, 0)));
+            }
+        }
+        reported = event.position();
+        out.accept(event);
     }
 
     /** Null if the record is folded into an earlier one. */

@@ -103,6 +103,7 @@ final class ReplicationSession {
                 decodingDelay.notificationReceived();
                 if (record.transactional()) {
                     awaitVisible(replayer.transaction());
+                    visibility.delivering(replayer.transaction());
                 }
             }
             replayer.accept(message);

@@ -15,6 +15,7 @@ import io.walnotify.reader.SystemIdentity;
 import io.walnotify.reader.Walsender;
 import java.sql.SQLException;
 import java.time.Clock;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -121,10 +122,12 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
 
     /** Takes the slot, and returns the session that reads it into the sink. */
     ReplicationSession startSession(EventSink sink, StreamGauges gauges) {
-        if (servedStandby == null) {
-            gauges.serverStartTime(walsender.serverStartTime());
-        }
+        Instant serverStartTime = walsender.serverStartTime();
         StartedStream started = start(sink.lastOffered(), gauges);
+        // Only now is this server known to have all that was delivered before.
+        if (servedStandby == null) {
+            gauges.serverStartTime(serverStartTime);
+        }
         VisibilityTracker visibility = new VisibilityTracker(
                 server, started, standbys(started.position().systemId()), gauges, Ticker.SYSTEM);
         return new ReplicationSession(started, this, visibility, sink, gauges, Ticker.SYSTEM, Clock.systemUTC());
@@ -191,6 +194,7 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         if (resumeAfter == null && found.isEmpty()) {
             createSlot(name, options.slot == null, mayFallBack, gauges);
             createdSlot = options.slot != null;
+            gauges.slotCreated();
         } else {
             continuity.requireSlot(resumeAfter, found);
         }

@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class StreamGauges {
     private final AtomicLong reconnects = new AtomicLong();
     private volatile boolean connected;
+    private volatile boolean slotCreated;
     private volatile Lsn walEnd = Lsn.ZERO;
     private volatile @Nullable Instant currentCommitTime;
     private volatile Duration stall = Duration.ZERO;
@@ -19,6 +20,14 @@ final class StreamGauges {
     private volatile Duration decodingDelay = Duration.ZERO;
     private volatile @Nullable Instant serverStartTime;
     private volatile @Nullable String waitingFor;
+
+    void slotCreated() {
+        slotCreated = true;
+    }
+
+    boolean hasCreatedSlot() {
+        return slotCreated;
+    }
 
     void serverStartTime(Instant time) {
         serverStartTime = time;

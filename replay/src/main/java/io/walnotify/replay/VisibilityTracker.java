@@ -1,5 +1,6 @@
 package io.walnotify.replay;
 
+import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.Timelines;
@@ -31,6 +32,9 @@ final class VisibilityTracker implements AutoCloseable {
     private final Ticker ticker;
     private Timelines timelines;
     private boolean inRecovery;
+    /** A standby that has replayed this far shows all that was delivered. */
+    private Lsn delivered;
+
     private @Nullable Snapshot snapshot;
 
     VisibilityTracker(
@@ -44,6 +48,7 @@ final class VisibilityTracker implements AutoCloseable {
         this.standbys = standbys;
         this.gauges = gauges;
         this.timelines = started.timelines();
+        this.delivered = started.position().lsn();
         if (started.onStandby()) {
             refreshRole();
         }
@@ -86,6 +91,10 @@ final class VisibilityTracker implements AutoCloseable {
 
     private boolean isKnownVisibleLocally(WalMessage.Begin transaction) {
         return inRecovery || (snapshot != null && snapshot.shows(transaction.xid()));
+    }
+
+    void delivering(WalMessage.Begin transaction) {
+        delivered = new Lsn(transaction.commitLsn().value() + 1);
     }
 
     /** Asks until the transaction is visible everywhere, pausing longer as the wait grows. */
@@ -159,9 +168,10 @@ final class VisibilityTracker implements AutoCloseable {
         noteStartTime(standby);
     }
 
-    /** A lost connection to the served standby is opened again, and may then lead to another server. */
+    /** A lost connection to the served standby is opened again, and may then lead to another server. That one counts once it
+     * shows all that was delivered. */
     private void noteStartTime(StandbyTracker standby) {
-        if (standby.isServed()) {
+        if (standby.isServed() && standby.hasReplayed(delivered)) {
             gauges.serverStartTime(standby.startTime());
         }
     }

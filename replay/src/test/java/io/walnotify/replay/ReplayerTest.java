@@ -163,6 +163,19 @@ class ReplayerTest {
         assertThat(events).map(event -> event.position().timeline()).containsExactly(1, 1, 2, 2);
     }
 
+    @Test
+    void theLastPositionOnATimelineIsWhereItEnds() {
+        List<Event> events = new ArrayList<>();
+        Replayer replayer = new Replayer(at(0x10, 0), ONE_TIMELINE, Clock.systemUTC(), events::add);
+        replayer.setTimelines(Timelines.parse(3, "1\t0/80\tpromoted\n2\t0/90\tpromoted"));
+        Stream.of(begin(0x100), ordered("a")).forEach(replayer::accept);
+
+        assertThat(events)
+                .map(event ->
+                        event.position().timeline() + " " + event.position().lsn())
+                .containsExactly("1 0/80", "2 0/90", "3 0/100");
+    }
+
     private static void assertGap(ThrowingCallable replay) {
         assertThatThrownBy(replay)
                 .isInstanceOfSatisfying(

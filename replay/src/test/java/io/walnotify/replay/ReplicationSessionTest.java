@@ -97,7 +97,7 @@ class ReplicationSessionTest {
 
         runUntilSecond(2);
 
-        assertThat(sink.events).map(event -> event.position().timeline()).containsExactly(1, 1, 1, 2, 2);
+        assertThat(sink.events).map(event -> event.position().timeline()).containsExactly(1, 1, 1, 1, 2, 2);
     }
 
     @Test

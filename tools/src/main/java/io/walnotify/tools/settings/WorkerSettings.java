@@ -64,6 +64,7 @@ public final class WorkerSettings {
         }
         Map<String, String> connector = connector();
         connector.putAll(transforms());
+        connector.put("header.converter", get("header.converter"));
         ConnectorSettings.error(connector).ifPresent(error -> {
             throw SettingsErrors.because(error);
         });
