@@ -21,6 +21,7 @@
     <module>replay</module>
     <module>connector</module>
     <module>gateway</module>
+    <module>gateway-kafka</module>
     <module>tools</module>
     <module>sandbox</module>
     <module>sandbox/connect-3.9</module>
@@ -57,6 +58,11 @@
       <dependency>
         <groupId>io.walnotify</groupId>
         <artifactId>walnotify-gateway</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.walnotify</groupId>
+        <artifactId>walnotify-gateway-kafka</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

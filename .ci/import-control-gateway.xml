@@ -13,6 +13,7 @@
   <!-- The first two do no I/O. -->
   <subpackage name="protocol">
     <allow pkg="io.netty.buffer"/>
+    <allow pkg="com.fasterxml.jackson.core"/>
   </subpackage>
   <subpackage name="sql">
     <allow pkg="io.walnotify.gateway.sql"/>
@@ -22,6 +23,7 @@
   <subpackage name="source">
     <allow pkg="io.walnotify.replay"/>
     <allow class="io.walnotify.schema.OwnSession"/>
+    <allow class="io\.walnotify\.reader\.(HistoryTag|ServerConnection)" regex="true"/>
   </subpackage>
   <subpackage name="stock">
     <allow pkg="io.walnotify.gateway.source"/>
@@ -33,8 +35,9 @@
     <allow class="io\.walnotify\.schema\.(Installation|ServerSettings)" regex="true"/>
     <allow class="io\.walnotify\.reader\.(NotifyData|MalformedException)" regex="true"/>
   </subpackage>
+  <subpackage name="history"/>
   <subpackage name="fanout">
-    <allow pkg="io\.walnotify\.gateway\.(sql|source)" regex="true"/>
+    <allow pkg="io\.walnotify\.gateway\.(sql|source|history)" regex="true"/>
     <allow class="io.walnotify.replay.StreamStatus"/>
   </subpackage>
 
@@ -48,7 +51,7 @@
     <allow pkg="(io\.netty|javax\.net|com\.ongres\.scram)" regex="true"/>
   </subpackage>
   <subpackage name="proxy">
-    <allow pkg="io\.walnotify\.gateway\.(sql|source|forward|fanout|net|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.gateway\.(sql|source|forward|history|fanout|net|proxy)" regex="true"/>
     <allow class="io.walnotify.reader.NotifyData"/>
     <allow pkg="io.netty.buffer"/>
   </subpackage>
@@ -60,5 +63,13 @@
   <subpackage name="server">
     <allow pkg="io.walnotify.gateway"/>
     <allow pkg="io.netty"/>
+  </subpackage>
+
+  <!-- In a module of its own. -->
+  <subpackage name="kafka">
+    <allow pkg="io\.walnotify\.gateway\.(source|history|server)" regex="true"/>
+    <allow class="io\.walnotify\.(reader\.(MalformedException|Snapshot)|replay\.StreamStatus)" regex="true"/>
+    <allow pkg="io.walnotify.log"/>
+    <allow pkg="org.apache.kafka"/>
   </subpackage>
 </import-control>

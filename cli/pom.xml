@@ -42,6 +42,10 @@
       <artifactId>walnotify-gateway</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-gateway-kafka</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.prometheus</groupId>
       <artifactId>prometheus-metrics-exporter-httpserver</artifactId>
       <version>1.10.0</version>

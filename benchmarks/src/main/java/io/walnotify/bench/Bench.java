@@ -35,6 +35,8 @@ public final class Bench implements Callable<Integer> {
         KAFKA,
         QUERIES,
         CROWD,
+        RESUME,
+        RESUME_KAFKA,
         GROWTH,
         PG19
     }
@@ -114,6 +116,8 @@ public final class Bench implements Callable<Integer> {
             case KAFKA -> Latency.toKafka(stage, report);
             case QUERIES -> Writing.queries(stage, report);
             case CROWD -> Crowd.run(stage, report, 10_000);
+            case RESUME -> Resuming.fromMemory(stage, report);
+            case RESUME_KAFKA -> Resuming.fromKafka(stage, report);
             case GROWTH -> Backlog.growth(stage, report);
             case PG19 -> {
                 Writing.on19(stage, report);

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 
@@ -23,7 +24,7 @@ import org.apache.kafka.common.TopicPartition;
 final class Connect {
     private final Stage stage;
     private final boolean exactlyOnce;
-    private final Kafka kafka;
+    final Kafka kafka;
     final ConnectWorker worker;
     private int slots;
 
@@ -56,6 +57,10 @@ final class Connect {
 
     /** Returns at the moment when the connector has taken the slot. */
     Deployment deploy(Source source, String slot) throws IOException {
+        return deploy(source, slot, Map.of());
+    }
+
+    Deployment deploy(Source source, String slot, Map<String, String> settings) throws IOException {
         try (Admin admin = kafka.admin()) {
             admin.createTopics(List.of(new NewTopic(source.topic(slot), 1, (short) 1)))
                     .all()
@@ -67,7 +72,7 @@ final class Connect {
         try (Connection connection = stage.primary.connect(Stage.DATABASE);
                 PreparedStatement taken = connection.prepareStatement(
                         "SELECT FROM pg_replication_slots WHERE active AND slot_name = '" + slot + "'")) {
-            CompletableFuture<?> deploying = worker(source, slot);
+            CompletableFuture<?> deploying = worker(source, slot, settings);
             Stage.await(() -> {
                 try (ResultSet rows = taken.executeQuery()) {
                     deploying.getNow(null);
@@ -80,8 +85,9 @@ final class Connect {
         return deployment;
     }
 
-    private CompletableFuture<?> worker(Source source, String slot) throws IOException {
+    private CompletableFuture<?> worker(Source source, String slot, Map<String, String> settings) throws IOException {
         Map<String, String> config = source.config(stage.primary, slot, exactlyOnce);
+        config.putAll(settings);
         return CompletableFuture.runAsync(() -> worker.deploy(slot, config));
     }
 
@@ -98,6 +104,19 @@ final class Connect {
             TopicPartition partition = new TopicPartition(source.topic(name), 0);
             consumer.assign(List.of(partition));
             consumer.position(partition);
+        }
+
+        /** Reads so many records on the caller's thread, and returns that number. */
+        long readFromTheStart(int count) {
+            Ledger ledger = new Ledger(1);
+            consumer.seekToBeginning(consumer.assignment());
+            for (int read = 0; read < count; ) {
+                ConsumerRecords<String, String> records = consumer.poll(Duration.ofMillis(100));
+                records.forEach(record -> ledger.arrived(source.stamp(record.value()), 0));
+                read += records.count();
+            }
+            ledger.requireAll(0, count);
+            return count;
         }
 
         Receiver consume(Ledger ledger) {

@@ -15,7 +15,7 @@ import org.HdrHistogram.Histogram;
 
 /** From sending the statement to reading the notification, at a fixed rate. Only one contender reads at a time. */
 final class Latency {
-    private static final int PER_SECOND = 500;
+    static final int PER_SECOND = 500;
 
     private Latency() {}
 
@@ -106,7 +106,7 @@ final class Latency {
         return new Writers(stage.endpoint, 1, Stage.withInsert(Stage.WAL), writer -> "c");
     }
 
-    private static void add(
+    static void add(
             Report report,
             String workload,
             String peerName,

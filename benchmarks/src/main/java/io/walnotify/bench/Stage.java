@@ -67,6 +67,10 @@ final class Stage implements AutoCloseable {
     }
 
     Gateway gateway(String... options) {
+        return gatewayWith("-Xmx512m", options);
+    }
+
+    Gateway gatewayWith(String heap, String... options) {
         int port = sandbox.freePort();
         List<String> command = new ArrayList<>(List.of(
                 Checkout.launcher().toString(),
@@ -80,7 +84,7 @@ final class Stage implements AutoCloseable {
             command.add("--hear=wal");
         }
         Program program = sandbox.launch(
-                "gateway", command, Map.of("JAVA_OPTS", "-Xmx512m " + String.join(" ", method.jvmOptions())));
+                "gateway", command, Map.of("JAVA_OPTS", heap + " " + String.join(" ", method.jvmOptions())));
         await(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));
         if (!program.isAlive()) {
             throw new IllegalStateException("The gateway did not start: " + program.stderr());

@@ -4,10 +4,10 @@ import io.netty.handler.ipfilter.IpFilterRuleType;
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.netty.util.NetUtil;
 import io.walnotify.Printable;
+import io.walnotify.gateway.history.Durations;
 import io.walnotify.gateway.source.Hear;
 import java.net.InetAddress;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -56,24 +56,10 @@ final class Converters {
         }
     }
 
-    /** With PostgreSQL's units. A bare number is refused, since its settings disagree on what one means. */
     static final class TimeSpan implements ITypeConverter<Duration> {
-        private static final Pattern SPAN = Pattern.compile("(?i)(\\d{1,9})\\s*(ms|s|m|min|h|d)");
-
         @Override
         public Duration convert(String text) {
-            Matcher span = SPAN.matcher(text.strip());
-            Duration duration = !span.matches()
-                    ? Duration.ZERO
-                    : Duration.of(
-                            Long.parseLong(span.group(1)),
-                            switch (span.group(2).toLowerCase(Locale.ROOT)) {
-                                case "ms" -> ChronoUnit.MILLIS;
-                                case "s" -> ChronoUnit.SECONDS;
-                                case "h" -> ChronoUnit.HOURS;
-                                case "d" -> ChronoUnit.DAYS;
-                                default -> ChronoUnit.MINUTES;
-                            });
+            Duration duration = Durations.parse(text).orElse(Duration.ZERO);
             if (duration.toSeconds() < 1) {
                 throw new TypeConversionException(Printable.quote(text)
                         + " is not a duration of a second or more with its unit, such as 30s or 5min");

@@ -11,7 +11,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "drop-slot",
         description = {
-            "Free the WAL that a deleted connector's slot holds.",
+            "Free the WAL that the slot of a deleted connector or gateway holds.",
             "Notifications not yet read from the slot are lost."
         })
 final class DropSlotCommand implements Runnable {
@@ -21,7 +21,9 @@ final class DropSlotCommand implements Runnable {
     @Mixin
     DatabaseOptions database;
 
-    @Parameters(paramLabel = "NAME", description = "The slot, which is the connector's slot.name.")
+    @Parameters(
+            paramLabel = "NAME",
+            description = "The slot, which is the connector's slot.name or the gateway's --slot.")
     SlotName slot;
 
     @Override

@@ -1,5 +1,7 @@
 package io.walnotify.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.walnotify.DatabaseUrl;
 import io.walnotify.cli.metrics.Endpoint;
 import io.walnotify.gateway.server.FeedOptions;
@@ -103,6 +105,9 @@ final class GatewayCommand implements Callable<Integer> {
     int maxLogins;
 
     @Mixin
+    ResumeOptions resume;
+
+    @Mixin
     AccessOptions access;
 
     @Option(
@@ -147,6 +152,15 @@ final class GatewayCommand implements Callable<Integer> {
     @Nullable
     Duration maxStaleness;
 
+    @Option(
+            names = "--drain",
+            paramLabel = "DURATION",
+            converter = Converters.TimeSpan.class,
+            description =
+                    "On SIGTERM, fail /health and close the port, and then end the connections one by one over this long. Default: all at once.")
+    @Nullable
+    Duration drain;
+
     @Mixin
     GapKeyOption gapKey;
 
@@ -174,8 +188,9 @@ final class GatewayCommand implements Callable<Integer> {
                 notifyViaWal,
                 forwardNotify,
                 listenOnly ? OptionalInt.of(maxLogins) : OptionalInt.empty());
-        FeedOptions feed = new FeedOptions(database.url, primary.url, hear, maxStaleness, gapKey.read());
-        try (Termination termination = new Termination();
+        FeedOptions feed =
+                new FeedOptions(database.url, primary.url, hear, maxStaleness, gapKey.read(), resume.read(hear));
+        try (Termination termination = new Termination(requireNonNullElse(drain, Duration.ZERO));
                 Gateway gateway = new Gateway(feed, access.access(), limits, options);
                 Endpoint endpoint = metrics.serve(
                         GatewayMetrics.of(gateway), showConnections ? new ConnectionsPage(gateway) : null)) {
@@ -183,6 +198,9 @@ final class GatewayCommand implements Callable<Integer> {
             gateway.start(new InetSocketAddress(bind, port));
             termination.await();
             gateway.requireNoFailure();
+            if (drain != null) {
+                gateway.drain(drain);
+            }
         }
         return 0;
     }

@@ -14,8 +14,8 @@ final class GatewayMetrics {
     static Metrics of(Gateway gateway) {
         Supplier<Feed.Status> feed = gateway::feedStatus;
         Metrics metrics = new Metrics().stream(() -> feed.get().stream(), gateway::decodingDelay);
-        return metrics.healthyWhile(
-                        () -> !gateway.isFeedWaiting(), "the feed is waiting to start; the log says for what")
+        return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
+                .healthyWhile(() -> !gateway.isFeedWaiting(), "the feed is waiting to start; the log says for what")
                 .healthyWhile(
                         () -> !gateway.isTooStale(), "listeners are further behind the primary than --max-staleness")
                 .notifications(() -> feed.get().notifications())
@@ -33,6 +33,14 @@ final class GatewayMetrics {
                         "walnotify_gateway_queued_bytes",
                         "Memory held for listeners that have yet to read it.",
                         () -> feed.get().queuedBytes())
+                .gauge(
+                        "walnotify_gateway_history_bytes",
+                        "Heap that the history takes.",
+                        () -> feed.get().historyBytes())
+                .gauge(
+                        "walnotify_gateway_history_seconds",
+                        "How far back the history in memory is complete.",
+                        () -> feed.get().historyReach().toMillis() / 1e3)
                 .gauge(
                         "walnotify_gateway_connection_memory_bytes",
                         "Heap that connections hold.",

@@ -19,7 +19,15 @@ final class Termination implements AutoCloseable {
     private final Thread hook = new Thread(this::onSignal, "walnotify-termination");
     private volatile boolean waiting;
 
+    private final Duration longestEnd;
+
     Termination() {
+        this(Duration.ZERO);
+    }
+
+    /** For a command that goes on working for up to this long after a signal. */
+    Termination(Duration drain) {
+        longestEnd = LONGEST_CLEAN_UP.plus(drain);
         Runtime.getRuntime().addShutdownHook(hook);
     }
 
@@ -51,7 +59,7 @@ final class Termination implements AutoCloseable {
         if (waiting) {
             Runtime.getRuntime()
                     .halt(EXIT_CODE
-                            .completeOnTimeout(1, LONGEST_CLEAN_UP.toSeconds(), TimeUnit.SECONDS)
+                            .completeOnTimeout(1, longestEnd.toSeconds(), TimeUnit.SECONDS)
                             .join());
         }
     }

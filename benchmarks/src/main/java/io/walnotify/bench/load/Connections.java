@@ -24,8 +24,8 @@ final class Connections implements AutoCloseable {
         /** Called at each ReadyForQuery, the first of which ends the login. */
         void ready(Connection connection) throws IOException;
 
-        /** Called with the index of a notification's payload. */
-        default void notification(byte[] bytes, int at) {}
+        /** Called with the range of a NotificationResponse. */
+        default void notification(byte[] bytes, int start, int end) {}
     }
 
     private final Selector selector;
@@ -119,7 +119,7 @@ final class Connections implements AutoCloseable {
             while (in.position() - at >= 5 && in.position() - at > in.getInt(at + 1)) {
                 int end = at + 1 + in.getInt(at + 1);
                 switch (in.get(at)) {
-                    case 'A' -> handler.notification(in.array(), end - 1 - Stamp.LENGTH);
+                    case 'A' -> handler.notification(in.array(), at, end);
                     case 'Z' -> handler.ready(this);
                     case 'R' -> authenticate(in.getInt(at + 5), new String(in.array(), at + 9, end - at - 9, UTF_8));
                     case 'E' ->

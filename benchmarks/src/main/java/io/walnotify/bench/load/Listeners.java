@@ -94,8 +94,8 @@ public final class Listeners implements AutoCloseable {
         }
 
         @Override
-        public void notification(byte[] bytes, int at) {
-            receiver.arrived(bytes, at, ledger);
+        public void notification(byte[] bytes, int start, int end) {
+            receiver.arrived(bytes, end - 1 - Stamp.LENGTH, ledger);
         }
     }
 }

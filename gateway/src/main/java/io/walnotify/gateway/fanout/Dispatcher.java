@@ -2,7 +2,9 @@ package io.walnotify.gateway.fanout;
 
 import io.walnotify.Gap;
 import io.walnotify.Notification;
+import io.walnotify.Position;
 import io.walnotify.Rejection;
+import io.walnotify.gateway.protocol.Content;
 import io.walnotify.gateway.source.SourceEvent;
 import java.time.Duration;
 import java.time.Instant;
@@ -85,26 +87,22 @@ public final class Dispatcher {
     private void accept(SourceEvent event) throws InterruptedException {
         if (event instanceof SourceEvent.Notified notified) {
             Notification notification = notified.notification();
-            notifications.incrementAndGet();
-            append(
-                    notification.channel(),
-                    Content.Encoded.of(
-                            notification.pid(),
-                            notification.channel(),
-                            notification.payload(),
-                            notification.relayed(),
-                            notification.position()),
-                    notification.ordered() ? notification.time() : null);
+            // A copy of what is heard from the stock queue too is not another notification.
+            notifications.addAndGet(notification.relayed() && registry.hear.stock() ? 0 : 1);
+            append(Content.Encoded.of(notification), notification.ordered() ? notification.time() : null);
         } else if (event instanceof SourceEvent.StockNotified stock) {
             notifications.incrementAndGet();
-            append(
-                    stock.channel(),
-                    Content.Encoded.of(stock.pid(), stock.channel(), stock.payload(), false, stock.position()),
-                    null);
-        } else if (event instanceof SourceEvent.TransactionEnded) {
+            append(Content.Encoded.stock(stock.pid(), stock.channel(), stock.payload(), stock.position()), null);
+        } else if (event instanceof SourceEvent.TransactionEnded ended) {
             transactionBytes = 0;
+            Position reached = ended.reached();
+            if (reached != null && registry.history != null) {
+                registry.withHistory(history -> history.extendTo(reached));
+            }
+        } else if (event instanceof SourceEvent.HistoryStarted started) {
+            registry.withHistory(history -> history.restart(started.start(), started.completeSince()));
         } else if (event instanceof SourceEvent.GapMarked marked) {
-            mark(marked.gap(), marked.verified());
+            mark(marked.gap(), marked.trust());
         } else if (event instanceof SourceEvent.Rejected rejected) {
             reject(rejected.rejection());
         } else if (event instanceof SourceEvent.Promoted) {
@@ -113,12 +111,18 @@ public final class Dispatcher {
             toWake.addAll(registry.ready(ready.server()));
         } else if (event instanceof SourceEvent.Unavailable unavailable) {
             endSlice();
-            registry.unavailable(unavailable.cause(), unavailable.reason());
+            registry.unavailable(unavailable.cause(), unavailable.reason(), false);
+        } else if (event instanceof SourceEvent.StockUnavailable partly) {
+            endSlice();
+            registry.unavailable(partly.stock().cause(), partly.stock().reason(), true);
+            if (registry.outage(true) != null || !partly.wal().server().equals(registry.server())) {
+                toWake.addAll(registry.walReady(partly.wal().server()));
+            }
         }
     }
 
     /** {@code commitTime} is null for an unordered or a stock notification. */
-    private void append(String channel, Content content, @Nullable Instant commitTime) {
+    private void append(Content content, @Nullable Instant commitTime) {
         boolean startsTransaction = transactionBytes == 0;
         if (commitTime == null) {
             late = false;
@@ -131,12 +135,13 @@ public final class Dispatcher {
         sliceEntries++;
         sliceBytes += content.length();
         transactionBytes += content.length();
-        registry.append(channel, content, startsTransaction, late || transactionBytes > largeTransaction, toWake);
+        registry.append(content, startsTransaction, late || transactionBytes > largeTransaction, toWake);
     }
 
     /** Any role can write a marker that is not verified, so only the 1st, 2nd, 4th and so on are logged. */
-    private void mark(Gap gap, boolean verified) {
-        Content.GapMarker marker = Content.GapMarker.of(gap, verified);
+    private void mark(Gap gap, Content.GapMarker.Trust trust) {
+        Content.GapMarker marker = Content.GapMarker.of(gap, trust);
+        boolean verified = trust == Content.GapMarker.Trust.VERIFIED;
         long count = (verified ? verifiedGaps : unverifiedGaps).incrementAndGet();
         if (verified) {
             LOG.warn("A relay says that {}", marker.text());
@@ -147,7 +152,7 @@ public final class Dispatcher {
                     count,
                     marker.text());
         }
-        append(gap.channel(), marker, gap.time());
+        append(marker, gap.time());
     }
 
     /** It names no channel that could be trusted, and any role can write one, so no listener is ended for it. */

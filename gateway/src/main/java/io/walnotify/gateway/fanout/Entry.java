@@ -1,6 +1,7 @@
 package io.walnotify.gateway.fanout;
 
-import io.walnotify.gateway.protocol.Footprint;
+import io.walnotify.gateway.protocol.Content;
+import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 
 /** One place in the log. Its links and counts belong to the {@link NotificationLog}. */
@@ -31,6 +32,8 @@ final class Entry {
 
     boolean recent = true;
 
+    private volatile @Nullable WeakReference<Content> envelope;
+
     Entry(long sequence, long transaction, ChannelLog channel, Content content, boolean inBurst) {
         this.sequence = sequence;
         this.transaction = transaction;
@@ -46,6 +49,17 @@ final class Entry {
 
     /** What it takes of the heap. */
     long footprint() {
-        return OVERHEAD + 64 + Footprint.ofArray(content.length());
+        return 64 + content.footprint();
+    }
+
+    /** Made once for all who read it at about the same time. It is not counted, so the collector may take it. Any thread may ask. */
+    Content enveloped() {
+        WeakReference<Content> known = envelope;
+        Content enveloped = known == null ? null : known.get();
+        if (enveloped == null) {
+            enveloped = content.enveloped();
+            envelope = new WeakReference<>(enveloped);
+        }
+        return enveloped;
     }
 }

@@ -1,6 +1,8 @@
 package io.walnotify.gateway.fanout;
 
 import io.walnotify.WalNotifyException;
+import io.walnotify.gateway.history.History;
+import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.NotificationSource;
 import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.replay.StreamStatus;
@@ -26,7 +28,9 @@ public final class Feed implements AutoCloseable {
             long rejections,
             long verifiedGaps,
             long unverifiedGaps,
-            long queuedBytes) {}
+            long queuedBytes,
+            long historyBytes,
+            Duration historyReach) {}
 
     private static final Logger LOG = LoggerFactory.getLogger(Feed.class);
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
@@ -42,10 +46,15 @@ public final class Feed implements AutoCloseable {
     private final Consumer<Throwable> onFailure;
 
     /** {@code onFailure} is told whatever ends the thread, after which no listener would hear anything. */
-    public Feed(NotificationSource source, FanOutLimits limits, Consumer<Throwable> onFailure) {
+    public Feed(
+            NotificationSource source,
+            FanOutLimits limits,
+            Hear hear,
+            @Nullable History history,
+            Consumer<Throwable> onFailure) {
         this.source = source;
         this.onFailure = onFailure;
-        registry = new SubscriberRegistry(limits, System::nanoTime, source::subscribe);
+        registry = new SubscriberRegistry(limits, hear, history, System::nanoTime, source::subscribe);
         dispatcher = new Dispatcher(registry, limits, InstantSource.system());
     }
 
@@ -78,13 +87,19 @@ public final class Feed implements AutoCloseable {
                 dispatcher.rejections(),
                 dispatcher.gaps(true),
                 dispatcher.gaps(false),
-                registry.unreadBytes());
+                registry.unreadBytes(),
+                registry.ofHistory(History::footprint, 0L),
+                registry.ofHistory(History::reach, Duration.ZERO));
     }
 
     private void run() {
         try {
-            for (long lastSweep = System.nanoTime(); ; ) {
+            for (long lastSweep = System.nanoTime(), lastExpiry = lastSweep; ; ) {
                 dispatch(source.poll(POLL_TIMEOUT));
+                if (System.nanoTime() - lastExpiry > POLL_TIMEOUT.toNanos()) {
+                    registry.withHistory(History::expire);
+                    lastExpiry = System.nanoTime();
+                }
                 if (System.nanoTime() - lastSweep > SWEEP_INTERVAL.toNanos()) {
                     source.unsubscribeUnless(registry::hasSubscribers);
                     lastSweep = System.nanoTime();
@@ -100,12 +115,12 @@ public final class Feed implements AutoCloseable {
     }
 
     private void dispatch(List<SourceEvent> events) throws InterruptedException {
-        boolean wasDown = registry.outage() != null;
+        boolean wasDown = registry.outage(false) != null;
         dispatcher.dispatch(events);
-        if (wasDown && registry.outage() == null && !firstReady.complete(null)) {
+        if (wasDown && registry.outage(false) == null && !firstReady.complete(null)) {
             LOG.info("The feed is back, and LISTEN is served again");
         }
-        if (!events.isEmpty()) {
+        if (!firstReport.isDone() && events.stream().anyMatch(SourceEvent::isState)) {
             firstReport.complete(null);
         }
     }

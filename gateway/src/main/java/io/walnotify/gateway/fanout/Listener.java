@@ -1,10 +1,16 @@
 package io.walnotify.gateway.fanout;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.walnotify.Position;
+import io.walnotify.gateway.history.Backlog;
+import io.walnotify.gateway.history.History;
 import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Content;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Refusal;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
@@ -12,10 +18,13 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One connection's channels, and its place in the log. For the connection's event loop alone.
@@ -48,6 +57,12 @@ public final class Listener {
         void write(byte[] message, boolean shared);
     }
 
+    /** How a client wants its notifications. */
+    public record Format(Encoding encoding, boolean envelopes) {}
+
+    /** On a gateway with history, this channel has the listener's own position, and nothing that a writer sends. */
+    public static final String POSITION_CHANNEL = "walnotify_position";
+
     /** What a channel takes of the heap, in bytes. */
     public static final int CHANNEL_FOOTPRINT = 240;
 
@@ -64,6 +79,9 @@ public final class Listener {
     private final Set<String> unlistened = new LinkedHashSet<>();
 
     private long requests;
+
+    /** Null unless some channels are still read from the history. */
+    private @Nullable Resumption resumption;
 
     /** Where the log ended when the connection was last between transactions. */
     private long transactionStart;
@@ -83,7 +101,8 @@ public final class Listener {
 
     /** The heap that its channels take, in bytes. */
     public long footprint() {
-        return (long) CHANNEL_FOOTPRINT * (channels.size() + expected.size() + unlistened.size());
+        return (long) CHANNEL_FOOTPRINT
+                * (channels.size() * (resumption == null ? 1 : 2) + expected.size() + unlistened.size());
     }
 
     /** The last sequence number in the log. */
@@ -107,7 +126,9 @@ public final class Listener {
             for (String channel : listens) {
                 expected.remove(channel);
                 expected.put(channel, requests);
-                subscriber.subscribe(channel);
+                if (!isResuming(channel)) {
+                    subscriber.subscribe(channel);
+                }
             }
             if (subscriber.start() == Subscriber.NEVER) {
                 subscriber.startAfter(logEnd());
@@ -119,25 +140,47 @@ public final class Listener {
     /**
      * Applies what a request has committed. A first LISTEN hears the transactions that arrived after the request was
      * sent. As in the server, a connection that was listening all along hears what came during its whole transaction.
+     *
+     * @param starts for each of the channels that resume, the position after which it does. One that is listened to already goes on
+     * @param needsIds whether the listener hears the WAL alone from now on, for as long as it has channels
      */
-    public void commit(ChannelDelta delta, Mark request) {
+    public void commit(ChannelDelta delta, Mark request, Map<String, Position> starts, boolean needsIds) {
         boolean first = channels.isEmpty();
-        unlistened.addAll(delta.applyTo(channels));
+        Set<String> kept = starts.keySet().stream()
+                .filter(channel -> channels.contains(channel)
+                        && !delta.clears()
+                        && !delta.removed().contains(channel))
+                .collect(Collectors.toSet());
+        List<String> dropped = delta.applyTo(channels);
+        unlistened.addAll(dropped);
         synchronized (registry) {
             registry.register(subscriber, true, !channels.isEmpty());
+            subscriber.walOnly =
+                    !channels.isEmpty() && (needsIds || reportsPositions() || (subscriber.walOnly && !delta.clears()));
             if (first) {
                 subscriber.startAfter(request.sequence());
             }
-            for (String channel : delta.added()) {
-                subscriber.subscribe(channel);
-                subscriber.rewind(
-                        channel, first ? request.sequence() : transactionStart, registry.nanoTime.getAsLong());
+            if (resumption != null) {
+                dropped.forEach(resumption::remove);
             }
-            if (!delta.added().isEmpty() && !registry.isCompleteAfter(request.sequence())) {
+            for (String channel : delta.added()) {
+                Position start = starts.get(channel);
+                if (start != null && !kept.contains(channel) && !channel.equals(POSITION_CHANNEL)) {
+                    resumption = resumption == null
+                            ? new Resumption(requireNonNull(registry.history), subscriber)
+                            : resumption;
+                    resumption.add(channel, start);
+                } else if (!isResuming(channel)) {
+                    subscriber.subscribe(channel);
+                    subscriber.rewind(
+                            channel, first ? request.sequence() : transactionStart, registry.nanoTime.getAsLong());
+                }
+            }
+            if (!delta.added().isEmpty() && !registry.isCompleteAfter(request.sequence(), subscriber.walOnly)) {
                 throw new Refusal(
                         Cause.FEED_BROKEN,
                         "the feed broke before LISTEN committed. "
-                                + requireNonNullElse(registry.outage(), "It is back now."));
+                                + requireNonNullElse(registry.outage(subscriber.walOnly), "It is back now."));
             }
         }
         if (channels.size() > MAX_CHANNELS) {
@@ -210,25 +253,75 @@ public final class Listener {
     }
 
     public boolean hasUnread() {
-        return subscriber.hasUnread();
+        return subscriber.hasUnread() || resumption != null;
+    }
+
+    public boolean hearsWalOnly() {
+        return subscriber.walOnly;
+    }
+
+    /** Has it hear the WAL alone for as long as it has channels. */
+    public void hearWalOnly() {
+        subscriber.walOnly = !channels.isEmpty();
+    }
+
+    /** Whether some of its channels are still read from the history. */
+    public boolean isResuming() {
+        return resumption != null;
+    }
+
+    private boolean isResuming(String channel) {
+        return resumption != null && resumption.has(channel);
+    }
+
+    /** Whether it can deliver nothing until the archive has been read, when it is woken. */
+    public boolean awaitsArchive() {
+        return resumption != null && resumption.isWaiting();
+    }
+
+    public boolean reportsPositions() {
+        return registry.history != null && channels.contains(POSITION_CHANNEL);
+    }
+
+    /** The position up to which it has been handed everything, if it has caught up and that is between two transactions. */
+    public Optional<Position> position() {
+        synchronized (registry) {
+            registry.requireNotEnded(subscriber);
+            return Optional.ofNullable(registry.history)
+                    .map(History::end)
+                    .filter(end -> !hasUnread() && !end.insideTransaction());
+        }
     }
 
     /**
-     * Hands over the next messages, up to about the given size. The log keeps a message that is longer than that until
-     * the next call, so the caller need not copy it. False if nothing can be delivered now.
+     * Hands over the next messages, up to about the given size. The log keeps a message that is longer than that until the next call,
+     * so the caller need not copy it. False if nothing more can be delivered now.
      */
-    public boolean deliver(int size, Encoding encoding, HeardDirectly heardDirectly, Output out) {
-        List<Entry> entries;
+    public boolean deliver(int size, Format format, HeardDirectly heardDirectly, Output out) {
+        List<Content> past = new ArrayList<>(0);
+        List<Entry> entries = List.of();
+        Backlog.Outcome outcome = Backlog.Outcome.CAUGHT_UP;
         synchronized (registry) {
             registry.requireNotEnded(subscriber);
-            entries = subscriber.read(size, channels::contains, decided, registry.nanoTime.getAsLong());
+            if (resumption != null) {
+                outcome = resumption.read(size, past);
+                resumption = outcome == Backlog.Outcome.CAUGHT_UP ? null : resumption;
+            }
+            if (past.isEmpty() && (resumption == null || outcome == Backlog.Outcome.AT_LIMIT)) {
+                entries = subscriber.read(
+                        resumption == null ? size : 1, channels::contains, decided, registry.nanoTime.getAsLong());
+            }
         }
         int delivered = 0;
         try {
+            for (Content content : past) {
+                out.write((format.envelopes() ? content.enveloped() : content).messageIn(format.encoding()), false);
+                delivered += content instanceof Content.Encoded ? 1 : 0;
+            }
             for (Entry entry : entries) {
-                boolean copy = entry.content instanceof Content.Encoded notification && notification.relayed();
-                if (!copy || !heardDirectly.test(entry.channel.name, entry.sequence)) {
-                    byte[] message = entry.content.messageIn(encoding);
+                if (hears(entry, heardDirectly)) {
+                    byte[] message =
+                            (format.envelopes() ? entry.enveloped() : entry.content).messageIn(format.encoding());
                     out.write(message, entry.content instanceof Content.Encoded encoded && encoded.utf8() == message);
                     delivered += entry.content instanceof Content.Encoded ? 1 : 0;
                 }
@@ -236,13 +329,30 @@ public final class Listener {
         } finally {
             registry.deliveries.add(delivered);
         }
-        return !entries.isEmpty();
+        return outcome == Backlog.Outcome.MORE || !past.isEmpty() || !entries.isEmpty();
+    }
+
+    /** Whoever hears the stock queue leaves out the WAL's copies of it, and the markers of gaps among those. */
+    private boolean hears(Entry entry, HeardDirectly heardDirectly) {
+        if (subscriber.walOnly) {
+            return !entry.content.isStock()
+                    && !(registry.history != null && entry.channel.name.equals(POSITION_CHANNEL));
+        }
+        if (entry.content instanceof Content.Encoded notification) {
+            return !notification.isCopy()
+                    || !(registry.hear.stock() || heardDirectly.test(entry.channel.name, entry.sequence));
+        }
+        return !registry.hear.stock();
     }
 
     /** Ends the listening. */
     public void close() {
         synchronized (registry) {
             registry.unregister(subscriber);
+            if (resumption != null) {
+                resumption.close();
+                resumption = null;
+            }
             Stream.of(channels, expected.keySet(), unlistened).forEach(names -> {
                 names.forEach(subscriber::unsubscribe);
                 names.clear();

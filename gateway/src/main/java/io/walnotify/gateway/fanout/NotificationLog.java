@@ -1,5 +1,6 @@
 package io.walnotify.gateway.fanout;
 
+import io.walnotify.gateway.protocol.Content;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;

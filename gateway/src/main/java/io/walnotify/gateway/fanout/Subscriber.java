@@ -2,6 +2,7 @@ package io.walnotify.gateway.fanout;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walnotify.Position;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -33,6 +34,9 @@ final class Subscriber {
 
     /** It reads the transactions that began to arrive after this sequence number. */
     private long start;
+
+    /** Whether it hears the WAL alone, with the copies there, whatever the gateway's other listeners hear. */
+    volatile boolean walOnly;
 
     /** A long entry that has been read, and is kept for as long as the socket may still need its bytes. */
     private @Nullable Entry beingWritten;
@@ -70,6 +74,12 @@ final class Subscriber {
 
     long start() {
         return start;
+    }
+
+    /** The position of the next entry to read, if there is one. */
+    @Nullable
+    Position nextPosition() {
+        return inOrder.isEmpty() ? null : inOrder.first().content.position();
     }
 
     /** Sets the start, and skips the unread transactions that had begun to arrive by then. */

@@ -1,7 +1,15 @@
 package io.walnotify.gateway.fanout;
 
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.Position;
+import io.walnotify.gateway.history.History;
+import io.walnotify.gateway.history.Refusals;
+import io.walnotify.gateway.history.Since;
 import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Content;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.NotificationSource;
 import io.walnotify.gateway.source.ServerIdentity;
 import java.time.Duration;
@@ -10,9 +18,11 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +35,18 @@ public final class SubscriberRegistry {
     /** The feed waits only for subscribers that have progressed in this time, since everyone else waits with it. */
     private static final Duration WORTH_WAITING = Duration.ofSeconds(2);
 
+    private static final class Availability {
+        /** Nothing has been left out after this sequence number. */
+        long completeAfter = Subscriber.NEVER;
+
+        volatile @Nullable String outage = "It has not started yet.";
+    }
+
     final NotificationLog log = new NotificationLog();
     final LongAdder deliveries = new LongAdder();
     final LongSupplier nanoTime;
+    final Hear hear;
+    final @Nullable History history;
     private final FanOutLimits limits;
     private final Function<Collection<String>, CompletableFuture<?>> subscribe;
 
@@ -39,24 +58,71 @@ public final class SubscriberRegistry {
     /** Those that have been ended, until their connections have learned it. */
     private final Map<Subscriber, Refusal> ended = new HashMap<>();
 
-    /** Nothing has been left out after this sequence number. */
-    private long completeAfter = Subscriber.NEVER;
+    /** For the subscribers that hear all that the gateway does, and for those that hear the WAL alone. */
+    private final Availability forAll = new Availability();
 
-    private volatile @Nullable String outage = "It has not started yet.";
+    private final Availability forWal = new Availability();
     private volatile long promotions;
     private volatile @Nullable ServerIdentity server;
 
     /** {@code subscribe} is the source's {@link NotificationSource#subscribe}. */
     public SubscriberRegistry(
-            FanOutLimits limits, LongSupplier nanoTime, Function<Collection<String>, CompletableFuture<?>> subscribe) {
+            FanOutLimits limits,
+            Hear hear,
+            @Nullable History history,
+            LongSupplier nanoTime,
+            Function<Collection<String>, CompletableFuture<?>> subscribe) {
         this.subscribe = subscribe;
         this.limits = limits;
+        this.hear = hear;
+        this.history = history;
         this.nanoTime = nanoTime;
     }
 
     /** Why LISTEN cannot be served just now, or null if it can. */
-    public @Nullable String outage() {
-        return outage;
+    public @Nullable String outage(boolean walOnly) {
+        return (walOnly ? forWal : forAll).outage;
+    }
+
+    public Hear hear() {
+        return hear;
+    }
+
+    /** How long notifications are kept for listeners that resume, if they are. */
+    public Optional<Duration> historyLength() {
+        return Optional.ofNullable(history).map(History::length);
+    }
+
+    /** See {@link History#find}.  */
+    public synchronized CompletableFuture<Optional<Position>> findStart(String since, long askedAt) {
+        try {
+            Since parsed = Since.parse(since);
+            if (history == null) {
+                throw Refusals.because(
+                        "This gateway keeps no history, so it cannot resume. Start it with --history or --kafka.");
+            }
+            return history.find(parsed, askedAt);
+        } catch (Refusal refusal) {
+            return CompletableFuture.failedFuture(refusal);
+        }
+    }
+
+    /** See {@link History#gapAfter}. */
+    public synchronized Optional<String> gapAfter(Position start, Collection<String> channels) {
+        return channels.stream()
+                .flatMap(channel -> requireNonNull(history).gapAfter(start, channel).stream())
+                .findFirst();
+    }
+
+    /** Does something with the history, if there is one. */
+    synchronized void withHistory(Consumer<History> action) {
+        if (history != null) {
+            action.accept(history);
+        }
+    }
+
+    synchronized <T> T ofHistory(Function<History, T> figure, T otherwise) {
+        return history == null ? otherwise : figure.apply(history);
     }
 
     /** The server on which the log's transactions are visible. Null until the feed is ready. */
@@ -108,18 +174,17 @@ public final class SubscriberRegistry {
         }
     }
 
-    synchronized boolean isCompleteAfter(long sequence) {
-        return sequence >= completeAfter;
+    synchronized boolean isCompleteAfter(long sequence, boolean walOnly) {
+        return sequence >= (walOnly ? forWal : forAll).completeAfter;
     }
 
     /** Appends an entry, and adds those who must be woken for it to {@code caughtUp}. */
     synchronized void append(
-            String channel,
-            Content content,
-            boolean startsTransaction,
-            boolean inBurst,
-            Collection<Subscriber> caughtUp) {
-        Entry entry = log.append(channel, content, startsTransaction, inBurst);
+            Content content, boolean startsTransaction, boolean inBurst, Collection<Subscriber> caughtUp) {
+        if (history != null && !content.isStock()) {
+            history.add(content);
+        }
+        Entry entry = log.append(content.channel(), content, startsTransaction, inBurst);
         long now = nanoTime.getAsLong();
         for (Subscriber subscriber : entry.channel.subscribers()) {
             if (subscriber.offer(entry, now)) {
@@ -130,22 +195,38 @@ public final class SubscriberRegistry {
 
     /** Returns those who must be woken, to see whether they are still on the feed's server. */
     synchronized List<Subscriber> ready(ServerIdentity identity) {
+        restore(forAll);
+        return walReady(identity);
+    }
+
+    /** The same, for the WAL alone. */
+    synchronized List<Subscriber> walReady(ServerIdentity identity) {
         server = identity;
-        if (outage != null) {
-            completeAfter = log.skipNumber();
-            outage = null;
-        }
+        restore(forWal);
         return List.copyOf(listening);
     }
 
-    synchronized void unavailable(Cause cause, String reason) {
-        outage = reason;
-        completeAfter = Subscriber.NEVER;
+    private void restore(Availability availability) {
+        if (availability.outage != null) {
+            availability.completeAfter = log.skipNumber();
+            availability.outage = null;
+        }
+    }
+
+    /** Ends the listeners, or with {@code stockOnly} those that hear stock notifications. */
+    synchronized void unavailable(Cause cause, String reason, boolean stockOnly) {
+        for (Availability lost : stockOnly ? List.of(forAll) : List.of(forAll, forWal)) {
+            lost.outage = reason;
+            lost.completeAfter = Subscriber.NEVER;
+        }
         String consequence = cause == Cause.STALE
                 ? "the feed is stale, so notifications are not arriving. "
                 : "the feed broke, so notifications may be missed. ";
         Refusal refusal = new Refusal(cause, consequence + reason);
-        List.copyOf(listening).forEach(subscriber -> end(subscriber, refusal));
+        listening.stream()
+                .filter(subscriber -> !stockOnly || !subscriber.walOnly)
+                .toList()
+                .forEach(subscriber -> end(subscriber, refusal));
     }
 
     /** Returns those who must be woken to learn of it. */

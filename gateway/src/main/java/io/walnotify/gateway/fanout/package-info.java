@@ -13,6 +13,8 @@
  *   <li><b>Retention.</b> An entry is kept while it is recent or a subscriber has yet to read it, and no longer.
  * </ul>
  *
+ * <p>A channel that resumes is read from the history first, and joins the log when it has caught up: see {@link Resumption}.
+ *
  * <p><b>Threads.</b> The {@link Feed}'s thread appends, through the {@link Dispatcher}. Event loops read, each through
  * the {@link Listener}s of its own connections. The {@link SubscriberRegistry}'s monitor guards the log and every
  * subscriber, and nobody writes to a socket while holding it.

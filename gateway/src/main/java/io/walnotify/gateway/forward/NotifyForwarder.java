@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,7 +34,7 @@ public final class NotifyForwarder implements AutoCloseable {
     private final Hear hear;
     private final boolean stockViaWal;
     private final boolean knowsPrimary;
-    private final DatabaseUrl server;
+    private final Supplier<DatabaseUrl> server;
     private final PrimaryLocator locator;
     private final Deque<PrimaryWriter> idle = new ConcurrentLinkedDeque<>();
     private final AtomicLong forwarded = new AtomicLong();
@@ -45,7 +46,7 @@ public final class NotifyForwarder implements AutoCloseable {
     });
 
     /** Stock notifications go through the WAL if that is asked for, or if this gateway would not hear them otherwise. */
-    public NotifyForwarder(DatabaseUrl server, @Nullable DatabaseUrl primary, Hear hear, boolean viaWal) {
+    public NotifyForwarder(Supplier<DatabaseUrl> server, @Nullable DatabaseUrl primary, Hear hear, boolean viaWal) {
         this.server = server;
         this.hear = hear;
         this.stockViaWal = viaWal || !hear.stock();
@@ -57,13 +58,14 @@ public final class NotifyForwarder implements AutoCloseable {
     public void check(SideConnection side) {
         if (!knowsPrimary && side.row("query", "SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
             throw new WalNotifyException(
-                    WalNotifyException.Kind.SERVER, server + " is a standby, so --forward-notify needs --primary.");
+                    WalNotifyException.Kind.SERVER,
+                    server.get() + " is a standby, so --forward-notify needs --primary.");
         }
         if (side.query("query", Installation::read).version().orElse(0) < FIRST_SCHEMA_VERSION) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.INSTALLATION,
-                    "--forward-notify needs version " + FIRST_SCHEMA_VERSION + " of the walnotify schema in " + server
-                            + ". Run 'walnotify install' on the primary.");
+                    "--forward-notify needs version " + FIRST_SCHEMA_VERSION + " of the walnotify schema in "
+                            + server.get() + ". Run 'walnotify install' on the primary.");
         }
     }
 

@@ -6,6 +6,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.stock.ServerPair;
 import java.time.Duration;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,13 +16,13 @@ import org.jspecify.annotations.Nullable;
 final class PrimaryLocator implements AutoCloseable {
     private static final Duration FRESH = Duration.ofMillis(500);
 
-    private final DatabaseUrl server;
+    private final Supplier<DatabaseUrl> server;
     private final @Nullable DatabaseUrl primaries;
     private @Nullable ServerPair servers;
     private @Nullable WalNotifyException failure;
     private long checked = System.nanoTime() - FRESH.toNanos();
 
-    PrimaryLocator(DatabaseUrl server, @Nullable DatabaseUrl primaries) {
+    PrimaryLocator(Supplier<DatabaseUrl> server, @Nullable DatabaseUrl primaries) {
         this.server = server;
         this.primaries = primaries;
     }
@@ -33,7 +34,7 @@ final class PrimaryLocator implements AutoCloseable {
             try {
                 if (!isStillRight()) {
                     close();
-                    servers = ServerPair.connect(server, primaries);
+                    servers = ServerPair.connect(server.get(), primaries);
                 }
             } catch (WalNotifyException e) {
                 failure = e;
@@ -51,7 +52,7 @@ final class PrimaryLocator implements AutoCloseable {
             if (servers != null) {
                 servers.verify();
             }
-            return servers != null;
+            return servers != null && servers.isFor(server.get());
         } catch (WalNotifyException changed) {
             return false;
         }

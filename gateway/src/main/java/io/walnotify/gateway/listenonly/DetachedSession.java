@@ -20,7 +20,6 @@ import io.walnotify.gateway.sql.LocalStatement;
 import io.walnotify.reader.NotifyData;
 import java.util.Iterator;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -220,13 +219,8 @@ final class DetachedSession implements Session {
     }
 
     private ListenAdmission.Verdict admit(List<LocalStatement> statements) {
-        return subscriptions
-                .admission()
-                .admit(statements.stream()
-                        .flatMap(statement -> statement instanceof LocalStatement.Subscribe subscribe
-                                ? subscribe.command().channelsListenedTo().stream()
-                                : Stream.empty())
-                        .toList());
+        return subscriptions.admit(
+                statements.stream().map(LocalStatement::command).toList());
     }
 
     private void reply(boolean answerable, char type) {

@@ -15,6 +15,7 @@ import java.net.InetAddress;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -32,9 +33,13 @@ public final class ListenOnly implements AutoCloseable {
     private final Periodic roleChecks;
 
     /** {@code server} has the feed's login, which reads the roles. */
-    public ListenOnly(SideConnection server, int serverConnections, Consumer<Throwable> onFailure) {
+    public ListenOnly(
+            SideConnection server,
+            int serverConnections,
+            BooleanSupplier feedAwaitsServer,
+            Consumer<Throwable> onFailure) {
         limiter = new LoginLimiter(serverConnections);
-        roles = new RoleMonitor(server);
+        roles = new RoleMonitor(server, feedAwaitsServer);
         roleChecks = new Periodic("walnotify-role-monitor", RoleMonitor.INTERVAL, roles::check, onFailure);
     }
 

@@ -96,9 +96,11 @@ final class LocalBackend {
             status = TransactionStatus.IN_TRANSACTION;
         } else if (statement instanceof LocalStatement.DiscardAll) {
             subscribe(Command.Subscribe.DISCARD_ALL);
+            subscriptions.transaction().completed(Command.Assign.RESET_ALL);
             settings.assign(new LocalStatement.Assign("RESET", null, null, false));
         } else if (statement instanceof LocalStatement.Assign assign) {
             settings.assign(assign);
+            subscriptions.transaction().completed(assign.command());
         } else if (statement instanceof LocalStatement.Notify notify) {
             evaluator.notify(Outgoing.Kind.STOCK, notify.channel(), notify.payload());
         } else if (statement instanceof LocalStatement.Select select) {
@@ -119,7 +121,7 @@ final class LocalBackend {
         subscriptions.answering(subscriptions.listener().requestSent(command.channelsListenedTo()));
         subscriptions.transaction().completed(command);
         if (command.listens()) {
-            subscriptions.warnOfStockOnce();
+            subscriptions.warnOfStockOnce(false);
         }
     }
 

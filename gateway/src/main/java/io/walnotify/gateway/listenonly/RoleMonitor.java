@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,11 +39,13 @@ final class RoleMonitor {
               AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
 
     private final SideConnection server;
+    private final BooleanSupplier feedAwaitsServer;
     private final Map<Channel, String> clients = new ConcurrentHashMap<>();
     private Map<Channel, Long> lastOids = Map.of();
     private long lastChecked = System.nanoTime();
 
-    RoleMonitor(SideConnection server) {
+    RoleMonitor(SideConnection server, BooleanSupplier feedAwaitsServer) {
+        this.feedAwaitsServer = feedAwaitsServer;
         this.server = server;
     }
 
@@ -73,7 +76,10 @@ final class RoleMonitor {
             lastChecked = System.nanoTime();
         } catch (WalNotifyException e) {
             LOG.warn("The listeners' roles cannot be checked. {}", e.getMessage());
-            if (System.nanoTime() - lastChecked > LONGEST_UNCHECKED.toNanos()) {
+            if (feedAwaitsServer.getAsBoolean()) {
+                // Nobody hears anything meanwhile, so the time need not count.
+                lastChecked = System.nanoTime();
+            } else if (System.nanoTime() - lastChecked > LONGEST_UNCHECKED.toNanos()) {
                 present.keySet()
                         .forEach(client -> disconnect(
                                 client, "cannot check that this role may still log in; the gateway's log says why"));

@@ -181,6 +181,11 @@ public final class ConnectionPair {
         wake();
     }
 
+    /** Does {@link #run} when the event loop has time to spare, in turn with other connections or else before them. */
+    public void runInTurn(Runnable action, boolean first) {
+        Turns.add(client().eventLoop(), () -> run(action), first);
+    }
+
     /** Does {@link #run} after a delay. */
     public Future<?> schedule(Duration delay, Runnable action) {
         return client().eventLoop().schedule(() -> run(action), delay.toMillis(), TimeUnit.MILLISECONDS);

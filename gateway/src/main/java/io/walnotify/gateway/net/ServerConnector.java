@@ -1,5 +1,7 @@
 package io.walnotify.gateway.net;
 
+import static java.util.Objects.requireNonNull;
+
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -26,10 +28,13 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
@@ -52,13 +57,19 @@ public final class ServerConnector {
     /** It has no client certificate, since the feed's is not a client's to use. */
     private final @Nullable SSLContext tls;
 
-    /** {@code option} names the flag that gave the URL. */
-    public ServerConnector(DatabaseUrl url, String option) {
-        if (url.hosts().size() > 1) {
-            throw new WalNotifyException(
-                    WalNotifyException.Kind.URL,
-                    "A gateway stands in front of one server. Name one host in " + option + ".");
-        }
+    /**
+     * Gives the connector for whichever of a URL's hosts is in use.
+     *
+     * @param option names the flag that gave the URL
+     */
+    public static Supplier<ServerConnector> following(DatabaseUrl url, Supplier<DatabaseUrl> inUse, String option) {
+        Map<DatabaseUrl.Host, ServerConnector> byHost = new HashMap<>();
+        url.hosts().forEach(host -> byHost.put(host, new ServerConnector(url.at(host), option)));
+        return () -> requireNonNull(byHost.get(inUse.get().hosts().get(0)));
+    }
+
+    private ServerConnector(DatabaseUrl url, String option) {
+
         host = url.hosts().get(0);
         address = url.property(Conninfo.HOSTADDR).orElse(host.name());
         settings = new TlsSettings(url.properties());

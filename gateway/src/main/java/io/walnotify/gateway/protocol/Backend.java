@@ -2,6 +2,7 @@ package io.walnotify.gateway.protocol;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import java.nio.ByteBuffer;
 import java.util.List;
 
 /** The types of a server's messages, named as in the PostgreSQL manual, and those that the gateway writes itself. */
@@ -54,14 +55,17 @@ public final class Backend {
         return Message.of(PARAMETER_STATUS).raw(name).raw(value).build();
     }
 
-    public static Message notification(int pid, byte[] channel, byte[] payload) {
-        return Message.of(NOTIFICATION_RESPONSE)
-                .int32(pid)
-                .bytes(channel)
-                .int8(0)
-                .bytes(payload)
-                .int8(0)
-                .build();
+    /** Already encoded, since it is sent more often than any other. */
+    public static byte[] notification(int pid, byte[] channel, byte[] payload) {
+        int length = 4 + 4 + channel.length + 1 + payload.length + 1;
+        return ByteBuffer.allocate(1 + length)
+                .put((byte) NOTIFICATION_RESPONSE)
+                .putInt(length)
+                .putInt(pid)
+                .put(channel)
+                .put((byte) 0)
+                .put(payload)
+                .array();
     }
 
     public static Message error(String severity, String sqlState, String text, Encoding encoding) {

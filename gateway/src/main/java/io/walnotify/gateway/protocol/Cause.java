@@ -17,6 +17,7 @@ public enum Cause {
     FEED_BROKEN("58000"),
     STALE("58000"),
     RELAY_GAP("58000"),
+    CANNOT_RESUME("WN002"),
     SLOW_LISTENER("53000"),
     OUT_OF_MEMORY("53200"),
     UNTRANSLATABLE("22P05"),

@@ -8,6 +8,10 @@ import io.netty.buffer.ByteBufUtil;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
 import java.util.Arrays;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The first packet of a connection, which has a length and a code but no type. */
@@ -27,6 +31,10 @@ public record Startup(byte[] packet) {
     private static final int CANCEL_REQUEST = 80877102;
     private static final int SSL_REQUEST = 80877103;
     private static final int GSSENC_REQUEST = 80877104;
+
+    /** {@code -c name=value}, {@code --name=value}, or any other word. A backslash escapes a space. */
+    private static final Pattern OPTION =
+            Pattern.compile("(?s)(?:-c\\s*+|--)([^\\s=]++)=((?:\\\\.|\\S)*+)|(?:\\\\.|\\S)++");
 
     public static byte[] sslRequest() {
         return ByteBuffer.allocate(8).putInt(8).putInt(SSL_REQUEST).array();
@@ -74,6 +82,41 @@ public record Startup(byte[] packet) {
         return parameter("application_name");
     }
 
+    /** A setting's value, be it a parameter of its own or in {@code options}, or empty. The name is in lower case. */
+    public String setting(String name) {
+        String found = "";
+        for (MatchResult option : OPTION.matcher(parameter("options")).results().toList()) {
+            found = name.equalsIgnoreCase(option.group(1)) ? option.group(2).replaceAll("(?s)\\\\(.)", "$1") : found;
+        }
+        // As in the server, a parameter of its own counts before the options.
+        return parameter(name).isEmpty() ? found : parameter(name);
+    }
+
+    /** The same packet less these settings, for a pooler, which refuses those that it does not know. */
+    public Startup without(Set<String> settings) {
+        if (settings.stream().allMatch(name -> setting(name).isEmpty())) {
+            return this;
+        }
+        Message.Builder kept = Message.of(' ').bytes(Arrays.copyOfRange(packet, 4, 8));
+        for (var fields = new Message.Reader(Arrays.copyOfRange(packet, 8, packet.length - 1)); fields.hasMore(); ) {
+            String name = fields.raw();
+            String value = fields.raw();
+            if (name.equals("options")) {
+                value = OPTION.matcher(value)
+                        .replaceAll(option -> option.group(1) != null
+                                        && settings.contains(option.group(1).toLowerCase(Locale.ROOT))
+                                ? ""
+                                : "$0")
+                        .strip();
+            }
+            if (!settings.contains(name.toLowerCase(Locale.ROOT)) && !(name.equals("options") && value.isEmpty())) {
+                kept.raw(name).raw(value);
+            }
+        }
+        byte[] typed = kept.int8(0).build().encode();
+        return new Startup(Arrays.copyOfRange(typed, 1, typed.length));
+    }
+
     public boolean isReplication() {
         return !parameter("replication").matches("(?i)|0|f|fa|fal|fals|false|n|no|of|off");
     }
@@ -88,7 +131,7 @@ public record Startup(byte[] packet) {
         for (var fields = new Message.Reader(Arrays.copyOfRange(packet, 8, packet.length)); fields.hasMore(); ) {
             String name = fields.string(UTF_8);
             String value = fields.string(charset);
-            found = name.equals(wanted) ? value : found;
+            found = name.equals(wanted) || (wanted.contains(".") && name.equalsIgnoreCase(wanted)) ? value : found;
         }
         return found;
     }

@@ -84,10 +84,7 @@ public final class ForwardedCommit {
         Listener listener = subscriptions.listener();
         long searched = listener.logEnd();
         byte[] message = Backend.notification(
-                        sent.pid(),
-                        sent.channel().getBytes(UTF_8),
-                        sent.payload().getBytes(UTF_8))
-                .encode();
+                sent.pid(), sent.channel().getBytes(UTF_8), sent.payload().getBytes(UTF_8));
         if (listener.hasArrived(sent.channel(), message, after)
                 || System.nanoTime() - since > LONGEST_FOR_OWN.toNanos()) {
             finish.run();

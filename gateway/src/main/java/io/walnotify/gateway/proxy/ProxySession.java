@@ -6,6 +6,7 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.FrontendMessage;
+import io.walnotify.gateway.sql.ListenSettings;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -32,9 +33,10 @@ public final class ProxySession implements Session {
     private final ServerChannels serverChannels;
     private final @Nullable NotifyCollector collector;
 
-    public ProxySession(ConnectionPair connection, SubscriberRegistry registry, ProxyOptions options) {
+    public ProxySession(
+            ConnectionPair connection, SubscriberRegistry registry, ProxyOptions options, ListenSettings settings) {
         this.connection = connection;
-        subscriptions = new Subscriptions(connection, registry, options.warnsOfStock());
+        subscriptions = new Subscriptions(connection, registry, settings, options.warnsOfStock());
         requests = new RequestForwarder(connection, options, pipeline, subscriptions);
         background = new BackgroundQueries(connection, requests);
         serverChannels = new ServerChannels(connection, options, subscriptions, background);

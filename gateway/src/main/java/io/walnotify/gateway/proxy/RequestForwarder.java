@@ -153,6 +153,7 @@ final class RequestForwarder {
                 connection.parameters().dialect(),
                 options.forwards(connection.parameters()),
                 connection.memory()::reserve);
+        script.steps().forEach(step -> subscriptions.mayRun(step.command()));
         if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
             return awaitAnswers(1);
         }
@@ -164,9 +165,11 @@ final class RequestForwarder {
             request.statement = parse.statement();
             preparedAny |= script.readsChannels() || script.has(Command.Subscribe.class);
         } else {
-            List<String> listens =
-                    listensOf(script.steps().stream().map(Script.Step::command).toList());
-            ListenAdmission.Verdict verdict = subscriptions.admission().admit(listens);
+            List<Command> commands = script.steps().stream()
+                    .map(step -> pipeline.resolve(step.command()))
+                    .toList();
+            List<String> listens = listensOf(commands);
+            ListenAdmission.Verdict verdict = subscriptions.admit(commands);
             if (verdict == ListenAdmission.Verdict.WAIT) {
                 return false;
             }
@@ -180,10 +183,12 @@ final class RequestForwarder {
         return true;
     }
 
-    /** Earlier requests may change the channels that a Query reads, what it executes, or how any text is read. */
+    /** Earlier requests may change the channels that a Query reads, what it executes, where it resumes, or how any text is read. */
     private boolean dependsOnEarlierRequests(FrontendMessage.Sql sql, Script script) {
         if (sql instanceof FrontendMessage.Query
-                && (script.readsChannels() || (preparedAny && script.has(Command.Execute.class)))) {
+                && (script.readsChannels()
+                        || (preparedAny && script.has(Command.Execute.class))
+                        || (subscriptions.usesSettings() && script.has(Command.Subscribe.class)))) {
             return true;
         }
         byte[] text = sql.frame().body();
@@ -216,8 +221,14 @@ final class RequestForwarder {
     private boolean forwardExecute(FrontendMessage.Execute execute) {
         Message message = execute.frame();
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
-        List<String> listens = preparedAny ? listensOf(withExecuted(possible)) : List.of();
-        ListenAdmission.Verdict verdict = subscriptions.admission().admit(listens);
+        List<Command> commands = preparedAny
+                ? withExecuted(possible).stream().map(pipeline::resolve).toList()
+                : List.of();
+        List<String> listens = listensOf(commands);
+        if (!listens.isEmpty() && subscriptions.usesSettings() && pipeline.awaitsAnswers()) {
+            return awaitAnswers(1);
+        }
+        ListenAdmission.Verdict verdict = subscriptions.admit(commands);
         if (verdict == ListenAdmission.Verdict.WAIT) {
             return false;
         }
@@ -251,7 +262,7 @@ final class RequestForwarder {
         List<String> channels = new ArrayList<>();
         int changes = 0;
         for (Command command : commands) {
-            if (pipeline.resolve(command) instanceof Command.Subscribe subscribe) {
+            if (command instanceof Command.Subscribe subscribe) {
                 changes += subscribe.changes().size();
                 if (changes > Transaction.MAX_CHANGES) {
                     throw new Refusal(

@@ -73,10 +73,8 @@ final class ResponseForwarder {
         } else if (message instanceof BackendMessage.ParameterStatus status) {
             hold(status);
         } else if (message instanceof BackendMessage.NotificationResponse notification) {
-            if (!subscriptions
-                    .listener()
-                    .channels()
-                    .contains(notification.channel(connection.parameters().encoding()))) {
+            if (!subscriptions.serves(
+                    notification.channel(connection.parameters().encoding()))) {
                 connection.toClient(notification.frame());
             }
         } else if (message instanceof BackendMessage.ErrorResponse error) {
@@ -121,10 +119,13 @@ final class ResponseForwarder {
         if (step.command() instanceof Command.Subscribe subscribe && SUBSCRIBE_TAGS.contains(tag)) {
             transaction.completed(subscribe);
             serverChannels.subscribed(step.form());
-            if (step.form() == Form.AS_UNLISTEN) {
-                subscriptions.warnOfStockOnce();
+            if (subscribe.listens()) {
+                subscriptions.warnOfStockOnce(step.form() != Form.AS_UNLISTEN);
             }
             return Backend.commandComplete(subscribe.tag());
+        }
+        if (step.command() instanceof Command.Assign) {
+            transaction.completed(step.command());
         }
         if (step.command() instanceof Command.Notify) {
             return Backend.commandComplete("NOTIFY");
@@ -139,6 +140,7 @@ final class ResponseForwarder {
                         "cannot tell which channel an UNLISTEN names. Is client_encoding one that is supported?");
             case "DISCARD ALL" -> {
                 transaction.completed(Command.Subscribe.DISCARD_ALL);
+                transaction.completed(Command.Assign.RESET_ALL);
                 transaction.end();
             }
             case "COMMIT", "PREPARE TRANSACTION" -> transaction.end();

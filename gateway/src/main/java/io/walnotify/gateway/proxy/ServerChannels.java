@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.HexFormat;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -88,9 +89,9 @@ final class ServerChannels implements Listener.HeardDirectly {
                 && !options.hear().stock();
     }
 
-    /** Whether a function's LISTEN could make the server deliver what the feed does too. */
+    /** Whether the server could deliver what the feed does too, or what has no id. */
     boolean mayRepeatTheFeed() {
-        return options.hear().stock();
+        return options.hear().stock() || subscriptions.hearsWalOnly();
     }
 
     /** Notes a statement that could have called a function. */
@@ -159,7 +160,7 @@ final class ServerChannels implements Listener.HeardDirectly {
             return;
         }
         if (!added.isEmpty() || !removed.isEmpty()) {
-            listener.commit(new ChannelDelta(false, added, removed), asked);
+            listener.commit(new ChannelDelta(false, added, removed, Map.of()), asked, Map.of(), false);
             listener.transactionEnded(asked);
         }
         if (!added.isEmpty()) {

@@ -1,21 +1,25 @@
 package io.walnotify.gateway.proxy;
 
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
+import io.walnotify.Position;
 import io.walnotify.gateway.fanout.ChannelDelta;
 import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.fanout.SubscriberRegistry;
+import io.walnotify.gateway.history.Refusals;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.Cause;
-import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.source.ServerIdentity;
 import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.ListenSettings;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Joins a session to its {@link Listener}, with or without a server connection: it commits the session's LISTENs, and
@@ -23,10 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Subscriptions {
 
-    /** After this much, a fast reader that is far behind waits until the event loop has served the others. */
-    private static final int MOST_AT_ONCE = 1 << 20;
-
-    private static final String OTHER_SERVER =
+    static final String OTHER_SERVER =
             "This connection has reached another server than the gateway's feed, so it could hear "
                     + "ahead of its data. Connect again, or give the gateway one server's own address in --db. "
                     + "With --server, connections must reach that server or its primary.";
@@ -34,22 +35,32 @@ public final class Subscriptions {
     private final ConnectionPair connection;
     private final SubscriberRegistry registry;
     private final Listener listener;
-    private final Transaction transaction = new Transaction(this::commit);
+    private final Transaction transaction;
+    private final Delivery delivery;
     private Listener.Mark answering = new Listener.Mark(0, 0);
 
     private final ListenAdmission admission;
     private boolean warnsOfStock;
+    private boolean warnedOfWalOnly;
+
+    /** Whether the session has, or may come to have, other settings than the default. */
+    private boolean usesSettings;
 
     /** Says whether the session's server shows all that the feed's does. */
     private Predicate<ServerIdentity> followsFeed = feed -> true;
 
-    Subscriptions(ConnectionPair connection, SubscriberRegistry registry, boolean warnsOfStock) {
+    Subscriptions(
+            ConnectionPair connection, SubscriberRegistry registry, ListenSettings settings, boolean warnsOfStock) {
+        this.transaction = new Transaction(settings, this::commit);
+        this.usesSettings = !settings.equals(ListenSettings.DEFAULT);
         this.connection = connection;
         this.registry = registry;
         this.warnsOfStock = warnsOfStock;
-        this.admission = new ListenAdmission(connection, registry, this::outage);
+        this.admission = new ListenAdmission(connection, registry, this::isOnOtherServer);
         this.listener = new Listener(
                 registry, new Listener.Connection(connection.client().eventLoop(), connection::wake, connection::end));
+        this.delivery =
+                new Delivery(connection, listener, registry.historyLength().orElse(Duration.ZERO));
     }
 
     public ListenAdmission admission() {
@@ -73,12 +84,47 @@ public final class Subscriptions {
         return registry.promotions();
     }
 
-    private @Nullable String outage() {
-        String outage = registry.outage();
-        if (outage != null) {
-            return "LISTEN is refused while the feed is down. " + outage;
+    /** Notes a statement that has been seen, and may run at any time from now on. */
+    public void mayRun(Command command) {
+        usesSettings |= command instanceof Command.Assign assign && assign.name() != null;
+    }
+
+    /** If so, a LISTEN can be admitted only when all earlier requests have been answered. */
+    boolean usesSettings() {
+        return usesSettings;
+    }
+
+    /** Decides on the LISTENs among the commands that a request would run. */
+    public ListenAdmission.Verdict admit(List<Command> commands) {
+        commands.forEach(this::mayRun);
+        if (commands.stream()
+                .noneMatch(command -> command instanceof Command.Subscribe subscribe && subscribe.listens())) {
+            return ListenAdmission.Verdict.SERVE;
         }
-        return isOnOtherServer() ? "LISTEN is refused. " + OTHER_SERVER : null;
+        Transaction trial = usesSettings ? transaction.fork(changes -> {}) : null;
+        Map<ListenSettings, List<String>> listens = new LinkedHashMap<>();
+        for (Command command : commands) {
+            if (command instanceof Command.Subscribe subscribe && subscribe.listens()) {
+                listens.computeIfAbsent(
+                                trial == null ? ListenSettings.DEFAULT : trial.settings(), first -> new ArrayList<>())
+                        .addAll(subscribe.channelsListenedTo());
+            } else if (trial != null && !(command instanceof Command.Subscribe)) {
+                trial.completed(command);
+            }
+        }
+        return admission.admit(listens);
+    }
+
+    /** Whether the session relies on ids, so that it must not be sent the server's own notifications on its channels. */
+    boolean hearsWalOnly() {
+        return listener.hearsWalOnly() || transaction.settings().needsIds();
+    }
+
+    /** Whether the client hears a channel from the feed alone. The server may deliver before it reports the LISTEN's commit. */
+    boolean serves(String channel) {
+        return hearsWalOnly()
+                ? listener.subscribesTo(channel)
+                : listener.channels().contains(channel);
     }
 
     void connectedTo(Predicate<ServerIdentity> showsAllOf) {
@@ -90,9 +136,15 @@ public final class Subscriptions {
         return feed != null && !followsFeed.test(feed);
     }
 
-    /** Call it before the tag of a LISTEN that the server was not given. */
-    public void warnOfStockOnce() {
-        if (warnsOfStock) {
+    /** Call it before the tag of a LISTEN. {@code onServer} is whether the server was given that too. */
+    public void warnOfStockOnce(boolean onServer) {
+        if (hearsWalOnly() && (onServer || registry.hear().stock()) && !warnedOfWalOnly) {
+            warnedOfWalOnly = true;
+            connection.toClient(Backend.warning(
+                    "a session that resumes hears only the WAL, so it hears stock NOTIFY and pg_notify() only where the "
+                            + "walnotify module or a relay copies them there",
+                    connection.parameters().encoding()));
+        } else if (warnsOfStock && !onServer) {
             warnsOfStock = false;
             connection.toClient(Backend.warning(
                     "stock NOTIFY and pg_notify() are not heard here, only walnotify.notify() and relays. To hear them, start "
@@ -110,13 +162,43 @@ public final class Subscriptions {
     public void transactionEnded() {
         transaction.end();
         listener.transactionEnded(answering);
+        if (usesSettings) {
+            admission.transactionEnded();
+            delivery.grantTurn();
+            applyPayloadSetting();
+        }
+    }
+
+    /** A listener may change it at any time, and then no LISTEN is there to fail. */
+    private void applyPayloadSetting() {
+        ListenSettings payload =
+                new ListenSettings("", transaction.committedSettings().payload());
+        if (!listener.channels().isEmpty()) {
+            admission.problemWith(payload).ifPresent(problem -> {
+                throw Refusals.because(problem);
+            });
+            if (payload.needsIds()) {
+                listener.hearWalOnly();
+            }
+        }
     }
 
     private void commit(List<Command.Change> changes) {
         ChannelDelta delta = ChannelDelta.of(changes);
-        listener.commit(delta, answering);
+        Map<String, Position> starts = new HashMap<>();
+        delta.since()
+                .forEach((channel, since) -> starts.put(
+                        channel,
+                        Optional.ofNullable(admission.startOf(since))
+                                .orElseThrow(() -> Refusals.because(
+                                        "a LISTEN has committed, and the gateway has not found where it resumes."))));
+        listener.commit(
+                delta,
+                answering,
+                starts,
+                !starts.isEmpty() || transaction.committedSettings().wantsEnvelopes());
         // A LISTEN that is run by EXECUTE cannot be made to fail in the server.
-        if (!admission.isInForce(delta.added())) {
+        if (!listener.hearsWalOnly() && !admission.isInForce(delta.added())) {
             throw new Refusal(
                     Cause.FEED_BROKEN,
                     "a LISTEN has committed, and the gateway does not hear its channel on the primary.");
@@ -128,57 +210,12 @@ public final class Subscriptions {
         if (isOnOtherServer() && !listener.channels().isEmpty()) {
             throw new Refusal(Cause.FEED_BROKEN, "listening has to end. " + OTHER_SERVER);
         }
-        Encoding encoding = connection.parameters().encoding();
-        int written = 0;
-        for (boolean more = true; more && listener.hasUnread() && connection.isClientWritable(); ) {
-            if (written >= MOST_AT_ONCE) {
-                connection.wakeLater();
-                return;
-            }
-            Batch batch = new Batch();
-            try {
-                more = listener.deliver(connection.writeSize(), encoding, heardDirectly, batch);
-            } finally {
-                written += batch.finish();
-            }
-            if (!connection.isClientWritable()) {
-                connection.flushClient();
-            }
-        }
-    }
-
-    /** Copies short messages into one buffer, and hands long ones over as they are. */
-    private final class Batch implements Listener.Output {
-        private final List<byte[]> gathered = new ArrayList<>();
-        private int gatheredBytes;
-        private int total;
-
-        @Override
-        public void write(byte[] message, boolean shared) {
-            total += message.length;
-            if (message.length <= ConnectionPair.LONG_MESSAGE) {
-                gathered.add(message);
-                gatheredBytes += message.length;
-                return;
-            }
-            finish();
-            if (shared) {
-                connection.toClientShared(message);
-            } else {
-                connection.toClient(Unpooled.wrappedBuffer(message));
-            }
-        }
-
-        /** Writes what has been gathered, and returns the size of all messages so far. */
-        int finish() {
-            if (gatheredBytes > 0) {
-                ByteBuf buffer = connection.client().alloc().ioBuffer(gatheredBytes);
-                gathered.forEach(buffer::writeBytes);
-                connection.toClient(buffer);
-                gathered.clear();
-                gatheredBytes = 0;
-            }
-            return total;
+        if (listener.hasUnread() || listener.reportsPositions()) {
+            delivery.deliver(
+                    new Listener.Format(
+                            connection.parameters().encoding(),
+                            transaction.committedSettings().wantsEnvelopes()),
+                    heardDirectly);
         }
     }
 }

@@ -5,18 +5,20 @@ import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Change;
+import io.walnotify.gateway.sql.ListenSettings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The LISTENs, UNLISTENs and forwarded notifications of the open transaction. They apply in order when it commits, and savepoints undo them. */
+/** The LISTENs, UNLISTENs, settings and forwarded notifications of the open transaction. They apply in order when it commits, and savepoints undo them. */
 public final class Transaction {
     static final int MAX_CHANGES = 200_000;
 
     /** What a change or a savepoint takes of the heap, with its name. */
     private static final int ITEM_FOOTPRINT = 128;
 
-    private record Savepoint(String name, int changes, int notifications) {}
+    private record Savepoint(
+            String name, int changes, int notifications, ListenSettings current, ListenSettings afterCommit) {}
 
     private final Consumer<List<Change>> onCommit;
     private final List<Change> changes = new ArrayList<>();
@@ -25,13 +27,28 @@ public final class Transaction {
     private long notificationBytes;
     private boolean failed;
 
-    Transaction(Consumer<List<Change>> onCommit) {
+    private final ListenSettings defaults;
+    private ListenSettings committed;
+    private ListenSettings current;
+
+    /** As {@link #current}, less what SET LOCAL has done. */
+    private ListenSettings afterCommit;
+
+    /** {@code defaults} are the settings of the session's start. */
+    Transaction(ListenSettings defaults, Consumer<List<Change>> onCommit) {
+        this.defaults = defaults;
+        committed = defaults;
+        current = defaults;
+        afterCommit = defaults;
         this.onCommit = onCommit;
     }
 
     /** A copy on which to try out statements that have not been sent. */
     Transaction fork(Consumer<List<Change>> onForkCommit) {
-        Transaction fork = new Transaction(onForkCommit);
+        Transaction fork = new Transaction(defaults, onForkCommit);
+        fork.committed = committed;
+        fork.current = current;
+        fork.afterCommit = afterCommit;
         fork.changes.addAll(changes);
         fork.savepoints.addAll(savepoints);
         fork.failed = failed;
@@ -40,6 +57,15 @@ public final class Transaction {
 
     long footprint() {
         return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size()) + notificationBytes;
+    }
+
+    /** What the next statement sees. */
+    public ListenSettings settings() {
+        return current;
+    }
+
+    ListenSettings committedSettings() {
+        return committed;
     }
 
     public void add(Outgoing notification) {
@@ -62,19 +88,27 @@ public final class Transaction {
     /** Takes a statement that has succeeded. False if it names a savepoint that is not known, so that it cannot have. */
     public boolean completed(Command command) {
         if (command instanceof Command.Subscribe subscribe) {
-            changes.addAll(subscribe.changes());
+            subscribe
+                    .changes()
+                    .forEach(change -> changes.add(
+                            current.since().isEmpty()
+                                    ? change
+                                    : new Change(change.listen(), change.channel(), current.since())));
             if (changes.size() > MAX_CHANGES) {
                 throw new Refusal(
                         Cause.LIMIT_EXCEEDED,
                         "a transaction may hold at most " + MAX_CHANGES + " LISTENs and UNLISTENs");
             }
+        } else if (command instanceof Command.Assign assign) {
+            current = current.with(assign, defaults);
+            afterCommit = assign.local() ? afterCommit : afterCommit.with(assign, defaults);
         } else if (command instanceof Command.Commit) {
             end();
         } else if (command instanceof Command.Rollback) {
             failed = true;
             end();
         } else if (command instanceof Command.Savepoint savepoint) {
-            savepoints.add(new Savepoint(savepoint.name(), changes.size(), notifications.size()));
+            savepoints.add(new Savepoint(savepoint.name(), changes.size(), notifications.size(), current, afterCommit));
         } else if (command instanceof Command.Release release) {
             int index = indexOf(release.name());
             if (index < 0) {
@@ -92,6 +126,8 @@ public final class Transaction {
                 notificationBytes -=
                         notifications.remove(notifications.size() - 1).footprint();
             }
+            current = savepoints.get(index).current();
+            afterCommit = savepoints.get(index).afterCommit();
             truncate(savepoints, index + 1);
         }
         return true;
@@ -112,12 +148,15 @@ public final class Transaction {
         }
         notifications.clear();
         notificationBytes = 0;
-        List<Change> committed = failed ? List.of() : List.copyOf(changes);
+        List<Change> applied = failed ? List.of() : List.copyOf(changes);
+        committed = failed ? committed : afterCommit;
+        current = committed;
+        afterCommit = committed;
         changes.clear();
         savepoints.clear();
         failed = false;
-        if (!committed.isEmpty()) {
-            onCommit.accept(committed);
+        if (!applied.isEmpty()) {
+            onCommit.accept(applied);
         }
     }
 

@@ -16,6 +16,7 @@ import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Refusal;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 
 /** Takes each new client, on its event loop, as far as its start-up packet. */
 final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
@@ -33,7 +34,7 @@ final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
     private final Limits limits;
     private final ConnectionMemory.Budgets budgets;
     private final ConnectionStats stats;
-    private final ServerConnector connector;
+    private final Supplier<ServerConnector> connector;
     private final SessionFactory sessions;
 
     ClientAcceptor(
@@ -41,7 +42,7 @@ final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
             Limits limits,
             ConnectionMemory.Budgets budgets,
             ConnectionStats stats,
-            ServerConnector connector,
+            Supplier<ServerConnector> connector,
             SessionFactory sessions) {
         this.access = access;
         this.limits = limits;

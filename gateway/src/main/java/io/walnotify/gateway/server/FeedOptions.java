@@ -20,7 +20,8 @@ public record FeedOptions(
         @Nullable DatabaseUrl primary,
         @Nullable Hear hear,
         @Nullable Duration maxStaleness,
-        @Nullable GapKey gapKey) {
+        @Nullable GapKey gapKey,
+        HistoryOptions history) {
     Hear heard() {
         return hear == null ? Hear.WAL : hear;
     }

@@ -31,6 +31,7 @@ import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.source.Periodic;
+import io.walnotify.gateway.source.ServerLocator;
 import io.walnotify.gateway.source.SideConnection;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -38,7 +39,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +49,7 @@ import org.slf4j.LoggerFactory;
 /** A running gateway: a port, an event loop for each processor, and one feed. */
 public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
+    private static final String SHUTTING_DOWN = "the gateway is shutting down";
 
     private final EventLoopGroup loops = new MultiThreadIoEventLoopGroup(
             Runtime.getRuntime().availableProcessors(),
@@ -55,6 +59,7 @@ public final class Gateway implements AutoCloseable {
     private final ConnectionStats stats = new ConnectionStats();
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final ConnectionMemory.Budgets budgets;
+    private final List<ServerLocator> locators;
     private final SideConnection side;
     private final Sources sources;
     private final boolean warnsOfStock;
@@ -64,26 +69,37 @@ public final class Gateway implements AutoCloseable {
     private final @Nullable ListenOnly listenOnly;
     private final @Nullable Periodic certificateChecks;
     private volatile @Nullable Channel port;
+    private volatile boolean draining;
     private volatile boolean closed;
 
     public Gateway(FeedOptions from, AccessRules access, Limits limits, SessionOptions options) {
         DatabaseUrl clientsServer =
                 options.server() == null ? from.server() : options.server().withDefaultsFrom(from.server());
-        ServerConnector connector = new ServerConnector(clientsServer, options.server() == null ? "--db" : "--server");
-        MemoryShares shares =
-                MemoryShares.of(Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.heard());
+        MemoryShares shares = MemoryShares.of(
+                Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.heard(), from.history());
+        ServerLocator feedServer = new ServerLocator(from.server(), this::fail);
+        locators = options.server() == null
+                ? List.of(feedServer)
+                : List.of(feedServer, new ServerLocator(clientsServer, this::fail));
+        Supplier<ServerConnector> connector = ServerConnector.following(
+                clientsServer, locators.get(locators.size() - 1), options.server() == null ? "--db" : "--server");
         budgets = new ConnectionMemory.Budgets(
                 new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
                 new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
-        side = new SideConnection(from.server());
-        sources = new Sources(from, side, this::fail);
+        side = new SideConnection(feedServer);
+        sources = new Sources(from, feedServer, side, this::fail);
         warnsOfStock = from.hear() == null;
-        feed = new Feed(sources.source(), new FanOutLimits(limits.maxLag(), shares.log()), this::fail);
+        feed = new Feed(
+                sources.source(),
+                new FanOutLimits(limits.maxLag(), shares.log()),
+                from.heard(),
+                sources.newHistory(shares.history()),
+                this::fail);
         forwarder = options.forwardNotify()
-                ? new NotifyForwarder(from.server(), from.completePrimary(), from.heard(), options.notifyViaWal())
+                ? new NotifyForwarder(feedServer, from.completePrimary(), from.heard(), options.notifyViaWal())
                 : null;
         listenOnly = options.listenOnly().isPresent()
-                ? new ListenOnly(side, options.listenOnly().getAsInt(), this::fail)
+                ? new ListenOnly(side, options.listenOnly().getAsInt(), sources::awaitsServer, this::fail)
                 : null;
         boolean ownsBackend = listenOnly == null && options.server() == null;
         SessionFactory sessions = new SessionFactory(
@@ -126,6 +142,7 @@ public final class Gateway implements AutoCloseable {
         port = listening;
         InetSocketAddress bound = (InetSocketAddress) listening.localAddress();
         String where = NetUtil.toSocketAddressString(bound);
+        locators.forEach(ServerLocator::start);
         if (forwarder != null) {
             forwarder.check(side);
         }
@@ -234,17 +251,45 @@ public final class Gateway implements AutoCloseable {
         return budgets.heap();
     }
 
-    /** Tells every client why its connection ends, and gives them a moment to read that. */
-    @Override
-    public void close() {
-        closed = true;
+    public boolean isDraining() {
+        return draining;
+    }
+
+    /** Takes no more clients, and ends those that it has at even intervals over a period. Until then they are served as before. */
+    public void drain(Duration period) throws InterruptedException {
+        draining = true;
+        closePort();
+        List<Channel> all = List.copyOf(clients);
+        LOG.info("Ending {} connections over {} s", all.size(), period.toSeconds());
+        Refusal shutdown = new Refusal(Cause.SHUTDOWN, SHUTTING_DOWN);
+        for (int i = 0; i < all.size(); i++) {
+            Channel client = all.get(i);
+            client.eventLoop()
+                    .schedule(
+                            () -> client.pipeline().fireUserEventTriggered(shutdown),
+                            period.toMillis() * (i + 1) / all.size(),
+                            TimeUnit.MILLISECONDS);
+        }
+        CountDownLatch over = new CountDownLatch(1);
+        clients.newCloseFuture().addListener(done -> over.countDown());
+        onFailure(over::countDown);
+        over.await(period.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    private void closePort() {
         Channel listening = port;
         if (listening != null) {
             listening.close().awaitUninterruptibly(1, TimeUnit.SECONDS);
         }
+    }
+
+    /** Tells every client why its connection ends, and gives them a moment to read that. */
+    @Override
+    public void close() {
+        closed = true;
+        closePort();
         Refusal shutdown = new Refusal(
-                Cause.SHUTDOWN,
-                failure.isDone() ? "the gateway has failed; its log says why" : "the gateway is shutting down");
+                Cause.SHUTDOWN, failure.isDone() ? "the gateway has failed; its log says why" : SHUTTING_DOWN);
         clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
         feed.close();
         sources.close();
@@ -257,6 +302,7 @@ public final class Gateway implements AutoCloseable {
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
         side.close();
+        locators.forEach(ServerLocator::close);
         forwarder().ifPresent(NotifyForwarder::close);
     }
 }

@@ -1,5 +1,6 @@
 package io.walnotify.gateway.server;
 
+import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.source.Hear;
 
 /**
@@ -9,13 +10,21 @@ import io.walnotify.gateway.source.Hear;
  * @param log the heap for notifications that listeners have yet to read
  * @param connections the heap for all connections: their channels, statements and queries
  * @param buffers the direct memory for what waits to be written to sockets
+ * @param history the heap for listeners that resume
  */
-record MemoryShares(long log, long connections, long buffers) {
+record MemoryShares(long log, long connections, long buffers, long history) {
     private static final long FOR_A_SOURCE = 48 << 20;
     private static final long SMALLEST_SHARE = 16 << 20;
 
-    static MemoryShares of(long heap, long direct, Hear hear) {
-        long share = Math.max(SMALLEST_SHARE, (heap - FOR_A_SOURCE * (hear == Hear.BOTH ? 2 : 1)) / 100 * 45);
-        return new MemoryShares(share, share, direct / 2);
+    static MemoryShares of(long heap, long direct, Hear hear, HistoryOptions options) {
+        long history = options.length().isZero() ? 0 : options.size().orElse(heap / 4);
+        if (history > heap / 2) {
+            throw new WalNotifyException(
+                    WalNotifyException.Kind.OTHER,
+                    "--history-size may be half of the heap, which is " + (heap >> 20)
+                            + " MB. Lower it, or raise -Xmx in JAVA_OPTS.");
+        }
+        long share = Math.max(SMALLEST_SHARE, (heap - history - FOR_A_SOURCE * (hear == Hear.BOTH ? 2 : 1)) / 100 * 45);
+        return new MemoryShares(share, share, direct / 2, history);
     }
 }

@@ -20,6 +20,8 @@ import io.walnotify.gateway.protocol.Startup;
 import io.walnotify.gateway.proxy.PassThroughSession;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
+import io.walnotify.gateway.sql.ListenSettings;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +34,7 @@ record SessionFactory(
         Limits limits,
         Served served,
         ProxyOptions options,
-        ServerConnector connector,
+        Supplier<ServerConnector> connector,
         SubscriberRegistry registry,
         ConnectionStats stats,
         @Nullable ListenOnly listenOnly) {
@@ -59,8 +61,9 @@ record SessionFactory(
             ConnectedClient.loggedIn(client, startup);
             return isServed ? serve(connection, startup) : new PassThroughSession(connection, served.database());
         });
+        Startup passedOn = served.feedDatabase() == null ? startup : startup.without(ListenSettings.NAMES);
         if (listenOnly == null) {
-            connection.open(authentication, connector.connect(client.eventLoop()), startup);
+            connection.open(authentication, connector.get().connect(client.eventLoop()), passedOn);
             return;
         }
         // However long the queue is, the wait is not the client's fault.
@@ -68,13 +71,13 @@ record SessionFactory(
         Future<Channel> connecting =
                 listenOnly.connect(connection, login.address().getAddress(), authentication, () -> {
                     deadline.start();
-                    return connector.connect(client.eventLoop());
+                    return connector.get().connect(client.eventLoop());
                 });
-        connection.open(authentication, connecting, startup);
+        connection.open(authentication, connecting, passedOn);
     }
 
     private Session serve(ConnectionPair connection, Startup startup) {
-        ProxySession proxy = new ProxySession(connection, registry, options);
+        ProxySession proxy = new ProxySession(connection, registry, options, ListenSettings.of(startup));
         ConnectedClient.listensWith(connection.client(), proxy.subscriptions().listener());
         if (listenOnly != null) {
             return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), options);

@@ -3,16 +3,21 @@ package io.walnotify.gateway.server;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.DatabaseUrl;
+import io.walnotify.gateway.history.ArchiveCache;
+import io.walnotify.gateway.history.History;
 import io.walnotify.gateway.source.MergedSource;
 import io.walnotify.gateway.source.NotificationSource;
 import io.walnotify.gateway.source.Periodic;
 import io.walnotify.gateway.source.SideConnection;
 import io.walnotify.gateway.source.StalenessLimit;
 import io.walnotify.gateway.source.StalenessMonitor;
+import io.walnotify.gateway.source.WalFeed;
 import io.walnotify.gateway.source.WalSource;
 import io.walnotify.gateway.stock.StockSource;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,25 +27,35 @@ final class Sources implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Sources.class);
 
     private final SideConnection server;
-    private final @Nullable WalSource wal;
+    private final @Nullable WalFeed wal;
+    private final @Nullable ArchiveCache archive;
+    private final HistoryOptions history;
     private final @Nullable SideConnection primary;
     private final @Nullable Duration maxStaleness;
     private final StalenessMonitor monitor;
     private final Periodic stalenessChecks;
     private final NotificationSource source;
 
-    Sources(FeedOptions from, SideConnection server, Consumer<Throwable> onFailure) {
+    Sources(FeedOptions from, Supplier<DatabaseUrl> serverUrl, SideConnection server, Consumer<Throwable> onFailure) {
         this.server = server;
         DatabaseUrl primaryUrl = from.completePrimary();
         primary = primaryUrl == null ? null : new SideConnection(primaryUrl);
         maxStaleness = from.maxStaleness();
-        wal = from.heard().wal() ? new WalSource(from.server(), from.primary(), from.gapKey()) : null;
+        history = from.history();
+        NotificationLogReader log = history.log();
+        archive = log == null ? null : new ArchiveCache(log.openArchive(from.gapKey()));
+        if (log != null) {
+            wal = log.openFeed(serverUrl, history.length(), from.gapKey());
+        } else {
+            var durable = history.slot() == null ? null : new WalSource.Durable(history.slot(), history.length());
+            wal = from.heard().wal() ? new WalSource(serverUrl, server, from.primary(), durable, from.gapKey()) : null;
+        }
         monitor = new StalenessMonitor(wal, server, primary);
         stalenessChecks = new Periodic("walnotify-staleness", StalenessMonitor.INTERVAL, monitor::check, onFailure);
         NotificationSource heard = switch (from.heard()) {
             case WAL -> requireNonNull(wal);
-            case STOCK -> new StockSource(from.server(), primaryUrl);
-            case BOTH -> new MergedSource(new StockSource(from.server(), primaryUrl), requireNonNull(wal));
+            case STOCK -> new StockSource(serverUrl, primaryUrl);
+            case BOTH -> new MergedSource(new StockSource(serverUrl, primaryUrl), requireNonNull(wal));
         };
         source = maxStaleness == null ? heard : new StalenessLimit(heard, monitor::staleness, maxStaleness);
     }
@@ -48,6 +63,24 @@ final class Sources implements AutoCloseable {
     /** The feed closes it. */
     NotificationSource source() {
         return source;
+    }
+
+    /** Null if the gateway keeps none. */
+    @Nullable
+    History newHistory(long size) {
+        return history.length().isZero()
+                ? null
+                : new History(
+                        new History.Limits(history.length(), size),
+                        archive,
+                        monitor::isPastPrimary,
+                        InstantSource.system());
+    }
+
+    /** Whether the feed has lost its server, and will go on without a gap when that is back. */
+    boolean awaitsServer() {
+        return (history.slot() != null || history.log() != null)
+                && !requireNonNull(wal).status().connected();
     }
 
     void startChecks() {
@@ -79,6 +112,9 @@ final class Sources implements AutoCloseable {
     @Override
     public void close() {
         stalenessChecks.close();
+        if (archive != null) {
+            archive.close();
+        }
         if (primary != null) {
             primary.close();
         }

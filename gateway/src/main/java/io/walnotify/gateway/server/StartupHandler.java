@@ -19,6 +19,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,7 +30,7 @@ final class StartupHandler extends ByteToMessageDecoder {
 
     private final AccessRules access;
     private final ConnectionStats stats;
-    private final ServerConnector connector;
+    private final Supplier<ServerConnector> connector;
     private final ConnectionMemory memory;
     private final Consumer<Startup> session;
     private final Set<Startup.Kind> asked = EnumSet.noneOf(Startup.Kind.class);
@@ -39,7 +40,7 @@ final class StartupHandler extends ByteToMessageDecoder {
     StartupHandler(
             AccessRules access,
             ConnectionStats stats,
-            ServerConnector connector,
+            Supplier<ServerConnector> connector,
             ConnectionMemory memory,
             Consumer<Startup> session) {
         this.memory = memory;
@@ -97,7 +98,7 @@ final class StartupHandler extends ByteToMessageDecoder {
             case CANCEL -> {
                 requireAllowed(context);
                 finished = true;
-                connector.cancel(context.channel(), startup);
+                connector.get().cancel(context.channel(), startup);
             }
             case SESSION -> {
                 requireAllowed(context);

@@ -2,13 +2,14 @@ package io.walnotify.gateway.source;
 
 import io.walnotify.Gap;
 import io.walnotify.Lsn;
+import io.walnotify.gateway.protocol.Content;
 import io.walnotify.reader.GapKey;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Tells the relay's gap markers from forged ones, and from copies of the relay's that are written again. */
-final class GapVerifier {
+public final class GapVerifier {
     private final @Nullable GapKey key;
     private final Lsn start;
 
@@ -16,9 +17,16 @@ final class GapVerifier {
     private final Map<String, Lsn> lastSigned = new HashMap<>();
 
     /** Nobody listened before {@code start}, so a marker from before then is no reason to end anyone. */
-    GapVerifier(@Nullable GapKey key, Lsn start) {
+    public GapVerifier(@Nullable GapKey key, Lsn start) {
         this.key = key;
         this.start = start;
+    }
+
+    public Content.GapMarker.Trust trustIn(Gap gap) {
+        if (key == null) {
+            return Content.GapMarker.Trust.UNKNOWN;
+        }
+        return verify(gap) ? Content.GapMarker.Trust.VERIFIED : Content.GapMarker.Trust.FORGED;
     }
 
     boolean verify(Gap gap) {

@@ -1,7 +1,5 @@
 package io.walnotify.gateway.source;
 
-import static java.util.Objects.requireNonNull;
-
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
@@ -22,8 +20,8 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * The stock queue and the WAL as one source, which is ready while both are. The WAL's copies of stock notifications are
- * left out, and so are the markers of gaps among those copies.
+ * The stock queue and the WAL as one source, which is ready while both are. While only the WAL is, it says so,
+ * for the listeners that hear nothing else.
  *
  * <p>A thread polls each source. They take turns between transactions, so that neither splits a transaction of the
  * other's.
@@ -106,49 +104,42 @@ public final class MergedSource implements NotificationSource {
     }
 
     private static boolean isBetweenTransactions(SourceEvent last) {
-        return last instanceof SourceEvent.TransactionEnded || isState(last);
-    }
-
-    private static boolean isState(SourceEvent event) {
-        return event instanceof SourceEvent.Ready || event instanceof SourceEvent.Unavailable;
+        return last instanceof SourceEvent.TransactionEnded || last.isState();
     }
 
     private List<SourceEvent> merge(NotificationSource source, List<SourceEvent> events) {
         List<SourceEvent> merged = new ArrayList<>(events.size());
         for (SourceEvent event : events) {
-            if (isState(event)) {
+            if (event.isState()) {
                 states.put(source, event);
                 stateOfBoth().ifPresent(merged::add);
-            } else if (!isAboutCopies(event)) {
+            } else {
                 merged.add(event);
             }
         }
         return merged;
     }
 
-    private static boolean isAboutCopies(SourceEvent event) {
-        return event instanceof SourceEvent.GapMarked
-                || (event instanceof SourceEvent.Notified notified
-                        && notified.notification().relayed());
-    }
-
     /** Empty while one is ready, and the other has not reported yet. */
     private Optional<SourceEvent> stateOfBoth() {
-        Optional<SourceEvent> outage = Stream.of(stock, wal)
-                .map(states::get)
-                .filter(SourceEvent.Unavailable.class::isInstance)
-                .findFirst();
-        if (outage.isPresent() || states.size() < 2) {
-            return outage;
+        SourceEvent ofWal = states.get(wal);
+        SourceEvent ofStock = states.get(stock);
+        if (!(ofWal instanceof SourceEvent.Ready ready)) {
+            return Stream.of(ofStock, ofWal)
+                    .filter(SourceEvent.Unavailable.class::isInstance)
+                    .findFirst();
         }
-        SourceEvent ready = requireNonNull(states.get(wal));
-        return Optional.of(
-                ready.equals(states.get(stock))
-                        ? ready
+        if (ofStock == null || ofStock.equals(ready)) {
+            return Optional.ofNullable(ofStock);
+        }
+        return Optional.of(new SourceEvent.StockUnavailable(
+                ofStock instanceof SourceEvent.Unavailable outage
+                        ? outage
                         : new SourceEvent.Unavailable(
                                 Cause.FEED_BROKEN,
                                 "The gateway's connections have reached different servers. Unless the server has just been "
-                                        + "restarted, give one server's own address in --db."));
+                                        + "restarted, give one server's own address in --db."),
+                ready));
     }
 
     @Override

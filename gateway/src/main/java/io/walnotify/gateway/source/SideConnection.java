@@ -6,6 +6,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,11 +27,17 @@ public final class SideConnection implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(SideConnection.class);
 
-    private final DatabaseUrl url;
+    private final Supplier<DatabaseUrl> server;
+    private @Nullable DatabaseUrl connectedTo;
     private @Nullable Connection connection;
 
     public SideConnection(DatabaseUrl url) {
-        this.url = url.with("socketTimeout", "5").with("loginTimeout", "10");
+        this(() -> url);
+    }
+
+    /** It moves to another server when the supplier gives another. */
+    public SideConnection(Supplier<DatabaseUrl> server) {
+        this.server = server;
     }
 
     /**
@@ -39,9 +46,16 @@ public final class SideConnection implements AutoCloseable {
      * @throws WalNotifyException with the cause. The next query connects again
      */
     public synchronized <T> T query(String action, Query<T> query) {
+        DatabaseUrl url = server.get();
+        if (!url.equals(connectedTo)) {
+            close();
+            connectedTo = url;
+        }
         try {
             if (connection == null) {
-                connection = url.connect();
+                connection = url.with("socketTimeout", "5")
+                        .with("loginTimeout", "10")
+                        .connect();
                 OwnSession.setUp(connection);
             }
             return query.run(connection);

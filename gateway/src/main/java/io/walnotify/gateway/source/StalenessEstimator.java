@@ -21,7 +21,8 @@ final class StalenessEstimator {
 
     private record Sample(Lsn walEnd, long nanoTime) {}
 
-    private static final int WAL_PAGE = 8192;
+    static final String FEED_IS_BEHIND = "The feed is behind the server, which may be decoding a large transaction.";
+    static final int WAL_PAGE = 8192;
 
     private final Deque<Sample> unreached = new ArrayDeque<>();
     private Lsn lastReplayed = Lsn.ZERO;
@@ -88,7 +89,7 @@ final class StalenessEstimator {
 
     private static String cause(Server server, boolean receiving, @Nullable Sample oldest) {
         if (oldest != null && !oldest.walEnd().isAfter(server.replayed())) {
-            return "The feed is behind the server, which may be decoding a large transaction.";
+            return FEED_IS_BEHIND;
         }
         if (server.paused()) {
             return "The standby's replay is paused.";

@@ -18,7 +18,7 @@ public final class StalenessLimit implements NotificationSource {
     private final Duration limit;
 
     /** Null while the source itself is unavailable, whose own cause then stands. */
-    private SourceEvent.@Nullable Ready ready;
+    private @Nullable SourceEvent ready;
 
     private boolean stale;
 
@@ -32,17 +32,15 @@ public final class StalenessLimit implements NotificationSource {
     public List<SourceEvent> poll(Duration timeout) throws InterruptedException {
         List<SourceEvent> events = new ArrayList<>(source.poll(timeout));
         for (SourceEvent event : events) {
-            if (event instanceof SourceEvent.Ready now) {
-                ready = now;
-            } else if (event instanceof SourceEvent.Unavailable) {
-                ready = null;
+            if (event.isState()) {
+                ready = event instanceof SourceEvent.Unavailable ? null : event;
             }
         }
         Staleness now = staleness.get();
         boolean wasStale = stale;
         stale = now.age().compareTo(limit) > 0;
         if (ready != null && stale) {
-            events.removeIf(SourceEvent.Ready.class::isInstance);
+            events.removeIf(event -> event.isState() && !(event instanceof SourceEvent.Unavailable));
             events.add(new SourceEvent.Unavailable(Cause.STALE, now.describe() + " That is past --max-staleness."));
         } else if (ready != null && wasStale) {
             events.add(ready);

@@ -1,5 +1,7 @@
 package io.walnotify.gateway.source;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.walnotify.Lsn;
 import io.walnotify.WalNotifyException;
 import io.walnotify.reader.StartTime;
@@ -34,18 +36,21 @@ public final class StalenessMonitor {
 
     private record Seen(StalenessEstimator.Server server, Instant startTime) {}
 
-    private final @Nullable WalSource source;
+    private record PrimaryEnd(Lsn lsn, long askedAt) {}
+
+    private final @Nullable WalFeed source;
     private final SideConnection server;
     private final @Nullable SideConnection primary;
     private final StalenessEstimator estimator = new StalenessEstimator(System.nanoTime());
     private volatile Staleness staleness = Staleness.NONE;
+    private volatile @Nullable PrimaryEnd lastPrimaryEnd;
     private Duration nextWarning = FIRST_WARNING;
     private long askPrimaryAt = System.nanoTime();
     private boolean primaryFailed;
     private boolean standby = true;
 
     /** Without a {@code source}, notifications wait for nothing but the server's replay. */
-    public StalenessMonitor(@Nullable WalSource source, SideConnection server, @Nullable SideConnection primary) {
+    public StalenessMonitor(@Nullable WalFeed source, SideConnection server, @Nullable SideConnection primary) {
         this.source = source;
         this.server = server;
         this.primary = primary;
@@ -56,8 +61,15 @@ public final class StalenessMonitor {
         return staleness;
     }
 
+    /** Whether the primary has been asked since a {@link System#nanoTime}, and its WAL ended before this place. Any thread may ask. */
+    public boolean isPastPrimary(Lsn lsn, long since) {
+        PrimaryEnd end = lastPrimaryEnd;
+        return end != null && end.askedAt() - since > 0 && lsn.isAfter(end.lsn());
+    }
+
     /** For one thread. */
     public void check() {
+        long askedAt = System.nanoTime();
         // First, since it may take long to fail, and the standby's answers must be fresh.
         Lsn primaryEnd = standby ? askPrimary() : null;
         try {
@@ -71,12 +83,16 @@ public final class StalenessMonitor {
                                     Lsn.parse(row.getString(3)),
                                     row.getBoolean(4)),
                             StartTime.parse(row.getString(5))));
-            WalSource.Reached feed = source == null ? null : source.reached();
+            WalFeed.Reached feed = source == null ? null : source.reached();
             if (feed != null && !feed.serverStartTime().equals(seen.startTime())) {
                 // The host's name stands for several servers, and the next connection may lead to the feed's.
                 server.close();
             }
             standby = seen.server().standby();
+            if (!standby || primaryEnd != null) {
+                lastPrimaryEnd =
+                        new PrimaryEnd(seen.server().replayed().max(requireNonNullElse(primaryEnd, Lsn.ZERO)), askedAt);
+            }
             boolean receiving = standby && server.row("check the WAL receiver of", RECEIVING, row -> row.getBoolean(1));
             report(estimator.observe(
                     seen.server(), primaryEnd, receiving, feed == null ? null : feed.lsn(), System.nanoTime()));
@@ -110,7 +126,8 @@ public final class StalenessMonitor {
         }
     }
 
-    private void report(Staleness now) {
+    private void report(Staleness estimated) {
+        Staleness now = source == null ? estimated : source.refine(estimated);
         staleness = now;
         if (now.age().compareTo(nextWarning) >= 0) {
             LOG.warn("{}", now.describe());

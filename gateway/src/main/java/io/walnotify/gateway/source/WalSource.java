@@ -2,14 +2,15 @@ package io.walnotify.gateway.source;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Event;
-import io.walnotify.Gap;
 import io.walnotify.Lsn;
-import io.walnotify.Notification;
 import io.walnotify.Position;
-import io.walnotify.Rejection;
+import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.reader.GapKey;
+import io.walnotify.reader.HistoryTag;
+import io.walnotify.reader.ServerConnection;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import io.walnotify.replay.StreamStatus;
@@ -17,18 +18,24 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Reads the WAL through a temporary slot. Such a slot goes with its connection, so after a break nobody knows what was
- * missed: the source says that it is unavailable, and is ready again when a new slot delivers.
+ * Reads the WAL through a slot.
+ *
+ * <p>A temporary slot goes with its connection, so after a break nobody knows what was missed: the source says that it is
+ * unavailable, and is ready again when a new slot delivers. With a durable one, the stream goes on exactly by itself, and the
+ * source stays ready unless the slot is lost.
  */
-public final class WalSource implements NotificationSource {
-    /** How far the source has come, on the server that was started at that time. */
-    record Reached(Instant serverStartTime, Lsn lsn) {}
+public final class WalSource implements WalFeed {
+    /** A durable slot, and how far it trails what has been read. */
+    public record Durable(SlotName slot, Duration history) {}
 
     private static final Logger LOG = LoggerFactory.getLogger(WalSource.class);
     private static final Duration RETRY = Duration.ofSeconds(1);
@@ -39,6 +46,9 @@ public final class WalSource implements NotificationSource {
     /** Under load, this much latency buys one write to each socket in place of one for each commit. */
     private static final Duration GATHER = Duration.ofMillis(5);
 
+    private static final String WAL_END =
+            "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END";
+
     private enum State {
         STARTING,
         /** The server has been reached, and keeps the first slot from starting. */
@@ -48,117 +58,197 @@ public final class WalSource implements NotificationSource {
         RESTARTING
     }
 
-    private final StreamOptions options;
-    private final @Nullable GapKey gapKey;
+    private final Supplier<DatabaseUrl> server;
+    private final SideConnection side;
+    private final @Nullable DatabaseUrl primary;
+    private final @Nullable Durable durable;
+    private final EventTranslator translator;
     private final AtomicLong breaks = new AtomicLong();
     private final long opened = System.nanoTime();
     private volatile NotificationStream stream;
-    private volatile @Nullable Reached reached;
+    private DatabaseUrl streamsFrom;
     private State state = State.STARTING;
-    private GapVerifier gaps = new GapVerifier(null, Lsn.ZERO);
-    private int timeline;
+    private SlotTrail trail = new SlotTrail(Duration.ZERO);
+
+    /** Where a durable slot goes on from, or null if it starts wherever it stands. */
+    private @Nullable Position resumeAfter;
 
     /** {@code primary} may be null if {@code server} is the primary, or a standby that can decode. */
-    public WalSource(DatabaseUrl server, @Nullable DatabaseUrl primary, @Nullable GapKey gapKey) {
-        this.gapKey = gapKey;
-        options = StreamOptions.temporary(server).withPrimary(primary).gathering(GATHER);
-        stream = NotificationStream.open(options);
+    public WalSource(
+            Supplier<DatabaseUrl> server,
+            SideConnection side,
+            @Nullable DatabaseUrl primary,
+            @Nullable Durable durable,
+            @Nullable GapKey gapKey) {
+        this.server = server;
+        this.side = side;
+        this.primary = primary;
+        this.durable = durable;
+        translator = new EventTranslator(gapKey, System::nanoTime);
+        streamsFrom = server.get();
+        if (durable != null) {
+            // A durable stream would try a wrong address without end.
+            walEnd();
+            dropIfInvalidated(durable.slot());
+        }
+        stream = open();
+    }
+
+    private NotificationStream open() {
+        StreamOptions options = durable == null
+                ? StreamOptions.temporary(streamsFrom).withPrimary(primary)
+                : StreamOptions.durable(HistoryTag.add(streamsFrom, durable.history()), durable.slot(), resumeAfter)
+                        .withPrimary(primary == null ? null : HistoryTag.add(primary, durable.history()));
+        return NotificationStream.open(options.gathering(GATHER));
     }
 
     @Override
     public List<SourceEvent> poll(Duration timeout) throws InterruptedException {
         if (state == State.BROKEN) {
             Thread.sleep(RETRY.toMillis());
-            stream = NotificationStream.open(options);
             state = State.RESTARTING;
+            reopen();
         }
         try {
-            List<Event> events = stream.poll(timeout);
-            return events.isEmpty() ? whileQuiet() : translate(events);
+            if (!server.get().equals(streamsFrom)) {
+                if (durable == null) {
+                    throw new WalNotifyException(Kind.UNAVAILABLE, "The gateway has moved to " + server.get() + ".");
+                }
+                reopen();
+            }
+            return withCauseOfWait(translate(stream.poll(timeout)));
         } catch (WalNotifyException e) {
-            if (state == State.STARTING
-                    || (state == State.WAITING && e.kind() != WalNotifyException.Kind.UNAVAILABLE)) {
+            if (state == State.STARTING || (state == State.WAITING && e.kind() != Kind.UNAVAILABLE)) {
                 throw e;
             }
-            LOG.warn("The feed is down: {}", e.getMessage());
-            stream.close();
-            breaks.addAndGet(state == State.STREAMING ? 1 : 0);
-            state = State.BROKEN;
-            reached = null;
-            return List.of(
-                    new SourceEvent.TransactionEnded(), new SourceEvent.Unavailable(Cause.FEED_BROKEN, e.getMessage()));
+            return broke(e);
         }
     }
 
-    private List<SourceEvent> whileQuiet() {
-        boolean mayBeOrdinary = state == State.STARTING && System.nanoTime() - opened < ORDINARY_START.toNanos();
-        String cause = state == State.STREAMING || mayBeOrdinary
-                ? null
-                : stream.waitingFor().orElse(null);
-        if (cause == null) {
-            return List.of();
+    private void reopen() {
+        stream.close();
+        breaks.addAndGet(stream.status().reconnects());
+        streamsFrom = server.get();
+        stream = open();
+    }
+
+    private List<SourceEvent> broke(WalNotifyException cause) {
+        String reason = cause.getMessage();
+        if (durable != null && cause.kind() == Kind.GAP) {
+            // The rest of the message tells a connector's operator what to do.
+            reason = reason.replaceFirst("(?s) If this is the wrong server.*", " The history starts anew.");
+            resumeAfter = null;
+            dropIfInvalidated(durable.slot());
         }
-        state = state == State.STARTING ? State.WAITING : state;
-        return List.of(new SourceEvent.Unavailable(Cause.FEED_BROKEN, cause));
+        LOG.warn("The feed is down: {}", reason);
+        stream.close();
+        breaks.addAndGet(state == State.STREAMING ? 1 : 0);
+        state = State.BROKEN;
+        return translator.unavailable(reason);
+    }
+
+    /** Such a slot has nothing left to give, and its name is needed for the next. */
+    private void dropIfInvalidated(SlotName slot) {
+        Stream.concat(Stream.of(streamsFrom), Stream.ofNullable(primary).map(url -> url.withDefaultsFrom(streamsFrom)))
+                .forEach(url -> {
+                    try (ServerConnection connection = ServerConnection.connect(url)) {
+                        if (connection
+                                .slot(slot)
+                                .filter(found -> found.usable()
+                                        && found.invalidation() != null
+                                        && !(found.synced() && connection.isStandby()))
+                                .isPresent()) {
+                            LOG.warn(
+                                    "Slot {} on {} has been invalidated, so it is made again",
+                                    slot.quoted(),
+                                    connection.url());
+                            connection.dropSlot(slot);
+                        }
+                    } catch (WalNotifyException e) {
+                        LOG.debug("The slot cannot be checked", e);
+                    }
+                });
+    }
+
+    /** Adds the cause, if the source is not ready and has taken longer than it ordinarily does. */
+    private List<SourceEvent> withCauseOfWait(List<SourceEvent> events) {
+        boolean mayBeOrdinary = System.nanoTime() - opened < ORDINARY_START.toNanos();
+        String cause = state == State.STREAMING ? "It is reading its slot up to the end of the WAL." : null;
+        cause = translator.reached() != null || mayBeOrdinary
+                ? null
+                : stream.waitingFor().orElse(cause);
+        if (cause != null) {
+            state = state == State.STARTING ? State.WAITING : state;
+            events.add(new SourceEvent.Unavailable(Cause.FEED_BROKEN, cause));
+        }
+        return events;
     }
 
     private List<SourceEvent> translate(List<Event> events) {
-        List<SourceEvent> translated = new ArrayList<>();
-        Instant server = stream.serverStartTime().orElseThrow();
-        Reached before = reached;
-        if (before == null || !before.serverStartTime().equals(server)) {
-            translated.add(new SourceEvent.Ready(
-                    new ServerIdentity(events.get(0).position().systemId(), server)));
-        }
+        List<SourceEvent> translated = new ArrayList<>(2 * events.size());
         if (state != State.STREAMING) {
-            Position start = events.get(0).position();
-            gaps = new GapVerifier(gapKey, start.lsn());
-            timeline = timeline == 0 ? start.timeline() : timeline;
-            state = State.STREAMING;
+            if (events.isEmpty()) {
+                return translated;
+            }
+            start(events.get(0).position(), translated);
         }
-        events.forEach(event -> translate(event, translated));
-        reached = new Reached(server, events.get(events.size() - 1).position().lsn());
+        boolean readAgain = translator.reached() == null;
+        Optional<Instant> startTime = stream.serverStartTime();
+        if (startTime.isPresent() || !events.isEmpty()) {
+            translator.translate(events, startTime.orElseThrow(), translated);
+        }
+        if (durable != null) {
+            resumeAfter = events.isEmpty()
+                    ? resumeAfter
+                    : events.get(events.size() - 1).position();
+            trail.add(events, readAgain, Instant.now());
+            trail.takeExpired(Instant.now()).ifPresent(stream::confirm);
+        }
         return translated;
     }
 
-    private void translate(Event event, List<SourceEvent> translated) {
-        if (event.position().timeline() != timeline) {
-            timeline = event.position().timeline();
-            translated.add(new SourceEvent.Promoted());
+    /** A slot has no time of its own. One that is found at the gateway's start is taken to have trailed as it will from now on. */
+    private void start(Position start, List<SourceEvent> out) {
+        translator.readyAt(stream.hasCreatedSlot() ? Lsn.ZERO : walEnd());
+        if (resumeAfter == null) {
+            Duration history = durable == null ? Duration.ZERO : durable.history();
+            boolean found = !stream.hasCreatedSlot() && (state == State.STARTING || state == State.WAITING);
+            out.add(translator.start(start, Instant.now().minus(found ? history : Duration.ZERO)));
+            trail = new SlotTrail(history);
         }
-        if (event instanceof Notification notification) {
-            translated.add(new SourceEvent.Notified(notification));
-        } else if (event instanceof Gap gap) {
-            translated.add(new SourceEvent.GapMarked(gap, gaps.verify(gap)));
-        } else if (event instanceof Rejection rejection) {
-            translated.add(new SourceEvent.Rejected(rejection));
-        }
-        if (!event.position().insideTransaction()) {
-            translated.add(new SourceEvent.TransactionEnded());
-        }
+        state = State.STREAMING;
     }
 
-    /** Null while the source is not ready. Any thread may ask. */
-    @Nullable
-    Reached reached() {
-        return reached;
+    private Lsn walEnd() {
+        return side.row("connect to", WAL_END, row -> Lsn.parse(row.getString(1)));
     }
 
-    /** Any thread may ask. */
+    @Override
+    public @Nullable Reached reached() {
+        return translator.reached();
+    }
+
+    @Override
+    public Staleness refine(Staleness estimated) {
+        return stream.waitingFor().map(estimated::ifFeedIsBehind).orElse(estimated);
+    }
+
+    @Override
     public Duration decodingDelay() {
         return stream.decodingDelay();
     }
 
-    /** Whether the server is there, and keeps the source from starting. Any thread may ask. */
+    @Override
     public boolean isWaiting() {
-        return stream.waitingFor().isPresent();
+        return stream.waitingFor().isPresent() || (stream.status().connected() && reached() == null);
     }
 
-    /** Each break opens a new stream, so the stream's own count of reconnects stays at zero. */
+    /** A stream counts only the breaks that it has got over by itself. */
     @Override
     public StreamStatus status() {
         StreamStatus now = stream.status();
-        return new StreamStatus(now.connected(), breaks.get(), now.lagBytes(), now.lag(), now.stall());
+        return new StreamStatus(
+                now.connected(), breaks.get() + now.reconnects(), now.lagBytes(), now.lag(), now.stall());
     }
 
     @Override

@@ -8,6 +8,7 @@ import io.walnotify.gateway.sql.Command.Span;
 import io.walnotify.gateway.sql.Token.Kind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +42,9 @@ final class Classifier {
         if (at(head, 0, "do")) {
             return doBlock(head);
         }
+        if (at(head, 0, "set", "reset")) {
+            return assignment(new TokenReader(head, text, dialect));
+        }
         if (at(head, 0, "commit", "end")) {
             return new Command.Commit();
         }
@@ -67,6 +71,33 @@ final class Classifier {
             return new Command.ShowReadOnly();
         }
         return calls.isEmpty() ? Command.OTHER : calling(head, calls);
+    }
+
+    private static Command assignment(TokenReader in) {
+        if (in.take("reset", "all")) {
+            return Command.Assign.RESET_ALL;
+        }
+        boolean sets = !in.take("reset") && in.take("set");
+        boolean local = !in.take("session") && in.take("local");
+        String name = requireNonNullElse(in.name(), "").toLowerCase(Locale.ROOT);
+        if (!ListenSettings.NAMES.contains(name) || in.take("from", "current")) {
+            return Command.OTHER;
+        }
+        if (!sets || !(in.take("=") || in.take("to")) || in.take("default")) {
+            return new Command.Assign(name, null, local);
+        }
+        String string = in.string();
+        String value = string == null ? in.identifier() : string;
+        return new Command.Assign(name, value != null && in.atEnd() ? value : ListenSettings.UNREADABLE, local);
+    }
+
+    /** The gateway's setting that a call of {@code set_config} names, given its first argument. */
+    @Nullable
+    String settingNamedBy(Token argument) {
+        String name = isString(argument)
+                ? requireNonNullElse(Strings.of(argument, text, dialect), "").toLowerCase(Locale.ROOT)
+                : "";
+        return ListenSettings.NAMES.contains(name) ? name : null;
     }
 
     /** A view or a function would keep the replacement. So would PREPARE, which is wrong only for the channels. */

@@ -9,9 +9,28 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Command {
     Command OTHER = new Other();
 
-    /** One LISTEN or UNLISTEN. The channel is null for {@code UNLISTEN *}. */
-    record Change(boolean listen, @Nullable String channel) {
+    /**
+     * One LISTEN or UNLISTEN.
+     *
+     * @param channel null for {@code UNLISTEN *}
+     * @param since the value that {@code walnotify.since} had when it ran
+     */
+    record Change(boolean listen, @Nullable String channel, String since) {
         public static final Change UNLISTEN_ALL = new Change(false, null);
+
+        public Change(boolean listen, @Nullable String channel) {
+            this(listen, channel, "");
+        }
+    }
+
+    /**
+     * SET or RESET of one of the gateway's {@link ListenSettings}.
+     *
+     * @param name null for all
+     * @param value null for the default
+     */
+    record Assign(@Nullable String name, @Nullable String value, boolean local) implements Command {
+        public static final Assign RESET_ALL = new Assign(null, null, false);
     }
 
     /**

@@ -8,6 +8,11 @@ public sealed interface LocalStatement {
     /** The command tag, which for a query lacks the number of rows. */
     String tag();
 
+    /** What it means for the session's channels and their settings. */
+    default Command command() {
+        return Command.OTHER;
+    }
+
     /** LISTEN, UNLISTEN, or a DO block of those. */
     record Subscribe(Command.Subscribe command) implements LocalStatement {
         @Override
@@ -20,7 +25,12 @@ public sealed interface LocalStatement {
     record Begin(String tag) implements LocalStatement {}
 
     /** COMMIT or ROLLBACK. */
-    record End(String tag, boolean commits) implements LocalStatement {}
+    record End(String tag, boolean commits) implements LocalStatement {
+        @Override
+        public Command command() {
+            return commits ? new Command.Commit() : new Command.Rollback();
+        }
+    }
 
     /** DISCARD ALL. */
     record DiscardAll(String tag) implements LocalStatement {}
@@ -35,7 +45,14 @@ public sealed interface LocalStatement {
      * @param value null for the default
      */
     record Assign(
-            String tag, @Nullable String name, @Nullable String value, boolean local) implements LocalStatement {}
+            String tag, @Nullable String name, @Nullable String value, boolean local) implements LocalStatement {
+        @Override
+        public Command command() {
+            return name == null || ListenSettings.NAMES.contains(name)
+                    ? new Command.Assign(name, value, local)
+                    : Command.OTHER;
+        }
+    }
 
     /** NOTIFY. */
     record Notify(String tag, String channel, String payload) implements LocalStatement {}

@@ -54,7 +54,9 @@ public record Script(List<Step> steps, int count, long footprint) {
         boolean inBody = false;
         boolean betweenBodyStatements = false;
         Token last = first;
-        for (Token token = first; token != null; last = token, token = lexer.next()) {
+        Token beforeLast = first;
+        String computedSetting = null;
+        for (Token token = first; token != null; beforeLast = last, last = token, token = lexer.next()) {
             boolean semicolon = depth == 0 && token.is(text, ";");
             if (semicolon && !inBody) {
                 break;
@@ -72,8 +74,13 @@ public record Script(List<Step> steps, int count, long footprint) {
                 head.add(token);
             }
             calls.see(token, depth);
+            if (computedSetting == null && depth > 0 && beforeLast.is(text, "set_config") && first.is(text, "select")) {
+                computedSetting = classifier.settingNamedBy(token);
+            }
         }
-        Command command = classifier.classify(head, calls.found());
+        Command command = computedSetting == null
+                ? classifier.classify(head, calls.found())
+                : new Command.Assign(computedSetting, ListenSettings.UNREADABLE, false);
         return new Step(index, new Span(first.start(), last.end()), command);
     }
 

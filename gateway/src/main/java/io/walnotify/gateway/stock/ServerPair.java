@@ -108,6 +108,10 @@ public final class ServerPair implements AutoCloseable {
         }
     }
 
+    public boolean isFor(DatabaseUrl clientsServer) {
+        return serverUrl.equals(clientsServer);
+    }
+
     /** The URL of just the primary. */
     public DatabaseUrl primaryUrl() {
         return primaryUrl;

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,7 +28,8 @@ public final class StockSource implements NotificationSource {
     /** A standby that takes longer than this to reach the start is said to be the cause of the wait. */
     private static final Duration ORDINARY_START = Duration.ofSeconds(2);
 
-    private final DatabaseUrl server;
+    private final Supplier<DatabaseUrl> server;
+    private DatabaseUrl connectedTo;
     private final @Nullable DatabaseUrl primary;
     private final WantedChannels wanted = new WantedChannels(System::nanoTime);
     private final Semaphore news = new Semaphore(0);
@@ -37,7 +39,8 @@ public final class StockSource implements NotificationSource {
     private long breaks;
 
     /** {@code primary} is used only while {@code server} is a standby. */
-    public StockSource(DatabaseUrl server, @Nullable DatabaseUrl primary) {
+    public StockSource(Supplier<DatabaseUrl> server, @Nullable DatabaseUrl primary) {
+        this.connectedTo = server.get();
         this.server = server;
         this.primary = primary;
     }
@@ -47,13 +50,17 @@ public final class StockSource implements NotificationSource {
         try {
             StockSession open = session;
             open = open == null ? connect() : open;
+            if (!server.get().equals(connectedTo)) {
+                throw new WalNotifyException(
+                        WalNotifyException.Kind.UNAVAILABLE, "The gateway has moved to " + server.get() + ".");
+            }
             List<SourceEvent> events = open.poll(timeout);
             ReplayWait wait = open.replayWait();
             status = new StreamStatus(open.isReady(), breaks, wait.lagBytes(), wait.lag(), wait.stall());
             if (events.isEmpty() && !open.isReady() && wait.stall().compareTo(ORDINARY_START) > 0) {
                 return List.of(new SourceEvent.Unavailable(
                         Cause.FEED_BROKEN,
-                        server + " has yet to replay the primary's WAL up to where the gateway began to listen."));
+                        connectedTo + " has yet to replay the primary's WAL up to where the gateway began to listen."));
             }
             return events;
         } catch (WalNotifyException e) {
@@ -75,7 +82,8 @@ public final class StockSource implements NotificationSource {
         if (everConnected) {
             Thread.sleep(RETRY.toMillis());
         }
-        ServerPair servers = ServerPair.connect(server, primary);
+        connectedTo = server.get();
+        ServerPair servers = ServerPair.connect(connectedTo, primary);
         ListeningConnection connection = null;
         StockSession opened;
         try {

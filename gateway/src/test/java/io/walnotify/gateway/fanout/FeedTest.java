@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.NotificationSource;
 import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.replay.StreamStatus;
@@ -22,7 +23,8 @@ class FeedTest {
     private final BlockingQueue<Supplier<SourceEvent>> script = new LinkedBlockingQueue<>();
 
     @AutoClose
-    private final Feed feed = new Feed(new QueuedSource(), new FanOutLimits(1 << 20, 32 << 20), failure::complete);
+    private final Feed feed =
+            new Feed(new QueuedSource(), new FanOutLimits(1 << 20, 32 << 20), Hear.WAL, null, failure::complete);
 
     @Test
     void aSourceThatFailsAtTheStartFailsTheStart() {
@@ -39,12 +41,12 @@ class FeedTest {
         script.add(() -> new SourceEvent.Unavailable(Cause.FEED_BROKEN, "A transaction is open."));
 
         var ready = feed.start();
-        assertThat(feed.registry().outage()).isEqualTo("A transaction is open.");
+        assertThat(feed.registry().outage(false)).isEqualTo("A transaction is open.");
         assertThat(ready).isNotDone();
 
         script.add(() -> ScriptedFeed.READY);
         assertThat(ready).succeedsWithin(Duration.ofMinutes(1));
-        assertThat(feed.registry().outage()).isNull();
+        assertThat(feed.registry().outage(false)).isNull();
     }
 
     @Test

@@ -205,7 +205,7 @@ class ListenerTest {
         TestClient late = new TestClient(feed);
         Listener.Mark request = late.begin("a");
         feed.dispatch(new SourceEvent.Unavailable(Cause.FEED_BROKEN, "It was cut."));
-        assertThat(feed.registry.outage()).isEqualTo("It was cut.");
+        assertThat(feed.registry.outage(false)).isEqualTo("It was cut.");
         feed.dispatch(ScriptedFeed.READY);
         feed.commit("a", "after the hole");
 

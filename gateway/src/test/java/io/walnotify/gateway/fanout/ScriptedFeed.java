@@ -4,6 +4,9 @@ import io.walnotify.Gap;
 import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.gateway.history.History;
+import io.walnotify.gateway.protocol.Content;
+import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.ServerIdentity;
 import io.walnotify.gateway.source.SourceEvent;
 import java.time.Duration;
@@ -24,9 +27,15 @@ public final class ScriptedFeed {
     private volatile Instant now = Instant.EPOCH;
 
     public ScriptedFeed(long maxLag, long capacity) {
+        this(maxLag, capacity, Hear.WAL, null);
+    }
+
+    ScriptedFeed(long maxLag, long capacity, Hear hear, History history) {
         FanOutLimits limits = new FanOutLimits(maxLag, capacity);
         registry = new SubscriberRegistry(
                 limits,
+                hear,
+                history,
                 () -> Duration.between(Instant.EPOCH, now).toNanos(),
                 channels -> CompletableFuture.completedFuture(null));
         dispatcher = new Dispatcher(registry, limits, () -> now);
@@ -47,7 +56,9 @@ public final class ScriptedFeed {
     }
 
     static SourceEvent gap(String channel, boolean verified) {
-        return new SourceEvent.GapMarked(new Gap("id", channel, "away", Instant.EPOCH, POSITION), verified);
+        return new SourceEvent.GapMarked(
+                new Gap("id", channel, "away", Instant.EPOCH, POSITION),
+                verified ? Content.GapMarker.Trust.VERIFIED : Content.GapMarker.Trust.UNKNOWN);
     }
 
     /** Commits a transaction of one notification. */
@@ -57,9 +68,9 @@ public final class ScriptedFeed {
 
     /** The same without waiting for the wake-ups, for listeners whose event loop runs on the test's own thread. */
     public void append(String channel, String payload) {
-        var content = Content.Encoded.of(7, channel, payload, false, POSITION);
+        var content = Content.Encoded.stock(7, channel, payload, POSITION);
         List<Subscriber> toWake = new ArrayList<>();
-        registry.append(channel, content, true, false, toWake);
+        registry.append(content, true, false, toWake);
         toWake.forEach(subscriber -> subscriber.connection.loop().execute(subscriber.connection.wake()));
     }
 

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -34,7 +35,11 @@ final class TestClient {
     }
 
     void commit(Listener.Mark request, Collection<String> added, Collection<String> removed) {
-        listener.commit(new ChannelDelta(false, new LinkedHashSet<>(added), Set.copyOf(removed)), request);
+        listener.commit(
+                new ChannelDelta(false, new LinkedHashSet<>(added), Set.copyOf(removed), Map.of()),
+                request,
+                Map.of(),
+                false);
         listener.transactionEnded(request);
     }
 
@@ -52,7 +57,10 @@ final class TestClient {
 
     boolean read(int size, List<String> payloads) {
         return listener.deliver(
-                size, Encoding.UTF8, (channel, sequence) -> channel.equals("direct"), (message, shared) -> {
+                size,
+                new Listener.Format(Encoding.UTF8, false),
+                (channel, sequence) -> channel.equals("direct"),
+                (message, shared) -> {
                     String[] fields = new String(message, 9, message.length - 9, UTF_8).split("\0");
                     payloads.add(message[0] == 'A' ? fields[1] : fields[fields.length - 1]);
                 });

@@ -15,6 +15,7 @@ import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
 import io.walnotify.gateway.source.Hear;
+import io.walnotify.gateway.sql.ListenSettings;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -36,7 +37,8 @@ class ListenOnlySessionTest {
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
         ProxyOptions options = new ProxyOptions(1 << 20, Hear.WAL, false, false, false, null);
-        return new AttachedSession(own.pair, new ProxySession(own.pair, feed.registry, options), TIMEOUT, options);
+        return new AttachedSession(
+                own.pair, new ProxySession(own.pair, feed.registry, options, ListenSettings.DEFAULT), TIMEOUT, options);
     });
 
     @Test

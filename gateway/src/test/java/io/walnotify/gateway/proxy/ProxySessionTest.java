@@ -18,6 +18,7 @@ import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.SourceEvent;
+import io.walnotify.gateway.sql.ListenSettings;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.stream.IntStream;
@@ -39,7 +40,10 @@ class ProxySessionTest {
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
         return new ProxySession(
-                own.pair, feed.registry, new ProxyOptions(16 << 20, Hear.WAL, false, false, true, null));
+                own.pair,
+                feed.registry,
+                new ProxyOptions(16 << 20, Hear.WAL, false, false, true, null),
+                ListenSettings.DEFAULT);
     });
 
     @Test

@@ -7,6 +7,7 @@ import io.walnotify.gateway.fanout.ChannelDelta;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Change;
+import io.walnotify.gateway.sql.ListenSettings;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -104,7 +105,8 @@ class TransactionTest {
     }
 
     private static Transaction committingTo(Set<String> channels) {
-        return new Transaction(changes -> ChannelDelta.of(changes).applyTo(channels));
+        return new Transaction(
+                ListenSettings.DEFAULT, changes -> ChannelDelta.of(changes).applyTo(channels));
     }
 
     private static Command subscribe(Change change) {

@@ -270,7 +270,8 @@ class LibpqIT {
 
     private static String connectionForAClient(Case each) {
         try {
-            var connecting = new ServerConnector(each.url(), "--db")
+            var connecting = ServerConnector.following(each.url(), () -> each.url(), "--db")
+                    .get()
                     .connect(LOOPS.next())
                     .awaitUninterruptibly();
             if (!connecting.isSuccess()) {

@@ -8,13 +8,16 @@ import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.replay.Slots;
 import io.walnotify.sandbox.Postgres;
+import io.walnotify.tools.doctor.Finding;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A primary and an asynchronous standby, set up for failover as the manual says. Clients know two addresses, each a
@@ -24,6 +27,7 @@ final class Cluster implements AutoCloseable {
     private final List<TcpProxy> proxies;
     private final List<Postgres> servers = new ArrayList<>();
     private final Set<Integer> failedOverPorts = new HashSet<>();
+    private final List<Instant> gatewaySlotLosses = new ArrayList<>();
     private volatile Database database;
     private Postgres standby;
     private int switchovers;
@@ -79,7 +83,7 @@ final class Cluster implements AutoCloseable {
     /** Promotes the standby in place of a primary that is dead, and makes a new standby. */
     void replacePrimary() {
         Postgres lost = primary();
-        standby.promote();
+        promote();
         database = new Database(standby, database.name());
         lost.close();
         addStandby();
@@ -99,20 +103,41 @@ final class Cluster implements AutoCloseable {
                                 "SELECT state FROM pg_stat_replication WHERE application_name = '" + formerSlot
                                         + "'")));
         former.stop();
-        standby.promote();
+        promote();
         database = new Database(standby, database.name());
         standby = former;
         String name = "rejoined_" + ++switchovers;
         standby.rejoin(primary(), name, Map.of("sync_replication_slots", "on"));
         standby.execute("postgres", "SELECT pg_drop_replication_slot('" + formerSlot + "')");
         primary().set("synchronized_standby_slots", name);
-        if (ExaminedDatabase.examine(standby.url(database.name())).stream()
-                .anyMatch(finding -> finding.check().equals("slot-stale"))) {
-            Slots.drop(DatabaseUrl.parse(standby.url(database.name())), database.slot());
+        List<String> stale = ExaminedDatabase.examine(standby.url(database.name())).stream()
+                .filter(finding -> finding.check().equals("slot-stale"))
+                .map(Finding::problem)
+                .toList();
+        if (!stale.isEmpty()) {
+            Stream.of(database.slot(), Resumers.SLOT)
+                    .filter(slot -> stale.stream().anyMatch(problem -> problem.contains(slot.quoted())))
+                    .forEach(slot -> Slots.drop(DatabaseUrl.parse(standby.url(database.name())), slot));
             // The server would start the slot sync worker again only after a minute.
             standby.restart();
         }
         standby.awaitReplayOf(primary());
+    }
+
+    /** A promotion does not wait for the copy of the gateway's slot, which takes as long as its history to be complete. */
+    private void promote() {
+        if (standby.query(
+                        "postgres",
+                        "SELECT 1 FROM pg_replication_slots WHERE NOT temporary AND invalidation_reason IS NULL AND slot_name = '"
+                                + Resumers.SLOT + "'")
+                == null) {
+            gatewaySlotLosses.add(Instant.now());
+        }
+        standby.promote();
+    }
+
+    List<Instant> gatewaySlotLosses() {
+        return gatewaySlotLosses;
     }
 
     private void addStandby() {

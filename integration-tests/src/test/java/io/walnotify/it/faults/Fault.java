@@ -9,9 +9,11 @@ import java.util.Random;
 enum Fault {
     KILL_WORKER(2),
     KILL_BROKER(1),
-    KILL_PRIMARY(5),
-    KILL_STANDBY(4),
-    CUT_CONNECTIONS(5),
+    KILL_PRIMARY(6),
+    KILL_STANDBY(6),
+    KILL_GATEWAY_ON_SLOT(8),
+    KILL_GATEWAY_ON_KAFKA(8),
+    CUT_CONNECTIONS(10),
     HALF_OPEN_CONNECTIONS(1),
     /** Some listeners stop reading, and are then sent more than the gateway has room for. */
     STOP_LISTENERS(1),

@@ -20,6 +20,7 @@ record Outcome(
         List<Published> published,
         List<ListenerSession> sessions,
         List<ListenerSession> stockSessions,
+        Resumers.Result resumers,
         List<String> interventions,
         Map<String, Long> endings) {
 
@@ -44,6 +45,7 @@ record Outcome(
                 Topics: %,d records in %,d Kafka transactions
                 Listeners: %,d notifications on %,d connections, ended by SQLSTATE: %s
                 Listeners to stock NOTIFY: %,d notifications on %,d connections
+                Resuming listeners: %,d notifications, %,d resumes, %,d refusals
                 Operator actions: %d""",
                 notifications(),
                 ledger.size(),
@@ -60,6 +62,11 @@ record Outcome(
                         .mapToLong(session -> session.notes().size())
                         .sum(),
                 stockSessions.size(),
+                resumers.sessions().stream()
+                        .mapToLong(session -> session.notes().size())
+                        .sum(),
+                resumers.resumes(),
+                resumers.refusals(),
                 interventions.size());
     }
 
@@ -72,7 +79,14 @@ record Outcome(
         List<Published> theirs = published.stream()
                 .filter(record -> ids.contains(record.note().transaction()))
                 .toList();
-        return Stream.of(Checker.check(ledger, published, sessions), Checker.check(withStock, theirs, stockSessions))
+        return Stream.of(
+                        Checker.check(
+                                ledger,
+                                published,
+                                Stream.concat(sessions.stream(), resumers.sessions().stream())
+                                        .toList()),
+                        resumers.falseRefusals(),
+                        Checker.check(withStock, theirs, stockSessions))
                 .flatMap(List::stream)
                 .distinct()
                 .toList();

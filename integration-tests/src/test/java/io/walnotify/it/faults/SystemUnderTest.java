@@ -39,6 +39,7 @@ final class SystemUnderTest implements AutoCloseable {
     private final List<Listener> stoppable = new ArrayList<>();
     private final List<String> interventions = new ArrayList<>();
     private final TopicReader topics;
+    private final Resumers resumers;
     private final Writers writers;
 
     SystemUnderTest(Random seeds, int notificationsPerSecond) {
@@ -73,9 +74,10 @@ final class SystemUnderTest implements AutoCloseable {
         var config = Deployment.config(
                 Deployment.EXACTLY_ONCE,
                 cluster.database(),
-                Map.of("database.url", cluster.uri(), "channel.exclude", "bulk_.*"));
+                Map.of("database.url", cluster.uri(), "channel.exclude", "bulk_.*", "log.topic.enabled", "true"));
         Deployment.start(kafka, worker, config).topics().close();
         topics = new TopicReader(kafka, connector);
+        resumers = new Resumers(cluster, kafka, connector, seeds);
         writers = new Writers(cluster::database, seeds, notificationsPerSecond);
     }
 
@@ -87,6 +89,8 @@ final class SystemUnderTest implements AutoCloseable {
             case KILL_BROKER -> inTurn(kafka::kill, outage, kafka::start);
             case KILL_PRIMARY -> inTurn(cluster.primary()::kill, outage, cluster.primary()::start);
             case KILL_STANDBY -> inTurn(cluster.standby()::kill, outage, cluster.standby()::start);
+            case KILL_GATEWAY_ON_SLOT -> inTurn(resumers.onSlot::kill, outage, resumers.onSlot::start);
+            case KILL_GATEWAY_ON_KAFKA -> inTurn(resumers.onKafka::kill, outage, resumers.onKafka::start);
             case CUT_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::closeConnections);
             case HALF_OPEN_CONNECTIONS -> cluster.proxies().forEach(TcpProxy::dropTraffic);
             case STOP_LISTENERS ->
@@ -146,6 +150,7 @@ final class SystemUnderTest implements AutoCloseable {
                 topics.finish(),
                 sessions,
                 stockSessions,
+                resumers.finish(),
                 interventions,
                 endings);
     }
@@ -158,6 +163,7 @@ final class SystemUnderTest implements AutoCloseable {
     void saveLogs(Path folder) throws IOException {
         Files.writeString(folder.resolve("worker.log"), worker.log());
         Files.writeString(folder.resolve("broker.log"), kafka.log());
+        resumers.saveLogs(folder);
         Files.writeString(folder.resolve("postgres.log"), cluster.log());
         for (int i = 0; i < gateways.size(); i++) {
             Files.writeString(
@@ -172,6 +178,7 @@ final class SystemUnderTest implements AutoCloseable {
                 "the listeners to reach transaction " + transaction,
                 () -> Stream.concat(listeners.stream(), stockListeners.stream())
                         .allMatch(listener -> listener.latest() >= transaction));
+        await("the resuming listeners to reach transaction " + transaction, () -> resumers.haveReached(transaction));
         stoppable.forEach(listener -> listener.setStopped(false));
     }
 
@@ -222,6 +229,7 @@ final class SystemUnderTest implements AutoCloseable {
     public void close() throws IOException {
         try (cluster;
                 topics;
+                resumers;
                 writers) {
             allListeners().forEach(Listener::close);
             gateways.forEach(RunningGateway::close);

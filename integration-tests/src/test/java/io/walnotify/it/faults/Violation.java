@@ -7,6 +7,7 @@ record Violation(Kind kind, String where, String detail) {
         REPEATED,
         OUT_OF_ORDER,
         TORN,
-        NEVER_COMMITTED
+        NEVER_COMMITTED,
+        FALSE_REFUSAL
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
+import io.walnotify.it.fixture.PgBouncer;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;

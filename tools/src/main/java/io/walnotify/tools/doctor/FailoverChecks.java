@@ -92,11 +92,13 @@ record FailoverChecks(ServerState server, Findings report) {
         }
         for (SlotState slot : server.slots()) {
             if (server.isSyncedCopy(slot) && (slot.temporary() || slot.invalidation() != null)) {
-                report.accept(Finding.warning(
-                        "slot-copy",
-                        slot.subject() + " would not survive a promotion: "
-                                + FailoverReadiness.of(slot, server).reason() + ".",
-                        Step.manual("Let its connector run. The copy is ready once the primary's slot has moved on.")));
+                report.accept(
+                        Finding.warning(
+                                "slot-copy",
+                                slot.subject() + " would not survive a promotion: "
+                                        + FailoverReadiness.of(slot, server).reason() + ".",
+                                Step.manual(
+                                        "Let its connector or gateway run. The copy is ready once the primary's slot has moved on, which for a gateway takes as long as its --history.")));
             }
         }
     }

@@ -12,7 +12,7 @@ record SlotChecks(ServerState server, Catalog catalog, Findings report) {
     }
 
     private static final Step ACCEPT_THE_GAP = Step.manual(
-            "If it is walnotify's, tell its consumers of the gap, stop its connector and reset its offset as docs/operations.md says.");
+            "If it is walnotify's, tell its consumers of the gap, stop its connector and reset its offset as docs/operations.md says. A gateway makes its slot again by itself.");
 
     void run() {
         report.attempt(
@@ -91,7 +91,8 @@ record SlotChecks(ServerState server, Catalog catalog, Findings report) {
             report.accept(Finding.warning(
                     "slot-inactive",
                     slot.subject() + " has no reader, and retains " + SlotReport.size(slot.retained()) + " of WAL.",
-                    Step.manual("Start its connector. Only if that is gone for good, give up what it has not read:"),
+                    Step.manual(
+                            "Start its connector or gateway. Only if that is gone for good, give up what it has not read:"),
                     drop));
         }
         Long retained = slot.retained();
@@ -100,7 +101,10 @@ record SlotChecks(ServerState server, Catalog catalog, Findings report) {
                     "slot-near-limit",
                     slot.subject() + " retains " + SlotReport.size(retained)
                             + " of WAL, over half of what would get it invalidated.",
-                    Step.manual("Find out what holds its reader up. If the disk has room, buy time:"),
+                    Step.manual(slot.history()
+                            .map(history -> "Its gateway keeps " + history.toSeconds()
+                                    + " s of history. Lower --history, or if the disk has room:")
+                            .orElse("Find out what holds its reader up. If the disk has room, buy time:")),
                     Step.set("max_slot_wal_keep_size", 4 * ((retained >> 20) + 1) + "MB"),
                     Step.RELOAD));
         }

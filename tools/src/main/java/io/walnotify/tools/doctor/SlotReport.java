@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.walnotify.DatabaseUrl;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +43,14 @@ public final class SlotReport {
                     size(slot.headroom()),
                     FailoverReadiness.of(slot, server).text()));
         }
+        for (SlotState slot : server.slots()) {
+            slot.history()
+                    .ifPresent(history -> text.append("\n\n")
+                            .append(slot.subject())
+                            .append(" is a gateway's. Its lag includes the gateway's history of ")
+                            .append(history.toSeconds())
+                            .append(" s."));
+        }
         return text.toString();
     }
 
@@ -56,6 +65,9 @@ public final class SlotReport {
                     .put("pid", slot.pid())
                     .put("confirmed_lsn", slot.confirmed())
                     .put("lag_bytes", slot.lag())
+                    .put(
+                            "history_seconds",
+                            slot.history().map(Duration::toSeconds).orElse(null))
                     .put("retained_bytes", slot.retained())
                     .put("headroom_bytes", slot.headroom())
                     .put("failover_ready", readiness.ready())

@@ -1,6 +1,9 @@
 package io.walnotify.tools.doctor;
 
 import io.walnotify.SlotName;
+import io.walnotify.reader.HistoryTag;
+import java.time.Duration;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param headroom the bytes that may yet be written before it is invalidated, if there is a limit
  * @param ahead whether it has been confirmed past the end of a primary's WAL
  * @param predatesPublication whether it may still have to decode a time before the walnotify publication
+ * @param reader the application name of the process that has it
  */
 record SlotState(
         String name,
@@ -28,7 +32,8 @@ record SlotState(
         @Nullable Long retained,
         @Nullable Long headroom,
         boolean ahead,
-        boolean predatesPublication) {
+        boolean predatesPublication,
+        @Nullable String reader) {
 
     /** Some columns are read through JSON, since they differ between versions. */
     static final String QUERY = """
@@ -43,13 +48,19 @@ record SlotState(
                    safe_wal_size AS headroom,
                    CASE WHEN NOT pg_is_in_recovery() THEN confirmed_flush_lsn > pg_current_wal_insert_lsn() END AS ahead,
                    age(catalog_xmin) >= (SELECT age(xmin) FROM pg_publication WHERE pubname = 'walnotify' AND age(xmin) >= 0)
-                       AS predates_publication
+                       AS predates_publication,
+                (SELECT application_name FROM pg_stat_activity WHERE pid = active_pid) AS reader
             FROM pg_replication_slots AS s, to_jsonb(s) AS j,
                  (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END) AS w (wal_end)
             ORDER BY 1""";
 
     boolean active() {
         return pid != null;
+    }
+
+    /** How far it trails on purpose, if a gateway has it. */
+    Optional<Duration> history() {
+        return Optional.ofNullable(reader).flatMap(HistoryTag::in);
     }
 
     String subject() {

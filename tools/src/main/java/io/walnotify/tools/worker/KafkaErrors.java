@@ -14,7 +14,7 @@ import org.apache.kafka.common.errors.SslAuthenticationException;
 import org.apache.kafka.common.errors.TimeoutException;
 
 /** Finds the cause under the layers that Kafka's clients and the engine wrap it in, and adds the remedy. */
-final class KafkaErrors {
+public final class KafkaErrors {
     private KafkaErrors() {}
 
     static WalNotifyException explain(String attempt, Throwable error) {
@@ -26,7 +26,7 @@ final class KafkaErrors {
     }
 
     /** The innermost cause's message, as a sentence that is safe to print. */
-    static String rootCause(Throwable error) {
+    public static String rootCause(Throwable error) {
         Throwable root = requireNonNullElse(ExceptionUtils.getRootCause(error), error);
         String text = requireNonNullElse(root.getMessage(), root.toString()).strip();
         if (root instanceof TimeoutException) {

@@ -1,0 +1,106 @@
+package io.walnotify.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.walnotify.SlotName;
+import io.walnotify.gateway.kafka.KafkaLog;
+import io.walnotify.gateway.server.HistoryOptions;
+import io.walnotify.gateway.source.Hear;
+import io.walnotify.tools.settings.SettingsFile;
+import io.walnotify.tools.worker.KafkaErrors;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** The gateway's options for listeners that resume. */
+final class ResumeOptions {
+    private static final String DEFAULT_TOPIC = "walnotify-log";
+    private static final Duration IN_MEMORY_WITH_KAFKA = Duration.ofMinutes(5);
+
+    @Spec(Spec.Target.MIXEE)
+    CommandSpec spec;
+
+    @Option(
+            names = "--slot",
+            paramLabel = "NAME",
+            description =
+                    "Read through this durable slot, which is made if need be. Listeners then stay connected when the feed breaks. "
+                            + "Each gateway needs its own.")
+    @Nullable
+    SlotName slot;
+
+    @Option(
+            names = "--history",
+            paramLabel = "DURATION",
+            converter = Converters.TimeSpan.class,
+            description =
+                    "Keep the notifications of this long, such as 5min, for listeners that resume. The slot trails by as much. "
+                            + "Default: none, or 5min with --kafka, which reads older ones from the topic.")
+    @Nullable
+    Duration history;
+
+    @Option(
+            names = "--history-size",
+            paramLabel = "SIZE",
+            converter = Converters.Size.class,
+            description = "The most heap that they may take. Default: a quarter of the heap.")
+    @Nullable
+    Integer historySize;
+
+    @Option(
+            names = "--kafka",
+            paramLabel = "BOOTSTRAP",
+            description = "Read the connector's log topic from these brokers, and use no slot.")
+    @Nullable
+    String kafka;
+
+    @Option(names = "--kafka-topic", paramLabel = "NAME", description = "Default: " + DEFAULT_TOPIC + ".")
+    @Nullable
+    String topic;
+
+    @Option(
+            names = "--kafka-config",
+            paramLabel = "FILE",
+            description = "A Kafka consumer's properties, as for TLS and SASL.")
+    @Nullable
+    Path kafkaConfig;
+
+    HistoryOptions read(@Nullable Hear hear) {
+        require(kafka == null || slot == null, "A gateway reads either --slot or --kafka. Give only one.");
+        require(
+                kafka != null || (topic == null && kafkaConfig == null),
+                "--kafka-topic and --kafka-config need --kafka");
+        require(historySize == null || history != null || kafka != null, "--history-size needs --history");
+        require(
+                hear != Hear.STOCK || (slot == null && history == null && kafka == null),
+                "--slot, --history and --kafka are about the WAL, which --hear stock does not read. Use --hear both.");
+        return new HistoryOptions(
+                requireNonNullElse(history, kafka == null ? Duration.ZERO : IN_MEMORY_WITH_KAFKA),
+                historySize == null ? OptionalLong.empty() : OptionalLong.of(historySize),
+                slot,
+                kafka == null ? null : log(kafka));
+    }
+
+    private KafkaLog log(String brokers) {
+        String name = requireNonNullElse(topic, DEFAULT_TOPIC);
+        require(
+                name.matches("[A-Za-z0-9._-]{1,249}"),
+                "--kafka-topic must have 1 to 249 letters, digits, dots, underscores and hyphens");
+        Map<String, String> settings = new HashMap<>(kafkaConfig == null ? Map.of() : SettingsFile.read(kafkaConfig));
+        settings.put("bootstrap.servers", brokers);
+        return new KafkaLog(settings, name, KafkaErrors::rootCause);
+    }
+
+    private void require(boolean condition, String otherwise) {
+        if (!condition) {
+            throw new ParameterException(spec.commandLine(), otherwise);
+        }
+    }
+}

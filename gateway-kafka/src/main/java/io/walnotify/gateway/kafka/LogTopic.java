@@ -1,0 +1,212 @@
+package io.walnotify.gateway.kafka;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.WalNotifyException;
+import io.walnotify.log.LogBatch;
+import io.walnotify.log.LogParts;
+import io.walnotify.reader.MalformedException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.AuthorizationException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the log topic's committed batches. A call throws a {@link WalNotifyException} if Kafka fails. For one thread at a time. */
+final class LogTopic implements AutoCloseable {
+    /** A batch, with the offsets of its first record and of what follows its last. */
+    record Stored(LogBatch batch, long offset, long next) {}
+
+    /** The offsets of the first record that is retained, and of the end of those that are committed. */
+    record Range(long start, long end) {}
+
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+
+    /** After a seek, the broker's answer to the earlier fetch has to be waited for. */
+    private static final Duration FETCH_WAIT = Duration.ofMillis(100);
+
+    private final KafkaLog log;
+    private final TopicPartition partition;
+    private final KafkaConsumer<byte[], byte[]> consumer;
+    private Iterator<ConsumerRecord<byte[], byte[]>> fetched = Collections.emptyIterator();
+    private LogParts parts = new LogParts();
+
+    /** Where the next batch starts, or negative before the first seek. */
+    private long offset = -1;
+
+    LogTopic(KafkaLog log) {
+        this.log = log;
+        partition = new TopicPartition(log.topic(), 0);
+        Map<String, Object> settings = new HashMap<>(Map.of(
+                ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG,
+                (int) FETCH_WAIT.toMillis(),
+                ConsumerConfig.RECEIVE_BUFFER_CONFIG,
+                -1));
+        settings.putAll(log.settings());
+        settings.remove(ConsumerConfig.GROUP_ID_CONFIG);
+        settings.putAll(Map.of(
+                ConsumerConfig.ISOLATION_LEVEL_CONFIG,
+                "read_committed",
+                ConsumerConfig.AUTO_OFFSET_RESET_CONFIG,
+                "none",
+                ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG,
+                false,
+                ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG,
+                false));
+        try {
+            consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+            consumer.assign(List.of(partition));
+        } catch (KafkaException e) {
+            throw failure(e);
+        }
+    }
+
+    boolean exists() throws InterruptedException {
+        return call(() -> !consumer.partitionsFor(log.topic(), TIMEOUT).isEmpty());
+    }
+
+    Range range() throws InterruptedException {
+        return call(() -> new Range(
+                requireNonNull(
+                        consumer.beginningOffsets(List.of(partition), TIMEOUT).get(partition)),
+                requireNonNull(consumer.endOffsets(List.of(partition), TIMEOUT).get(partition))));
+    }
+
+    /** Keeps what has been fetched ahead, if it is there already. */
+    void seek(long next) {
+        if (next != offset) {
+            consumer.seek(partition, next);
+            fetched = Collections.emptyIterator();
+            parts = new LogParts();
+            offset = next;
+        }
+    }
+
+    /** Whether the next batch has been fetched, at least in part. */
+    boolean hasFetched() {
+        return fetched.hasNext();
+    }
+
+    /**
+     * The next batch, or null if none is complete after one wait of at most the timeout.
+     *
+     * @throws MalformedException for a record that is not the connector's. The next call goes on after it
+     */
+    @Nullable
+    Stored next(Duration timeout) throws InterruptedException, MalformedException {
+        if (!fetched.hasNext()) {
+            fetched = call(() -> consumer.poll(timeout).iterator());
+        }
+        while (fetched.hasNext()) {
+            ConsumerRecord<byte[], byte[]> record = fetched.next();
+            Header header = record.headers().lastHeader(LogParts.HEADER);
+            try {
+                if (header == null || header.value() == null) {
+                    throw new MalformedException("it has no header " + LogParts.HEADER);
+                }
+                LogBatch batch = parts.add(header.value());
+                if (batch != null) {
+                    Stored stored = new Stored(batch, offset, record.offset() + 1);
+                    offset = stored.next();
+                    return stored;
+                }
+            } catch (MalformedException e) {
+                offset = record.offset() + 1;
+                throw new MalformedException(
+                        "The record at offset " + record.offset() + " of " + log + " cannot be read: " + e.getMessage()
+                                + ".",
+                        e);
+            }
+        }
+        return null;
+    }
+
+    /** The next batch that ends before an offset which has been committed. It passes over what is malformed. */
+    @Nullable
+    Stored nextBefore(long end) throws InterruptedException {
+        long deadline = System.nanoTime() + TIMEOUT.toNanos();
+        while (fetched.hasNext() || call(() -> consumer.position(partition, TIMEOUT)) < end) {
+            try {
+                Stored stored = next(FETCH_WAIT);
+                if (stored != null) {
+                    return stored;
+                }
+            } catch (MalformedException e) {
+                // If it stands in place of a batch, the next does not continue the last.
+                deadline = System.nanoTime() + TIMEOUT.toNanos();
+            }
+            if (System.nanoTime() - deadline > 0) {
+                throw failure(new TimeoutException());
+            }
+        }
+        return null;
+    }
+
+    /** A batch that passes a test while the next does not, by bisection. The later batches must be those that fail it. */
+    Optional<Stored> lastThat(Predicate<LogBatch> test, Range range) throws InterruptedException {
+        Stored last = null;
+        for (long low = range.start(), high = range.end(); low < high; ) {
+            long middle = (low + high) >>> 1;
+            seek(middle);
+            Stored found = nextBefore(range.end());
+            if (found != null && test.test(found.batch())) {
+                last = found;
+                low = found.next();
+            } else {
+                high = middle;
+            }
+        }
+        return Optional.ofNullable(last);
+    }
+
+    private <T> T call(Supplier<T> request) throws InterruptedException {
+        try {
+            return request.get();
+        } catch (InterruptException e) {
+            Thread.interrupted();
+            throw new InterruptedException();
+        } catch (KafkaException e) {
+            offset = -1;
+            throw failure(e);
+        }
+    }
+
+    private WalNotifyException failure(KafkaException cause) {
+        boolean heals = cause instanceof RetriableException || cause instanceof OffsetOutOfRangeException;
+        String remedy = cause instanceof AuthorizationException
+                ? " Grant the Kafka user Describe and Read on the topic."
+                : " Check --kafka and --kafka-config.";
+        return new WalNotifyException(
+                heals ? WalNotifyException.Kind.UNAVAILABLE : WalNotifyException.Kind.OTHER,
+                "Cannot read " + log + ": " + log.cause().apply(cause) + remedy,
+                cause);
+    }
+
+    @Override
+    public String toString() {
+        return log.toString();
+    }
+
+    @Override
+    public void close() {
+        consumer.close(CloseOptions.timeout(Duration.ZERO));
+    }
+}

@@ -1,0 +1,137 @@
+package io.walnotify.gateway.history;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.Position;
+import io.walnotify.gateway.protocol.Content;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Every notification and gap marker after one position, up to another. All the WAL between the two is on one timeline. */
+public final class Segment {
+    /** A reader of few channels skips most entries by a hash of this many values, without touching them. */
+    static final int HASHES = 4096;
+
+    final Position start;
+    private final List<Content> entries = new ArrayList<>();
+    private short[] hashes = new short[8];
+    private Position end;
+    private long footprint = 256;
+
+    public Segment(Position start) {
+        this.start = start;
+        this.end = start;
+    }
+
+    static int hashOf(String channel) {
+        int hash = channel.hashCode();
+        return (hash ^ hash >>> 12) & (HASHES - 1);
+    }
+
+    public Position end() {
+        return end;
+    }
+
+    public long footprint() {
+        return footprint;
+    }
+
+    /** Whether it can be extended to a position, which it cannot across a change of timeline. */
+    public boolean accepts(Position position) {
+        return end.timeline() == position.timeline() || end.equals(start);
+    }
+
+    public void add(Content content) {
+        if (entries.size() == hashes.length) {
+            hashes = Arrays.copyOf(hashes, 2 * hashes.length);
+        }
+        hashes[entries.size()] = (short) hashOf(content.channel());
+        entries.add(content);
+        footprint += 12 + content.footprint();
+        end = content.position();
+    }
+
+    public void extendTo(Position position) {
+        end = position;
+    }
+
+    int size() {
+        return entries.size();
+    }
+
+    Content get(int index) {
+        return entries.get(index);
+    }
+
+    int hashAt(int index) {
+        return hashes[index];
+    }
+
+    /** Whether what comes next after this place is here. */
+    boolean follows(Position place) {
+        return !start.isAfter(place) && end.isAfter(place);
+    }
+
+    /** The index of the first entry after a place. */
+    int indexAfter(Position place) {
+        int low = 0;
+        for (int high = entries.size(); low < high; ) {
+            int middle = (low + high) >>> 1;
+            if (entries.get(middle).position().isAfter(place)) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        return low;
+    }
+
+    /** The position that a place within the segment has in its WAL. */
+    Position at(Position place) {
+        return place.isAfter(start)
+                ? new Position(end.systemId(), end.timeline(), place.lsn(), place.ordinal())
+                : start;
+    }
+
+    /** Returns a position within the segment's range, unless that is of another cluster or timeline. */
+    Position require(Position position) {
+        if (!at(position).equals(position)) {
+            throw Refusals.otherWal(position.lsn());
+        }
+        return position;
+    }
+
+    /** The position of a notification that should be here. */
+    Position require(Since.Id wanted) {
+        int index = indexAfter(wanted.before());
+        if (index == size() || !wanted.id().equals(idAt(index))) {
+            throw Refusals.otherWal(wanted.place().lsn());
+        }
+        return get(index).position();
+    }
+
+    /** Null for a gap marker. */
+    @Nullable
+    String idAt(int index) {
+        return get(index) instanceof Content.Encoded sent
+                ? requireNonNull(sent.fields()).id()
+                : null;
+    }
+
+    /** The last position before the first notification that was committed at or after a time. */
+    Position before(Instant time) {
+        Position position = start;
+        for (Content entry : entries) {
+            if (entry instanceof Content.Encoded sent) {
+                if (!requireNonNull(sent.fields()).time().isBefore(time)) {
+                    break;
+                }
+                position = entry.position();
+            }
+        }
+        return position;
+    }
+}

@@ -1,0 +1,17 @@
+package io.walnotify.gateway.server;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.gateway.history.Archive;
+import io.walnotify.gateway.source.WalFeed;
+import io.walnotify.reader.GapKey;
+import java.time.Duration;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A log of the WAL's notifications that is kept elsewhere, and read in place of a slot. Its module has the client for that. */
+public interface NotificationLogReader {
+    /** Reads from {@code history} ago on, and holds each transaction until the server shows it. */
+    WalFeed openFeed(Supplier<DatabaseUrl> server, Duration history, @Nullable GapKey gapKey);
+
+    Archive openArchive(@Nullable GapKey gapKey);
+}

@@ -1,0 +1,51 @@
+package io.walnotify.it.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.walnotify.it.fixture.Client;
+import io.walnotify.it.fixture.RunningGateway;
+import io.walnotify.it.fixture.Shared;
+import io.walnotify.sandbox.Tuning;
+import java.util.List;
+
+/** A gateway that is killed, and started again on the same port. */
+final class RestartedGateway implements AutoCloseable {
+    final String name;
+    private final int port = Shared.SANDBOX.freePort();
+    private final String url;
+    private final List<String> options;
+    private final StringBuilder earlierLogs = new StringBuilder();
+    private volatile RunningGateway running;
+
+    RestartedGateway(String name, String url, String... options) {
+        this.name = name;
+        this.url = url;
+        this.options = List.of(options);
+        start();
+    }
+
+    /** It serves queries by then, but may not be ready for LISTEN. */
+    void start() {
+        running = RunningGateway.startProcess(
+                "-Xmx768m " + String.join(" ", Tuning.SHORT_LIVED.jvmOptions()), "Serving ", port, url, options);
+    }
+
+    void kill() {
+        running.kill();
+        earlierLogs.append(running.command().log());
+    }
+
+    Client connect() {
+        return running.connect("socketTimeout=10");
+    }
+
+    String log() {
+        return earlierLogs + running.command().log();
+    }
+
+    @Override
+    public void close() {
+        running.close();
+        assertThat(earlierLogs).doesNotContain("ERROR", "Exception");
+    }
+}
