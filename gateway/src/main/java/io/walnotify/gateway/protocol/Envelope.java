@@ -2,6 +2,9 @@ package io.walnotify.gateway.protocol;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import io.walnotify.Notification;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import org.jspecify.annotations.Nullable;
 
 /** A notification as one JSON object, with its id and all its other fields. */
@@ -31,18 +34,34 @@ public final class Envelope {
                 .append(",\"lsn\":\"")
                 .append(fields.position().lsn())
                 .append("\",\"time\":\"")
-                .append(fields.time())
+                .append(format(fields.time()))
                 .append("\",\"ordered\":")
                 .append(fields.ordered())
                 .append('}')
                 .toString();
     }
 
+    /** As {@link Instant#toString}, in a fraction of its time. A local time leaves out its seconds if they are zero. */
+    private static String format(Instant time) {
+        return time.getNano() == 0
+                ? time.toString()
+                : LocalDateTime.ofEpochSecond(time.getEpochSecond(), time.getNano(), ZoneOffset.UTC) + "Z";
+    }
+
     private static void quote(@Nullable String text, StringBuilder json) {
         if (text == null) {
             json.append("null");
         } else {
-            JsonStringEncoder.getInstance().quoteAsString(text, json.append('"'));
+            int plain = 0;
+            while (plain < text.length()
+                    && text.charAt(plain) >= ' '
+                    && text.charAt(plain) != '"'
+                    && text.charAt(plain) != '\\') {
+                plain++;
+            }
+            // The encoder appends one character at a time, which takes several times as long.
+            JsonStringEncoder.getInstance()
+                    .quoteAsString(text.substring(plain), json.append('"').append(text.substring(0, plain)));
             json.append('"');
         }
     }

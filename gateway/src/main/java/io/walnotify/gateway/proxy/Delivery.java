@@ -49,8 +49,8 @@ final class Delivery {
                 : LONGEST_BETWEEN_POSITIONS;
     }
 
-    /** Lets the next delivery read from the history at once. A client that pipelines may never be idle for a turn. */
-    void grantTurn() {
+    /** A client that is busy now, as one that pipelines always is, keeps its turn until its next ReadyForQuery. */
+    private void grantTurn() {
         turn = Turn.NOW;
     }
 

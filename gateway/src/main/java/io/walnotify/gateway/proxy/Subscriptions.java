@@ -164,7 +164,7 @@ public final class Subscriptions {
         listener.transactionEnded(answering);
         if (usesSettings) {
             admission.transactionEnded();
-            delivery.grantTurn();
+
             applyPayloadSetting();
         }
     }
