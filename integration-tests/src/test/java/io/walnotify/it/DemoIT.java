@@ -26,6 +26,8 @@ class DemoIT {
                         "walnotify.orders",
                         "arrived once and in order",
                         "6 x cup",
-                        "could read all 3 orders");
+                        "could read all 3 orders",
+                        "heard parcel 3",
+                        "cut off missed nothing");
     }
 }

@@ -67,16 +67,21 @@ public final class ServerLocator implements Supplier<DatabaseUrl>, AutoCloseable
     private boolean isSuitable() {
         try {
             boolean standby = probe.row("check the role of", "SELECT pg_is_in_recovery()", row -> row.getBoolean(1));
-            String wanted = hosts.property("targetServerType").orElse("primary");
+            String wanted = wanted();
             return wanted.equals("any") || wanted.startsWith("prefer") || standby == wanted.equals("secondary");
         } catch (WalNotifyException e) {
             return false;
         }
     }
 
+    private String wanted() {
+        return hosts.property("targetServerType").orElse("primary");
+    }
+
     private DatabaseUrl search() {
         try (ServerConnection found = ServerConnection.connect(hosts)) {
-            return found.url();
+            // After a quick switchover, the feed must not go back to the slot that the former primary is left with.
+            return wanted().equals("primary") ? found.url().with("targetServerType", "primary") : found.url();
         }
     }
 

@@ -75,8 +75,9 @@ public final class Demo {
             demo.deploy(progress);
             demo.notifyPlainly();
             Shop.Sent sent = demo.trade();
+            List<String> resumed = new CutOffListener(servers, out).run();
             if (once) {
-                return demo.check(sent);
+                return demo.check(sent, resumed);
             }
             demo.follow(sandbox);
             return 0;
@@ -125,11 +126,14 @@ public final class Demo {
                 .toList();
     }
 
-    private int check(Shop.Sent sent) {
+    private int check(Shop.Sent sent, List<String> resumed) {
         var problems = new ArrayList<>(Audit.problems(sent, received));
         problems.addAll(Audit.listenersProblems(ordersIn(sent), heardOrders));
         if (!listener.news().equals(List.of(NEWS))) {
             problems.add("The listener did not hear the plain NOTIFY exactly once");
+        }
+        if (!resumed.equals(CutOffListener.PARCELS)) {
+            problems.add("The listener that was cut off did not hear each parcel once and in order");
         }
         out.println();
         if (!problems.isEmpty()) {
@@ -140,6 +144,7 @@ public final class Demo {
                 + " committed notifications arrived once and in order, and none from the rolled-back order.");
         out.println(
                 "The listener on the standby could read all " + heardOrders.size() + " orders when it heard of them.");
+        out.println("The listener that was cut off missed nothing.");
         return 0;
     }
 

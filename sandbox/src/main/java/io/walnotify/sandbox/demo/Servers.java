@@ -60,6 +60,7 @@ record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka,
                 "--primary=" + primary.url(DATABASE),
                 "--hear=both",
                 "--forward-notify",
+                "--history=5min",
                 "--port=" + port);
         Program gateway = sandbox.launch("walnotify gateway", command, Map.of());
         START.until(() -> !gateway.isAlive() || gateway.stderr().contains(SERVING));
