@@ -8,6 +8,7 @@
   <allow pkg="org.slf4j"/>
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
   <allow class="io\.walnotify\.reader\.(GapKey|StartTime)" regex="true"/>
+  <allow class="io.walnotify.schema.ServerModule"/>
   <allow pkg="io.walnotify.gateway.protocol"/>
 
   <!-- The first two do no I/O. -->

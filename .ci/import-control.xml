@@ -31,6 +31,7 @@
   <subpackage name="replay">
     <allow pkg="io.walnotify.replay"/>
     <allow pkg="io.walnotify.reader"/>
+    <allow class="io.walnotify.schema.ServerModule"/>
   </subpackage>
   <subpackage name="connect">
     <allow pkg="io.walnotify.connect"/>

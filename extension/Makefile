@@ -1,0 +1,11 @@
+# The optional server module. docs/module.md says how to build and install it.
+
+MODULE_big = walnotify
+OBJS = capture.o hooks.o notify.o plugin.o record.o
+PGFILEDESC = "walnotify - notifications through the WAL"
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS): $(srcdir)/walnotify.h
