@@ -1,4 +1,13 @@
-# Two images: `connect`, a Kafka Connect worker with the plugin, and `walnotify`, the command line, which is the default.
+# Three images: `postgres`, with the server module; `connect`, a Kafka Connect worker with the plugin; and `walnotify`, the
+# command line, which is the default.
+FROM postgres:18 AS module
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev make postgresql-server-dev-18
+COPY extension /extension
+RUN make -C /extension with_llvm=no DESTDIR=/installed install
+
+FROM postgres:18 AS postgres
+COPY --from=module /installed/usr /usr
+
 FROM maven:3.9-eclipse-temurin-17 AS build
 WORKDIR /source
 COPY . .

@@ -2,7 +2,9 @@
 name: walnotify
 
 x-postgres: &postgres
-  image: postgres:18
+  build:
+    context: .
+    target: postgres
   command: [postgres, -c, config_file=/config/containers/postgresql.conf, -c, hba_file=/config/containers/pg_hba.conf]
 
 x-patience: &patience
@@ -33,7 +35,7 @@ services:
 
   install:
     <<: *walnotify
-    command: [walnotify, install, --db, "postgresql://postgres@primary:5432/app"]
+    command: [walnotify, install, --module, --db, "postgresql://postgres@primary:5432/app"]
     environment:
       PGPASSWORD: ${POSTGRES_PASSWORD:-postgres}
     depends_on:

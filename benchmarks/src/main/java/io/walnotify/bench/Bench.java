@@ -38,6 +38,8 @@ public final class Bench implements Callable<Integer> {
         RESUME,
         RESUME_KAFKA,
         GROWTH,
+        MODULE,
+        BULK,
         PG19
     }
 
@@ -86,8 +88,13 @@ public final class Bench implements Callable<Integer> {
                 progress.println("Leaving out PG19, whose programs are fetched for Linux on x86-64 only");
                 continue;
             }
+            boolean withModule = suite == Suite.MODULE || suite == Suite.BULK;
+            if (withModule && !Sandbox.hasModule(Sandbox.defaultMajor())) {
+                progress.println("Leaving out " + suite + ", which needs: .ci/build-module " + Sandbox.defaultMajor());
+                continue;
+            }
             progress.println("Running " + suite);
-            try (Stage stage = new Stage(method, suite == Suite.PG19 ? 19 : Sandbox.defaultMajor())) {
+            try (Stage stage = new Stage(method, suite == Suite.PG19 ? 19 : Sandbox.defaultMajor(), withModule)) {
                 run(suite, stage, report);
             } catch (IOException | RuntimeException e) {
                 progress.println(suite + " failed");
@@ -119,6 +126,11 @@ public final class Bench implements Callable<Integer> {
             case RESUME -> Resuming.fromMemory(stage, report);
             case RESUME_KAFKA -> Resuming.fromKafka(stage, report);
             case GROWTH -> Backlog.growth(stage, report);
+            case MODULE -> {
+                Capturing.writers(stage, report);
+                Capturing.otherQueries(stage, report);
+            }
+            case BULK -> Capturing.bulkWrite(stage, report);
             case PG19 -> {
                 Writing.on19(stage, report);
                 FanOut.run(stage, report);

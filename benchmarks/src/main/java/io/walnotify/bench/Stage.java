@@ -7,6 +7,7 @@ import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Program;
 import io.walnotify.sandbox.Sandbox;
 import io.walnotify.schema.Installer;
+import io.walnotify.schema.ServerModule;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +26,7 @@ final class Stage implements AutoCloseable {
     private static final Map<String, String> SETTINGS =
             Map.of("max_connections", "1200", "max_wal_size", "8GB", "checkpoint_timeout", "1h");
 
-    /** A gateway in front of the standby. */
+    /** A gateway in a process of its own. */
     record Gateway(Program program, Endpoint endpoint) implements AutoCloseable {
         @Override
         public void close() {
@@ -40,10 +41,13 @@ final class Stage implements AutoCloseable {
     final Endpoint endpoint;
     private @Nullable Postgres standby;
 
-    Stage(Method method, int major) {
+    Stage(Method method, int major, boolean withModule) {
         this.method = method;
-        primary = sandbox.primary(major, SETTINGS);
+        primary = withModule ? sandbox.primaryWithModule(major, SETTINGS) : sandbox.primary(major, SETTINGS);
         Installer.install(DatabaseUrl.parse(primary.url(DATABASE)));
+        if (withModule) {
+            ServerModule.install(DatabaseUrl.parse(primary.url(DATABASE)));
+        }
         execute("CREATE TABLE events (id bigserial PRIMARY KEY, channel text, payload text)");
         endpoint = Endpoint.of(primary, DATABASE);
     }
@@ -71,12 +75,20 @@ final class Stage implements AutoCloseable {
     }
 
     Gateway gatewayWith(String heap, String... options) {
+        return startGateway(standby(), heap, options);
+    }
+
+    Gateway gatewayOnPrimary(String... options) {
+        return startGateway(primary, "-Xmx512m", options);
+    }
+
+    private Gateway startGateway(Postgres server, String heap, String... options) {
         int port = sandbox.freePort();
         List<String> command = new ArrayList<>(List.of(
                 Checkout.launcher().toString(),
                 "gateway",
                 "--port=" + port,
-                "--db=" + standby().url(DATABASE),
+                "--db=" + server.url(DATABASE),
                 "--primary=" + primary.url(DATABASE),
                 "--max-connections=20000"));
         command.addAll(List.of(options));

@@ -21,7 +21,7 @@ final class Writing {
     private static final String UNORDERED = Stage.withInsert("SELECT walnotify.notify($1, $2, ordered => false)");
 
     /** The least that a notification through the WAL can cost. */
-    private static final String BARE = Stage.withInsert("SELECT pg_logical_emit_message(true, $1, $2)");
+    static final String BARE = Stage.withInsert("SELECT pg_logical_emit_message(true, $1, $2)");
 
     private Writing() {}
 
@@ -95,7 +95,7 @@ final class Writing {
                 .toList());
     }
 
-    private static Method.Trial<Double> trial(Stage stage, Endpoint server, int count, String sql) {
+    static Method.Trial<Double> trial(Stage stage, Endpoint server, int count, String sql) {
         return () -> {
             try (Writers writers = new Writers(server, count, sql, writer -> "c")) {
                 // New backends fill their caches.

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 class FanOutIT {
     @Test
     void aRunCountsOnlyIfEveryNotificationArrivesOnceAndInOrder() throws IOException {
-        try (Stage stage = new Stage(new Method(Duration.ofMillis(100), 3, List.of()), Sandbox.defaultMajor());
+        try (Stage stage = new Stage(new Method(Duration.ofMillis(100), 3, List.of()), Sandbox.defaultMajor(), false);
                 Stage.Gateway gateway = stage.gateway()) {
             assertThat(FanOut.deliveries(stage, stage.endpoint, new Shape(3, 3, true, 0), Stage.STOCK)
                             .values())

@@ -17,6 +17,8 @@ final class GatewayMetrics {
         return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
                 .healthyWhile(() -> !gateway.isFeedWaiting(), "the feed is waiting to start; the log says for what")
                 .healthyWhile(
+                        () -> !gateway.isStockBypassed(), "--hear stock misses what walnotify.capture = wal sends")
+                .healthyWhile(
                         () -> !gateway.isTooStale(), "listeners are further behind the primary than --max-staleness")
                 .notifications(() -> feed.get().notifications())
                 .rejections(() -> feed.get().rejections())

@@ -1,7 +1,9 @@
 package io.walnotify.cli;
 
 import io.walnotify.Printable;
+import io.walnotify.WalNotifyException;
 import io.walnotify.schema.Installer;
+import io.walnotify.schema.ServerModule;
 import io.walnotify.schema.ServerSettings;
 import io.walnotify.schema.Shadow;
 import java.io.PrintWriter;
@@ -27,11 +29,19 @@ final class InstallCommand implements Runnable {
             description = "Also send unqualified pg_notify calls through the WAL. Native listeners stop hearing them.")
     boolean shadow;
 
+    @Option(
+            names = "--module",
+            description =
+                    "Also set the database up for the server module, which can capture NOTIFY itself. It needs a superuser.")
+    boolean module;
+
     @Override
     public void run() {
         PrintWriter out = spec.commandLine().getOut();
         if (print) {
-            out.print(Installer.script() + (shadow ? '\n' + Shadow.script() : ""));
+            out.print(Installer.script()
+                    + (module ? '\n' + ServerModule.script() : "")
+                    + (shadow ? '\n' + Shadow.script() : ""));
             out.flush();
             return;
         }
@@ -44,14 +54,42 @@ final class InstallCommand implements Runnable {
                 .ifPresent(problem -> out.println(
                         "Warning: walnotify.notify() fails for now, and only a gateway's --hear stock and --forward-notify work. The server "
                                 + problem));
+        if (module || ServerModule.read(database.url).installed()) {
+            installModule(out);
+        }
         if (shadow) {
             printShadowReport(Shadow.install(database.url), out);
         }
     }
 
+    /** Installing has made walnotify.notify() a PL/pgSQL function again, which works as well. */
+    private void installModule(PrintWriter out) {
+        try {
+            ServerModule.install(database.url);
+        } catch (WalNotifyException e) {
+            if (module) {
+                throw e;
+            }
+            out.println("Warning: walnotify.notify() is no longer the module's. " + e.getMessage());
+            return;
+        }
+        ServerModule found = ServerModule.read(database.url);
+        out.println("Set the database up for the module.");
+        if (!found.preloaded()) {
+            out.println(
+                    "Warning: nothing is captured until walnotify is in shared_preload_libraries. 'walnotify doctor' gives the steps.");
+        } else if (found.captureModes().isEmpty()) {
+            out.println(
+                    "To copy stock notifications to the WAL, run in it: ALTER DATABASE ... SET walnotify.capture = 'both'");
+        }
+    }
+
     private static void printShadowReport(Shadow.Report report, PrintWriter out) {
         out.println("In new sessions, unqualified pg_notify calls go through the WAL.");
-        out.println("Native listeners will stop hearing those calls: move them to a gateway or to Kafka.");
+        out.println(
+                "Warning: Native listeners will stop hearing those calls, and get no error. Move them to a gateway or to Kafka.");
+        out.println(
+                "On a server that can load a library, 'install --module' with walnotify.capture = both keeps them hearing.");
         out.println("The database's search_path is " + Printable.escape(report.searchPath()));
         report.warnings().forEach(warning -> out.println("Warning: " + Printable.escape(warning)));
         out.println("These still use stock NOTIFY, and need a relay or a change:");

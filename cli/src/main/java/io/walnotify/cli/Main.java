@@ -38,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RelayCommand.class,
             DoctorCommand.class,
             StatusCommand.class,
+            MoveSlotCommand.class,
             DropSlotCommand.class
         })
 public final class Main {

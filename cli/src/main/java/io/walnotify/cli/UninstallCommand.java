@@ -1,6 +1,7 @@
 package io.walnotify.cli;
 
 import io.walnotify.schema.Installer;
+import io.walnotify.schema.ServerModule;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -20,11 +21,25 @@ final class UninstallCommand implements Runnable {
     @Mixin
     DatabaseOptions database;
 
-    @Option(names = "--force", description = "Go ahead although there are pgoutput slots, because none is walnotify's.")
+    @Option(
+            names = "--force",
+            description = "Go ahead although there are pgoutput or walnotify slots, because none is walnotify's.")
     boolean force;
+
+    @Option(names = "--module", description = "Remove only what install --module added.")
+    boolean module;
 
     @Override
     public void run() {
+        if (module) {
+            spec.commandLine()
+                    .getOut()
+                    .println((ServerModule.uninstall(database.url)
+                                    ? "Removed the module from "
+                                    : "The module is not set up in ")
+                            + database.url);
+            return;
+        }
         boolean removed = Installer.uninstall(database.url, force);
         spec.commandLine()
                 .getOut()

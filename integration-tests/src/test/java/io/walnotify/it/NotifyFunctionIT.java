@@ -9,6 +9,7 @@ import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.sandbox.Postgres;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
@@ -19,9 +20,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("postgres")
-class NotifyFunctionIT {
+public class NotifyFunctionIT {
     @AutoClose
-    private final Database database = Database.installed();
+    private final Database database = newDatabase();
 
     @AutoClose
     private final Receiver receiver = Receiver.of(database);
@@ -30,7 +31,7 @@ class NotifyFunctionIT {
     private final Client writer = database.connect();
 
     @Test
-    void everyFieldArrives() {
+    protected void everyFieldArrives() {
         Instant before = Instant.now().truncatedTo(ChronoUnit.MICROS);
         writer.execute("BEGIN", """
                 SELECT walnotify.notify('c', 'päy', key => 'k€y', headers => '{"a": "x", "b": 1, "c": null, "d": [true], "": ""}')""");
@@ -47,7 +48,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void aNullArgumentNeverSwallowsTheNotification() {
+    protected void aNullArgumentNeverSwallowsTheNotification() {
         writer.execute(
                 "SELECT walnotify.notify('a')",
                 "SELECT walnotify.notify('b', NULL, NULL, NULL, NULL)",
@@ -63,7 +64,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void badChannelsGetTheErrorsOfPgNotify() {
+    protected void badChannelsGetTheErrorsOfPgNotify() {
         for (String channel : Arrays.asList(null, "", "x".repeat(64), "é".repeat(32))) {
             Client.Refused stock = writer.refusalOf("SELECT pg_notify(?::text, '')", channel);
             Client.Refused ours = writer.refusalOf("SELECT walnotify.notify(?::text)", channel);
@@ -73,8 +74,8 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void aStandbyGivesTheErrorOfPgNotify() {
-        try (Client standby = database.on(Shared.standby()).connect()) {
+    protected void aStandbyGivesTheErrorOfPgNotify() {
+        try (Client standby = database.on(standby()).connect()) {
             assertThat(standby.refusalOf("SELECT walnotify.notify('c')").state())
                     .isEqualTo(standby.refusalOf("SELECT pg_notify('c', '')").state())
                     .isEqualTo("25006");
@@ -82,7 +83,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void oddChannelsArriveAsSent() {
+    protected void oddChannelsArriveAsSent() {
         List<String> channels =
                 List.of("Mixed Case", "a.b:c", "'; DROP TABLE t; --", "\"", "日本語😀", "\n\u001b[2J", "x".repeat(63));
         channels.forEach(channel -> writer.send(channel, ""));
@@ -92,7 +93,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void payloadKeyAndHeadersShareAMillionBytes() {
+    protected void payloadKeyAndHeadersShareAMillionBytes() {
         String sql = "SELECT walnotify.notify('c', repeat('é', ?), ?::text, ?::jsonb)";
         writer.query(sql, 500_000, null, null);
         writer.query(sql, 499_997, "ab", "{\"h\": \"xy\", \"n\": null}");
@@ -107,7 +108,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void badHeadersAreRefused() {
+    protected void badHeadersAreRefused() {
         String sql = "SELECT walnotify.notify('c', headers => ?::jsonb)";
         assertThat(writer.refusalOf(sql, "{\"walnotify.id\": \"1\"}"))
                 .hasMessageContaining("\"walnotify.id\" is reserved");
@@ -115,7 +116,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void anyRoleMayCallItEvenReadOnly() {
+    protected void anyRoleMayCallItEvenReadOnly() {
         writer.execute("SET ROLE " + database.newRole(""), "BEGIN READ ONLY")
                 .send("c", "p")
                 .execute("COMMIT");
@@ -123,7 +124,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void theCallersSearchPathCannotChangeIt() {
+    protected void theCallersSearchPathCannotChangeIt() {
         writer.execute(
                 "CREATE SCHEMA mine",
                 "CREATE FUNCTION mine.convert_to(text, name) RETURNS bytea RETURN NULL::bytea",
@@ -136,7 +137,7 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void anUnorderedNotificationSurvivesARollbackAndIsNotFolded() {
+    protected void anUnorderedNotificationSurvivesARollbackAndIsNotFolded() {
         String unordered = "SELECT walnotify.notify('c', 'now', ordered => false)";
         writer.execute("BEGIN").send("c", "never").execute(unordered, unordered, "ROLLBACK");
         List<Notification> received = receiver.notifications(database);
@@ -145,12 +146,20 @@ class NotifyFunctionIT {
     }
 
     @Test
-    void anUnorderedNotificationDoesNotWaitForTheCommit() {
+    protected void anUnorderedNotificationDoesNotWaitForTheCommit() {
         writer.execute("BEGIN", "SELECT walnotify.notify('c', 'early', ordered => false)");
         if (database.server().major() < 17) {
             // These servers cannot be asked to flush, so it leaves with the next commit of anyone's.
             database.execute("CREATE TABLE t ()");
         }
         assertThat(receiver.nextNotification().payload()).isEqualTo("early");
+    }
+
+    protected Database newDatabase() {
+        return Database.installed();
+    }
+
+    protected Postgres standby() {
+        return Shared.standby();
     }
 }

@@ -10,6 +10,7 @@ import io.walnotify.schema.Installation;
 import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -109,6 +110,23 @@ public final class ServerConnection implements VisibilityQueries {
 
     public void dropSlot(SlotName name) {
         row("SELECT pg_drop_replication_slot('" + name + "')", row -> true);
+    }
+
+    /** Makes a slot at the same place as another, with a plugin of its own. */
+    public void copySlot(SlotName from, SlotName to, String plugin) {
+        row(
+                "SELECT pg_copy_logical_replication_slot('%s', '%s', false, '%s')".formatted(from, to, plugin),
+                row -> true);
+    }
+
+    /** Only a walsender can do this, so it takes a connection of its own. */
+    public void enableFailover(SlotName name) {
+        try (Connection replication = Sql.connectForReplication(url);
+                Statement statement = replication.createStatement()) {
+            statement.execute("ALTER_REPLICATION_SLOT " + name.quoted() + " (FAILOVER true)");
+        } catch (SQLException e) {
+            throw url.failure("change slot " + name.quoted() + " on", e);
+        }
     }
 
     /** Writes the record for which the making of a slot on a standby waits. */

@@ -45,7 +45,7 @@ public final class StockListener implements AutoCloseable {
         try {
             socket = new ProtocolSocket(connected);
             // A backend whose client has frozen would hold the tail of the server's queue, until every NOTIFY fails.
-            send("SET tcp_user_timeout = '60s'");
+            send("SET tcp_user_timeout = '60s'; SET walnotify.warn_on_listen = off");
         } catch (IOException | SQLException e) {
             Sql.abort(connection);
             throw failure(e);

@@ -6,12 +6,14 @@ import io.walnotify.Printable;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.schema.ServerModule;
 import io.walnotify.schema.ServerSettings;
 import io.walnotify.transport.SocketCapture;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Set;
 import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,6 +30,9 @@ public final class Walsender implements AutoCloseable {
     private static final String RAISE_DECODING_MEMORY = """
             SELECT set_config(name, greatest(setting::bigint, least(pg_size_bytes(current_setting('shared_buffers')) / 4096, 2097152))::text, false)
             FROM pg_settings WHERE name = 'logical_decoding_work_mem' AND source = 'default'""";
+
+    /** The library is missing, is not in output_plugin_libraries, or is for another version. */
+    private static final Set<String> PLUGIN_REFUSALS = Set.of("58P01", "42501", "XX000");
 
     private final DatabaseUrl url;
     private final SocketCapture.Connected connected;
@@ -79,14 +84,42 @@ public final class Walsender implements AutoCloseable {
 
     /**
      * Makes a slot. This waits for open write transactions to end, and on a standby for the primary to log which are
-     * running. A durable slot is a failover slot where the server has those.
+     * running. A durable slot is a failover slot where the server has those, and any has
+     * the module's plugin where the server offers that.
      */
     public void createSlot(SlotName name, boolean temporary, ServerSettings server) {
+        try {
+            if (offersPlugin()) {
+                createSlot(name, temporary, server, ServerModule.PLUGIN);
+                return;
+            }
+        } catch (WalNotifyException e) {
+            if (!(e.getCause() instanceof SQLException cause
+                    && PLUGIN_REFUSALS.contains(String.valueOf(cause.getSQLState())))) {
+                throw e;
+            }
+            LOG.warn(
+                    "Using pgoutput in place of the module's plugin; 'walnotify doctor' says what is missing. {}",
+                    e.getMessage());
+        }
+        createSlot(name, temporary, server, "pgoutput");
+    }
+
+    private boolean offersPlugin() {
+        try {
+            return ServerModule.read(connection).offersPlugin();
+        } catch (SQLException e) {
+            throw url.failure("look for the module on", e);
+        }
+    }
+
+    private void createSlot(SlotName name, boolean temporary, ServerSettings server, String plugin) {
         boolean failover = !temporary && !server.standby() && server.major() >= 17;
-        String command = "CREATE_REPLICATION_SLOT %s %s LOGICAL pgoutput %s"
+        String command = "CREATE_REPLICATION_SLOT %s %s LOGICAL %s %s"
                 .formatted(
                         name.quoted(),
                         temporary ? "TEMPORARY" : "",
+                        plugin,
                         failover ? "(FAILOVER true, SNAPSHOT 'nothing')" : "NOEXPORT_SNAPSHOT");
         creatingSlot = true;
         try {

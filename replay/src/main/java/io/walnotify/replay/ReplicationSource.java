@@ -242,8 +242,8 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         if (!slot.usable()) {
             throw new WalNotifyException(
                     Kind.SLOT,
-                    "Slot " + slot.name().quoted() + " exists, but is not a pgoutput slot of " + server.url()
-                            + ". Choose another name.");
+                    "Slot " + slot.name().quoted() + " exists, but is not a pgoutput or walnotify slot of "
+                            + server.url() + ". Choose another name.");
         }
         if (slot.synced() && server.settings().standby()) {
             throw new WalNotifyException(

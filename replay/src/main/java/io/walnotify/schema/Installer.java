@@ -49,7 +49,7 @@ public final class Installer {
     }
 
     /**
-     * Removes what {@link #install} made, and nothing else.
+     * Removes what {@link #install} and the commands' options for it have made, and nothing else.
      *
      * @param force go ahead even though the database has slots that may read the publication
      * @return whether there was anything to remove
@@ -64,20 +64,26 @@ public final class Installer {
             if (!force) {
                 requireNoSlots(connection, url);
             }
-            execute(connection, resource("uninstall.sql"));
+            ServerModule module = ServerModule.read(connection);
+            module.requireNotNewer(url);
+            // In the same transaction, so that a failure leaves all in place.
+            execute(
+                    connection,
+                    (module.installed() ? "BEGIN; " + resource("uninstall-module.sql") : "")
+                            + resource("uninstall.sql"));
             return true;
         } catch (SQLException e) {
             throw url.failure("uninstall from", e);
         }
     }
 
-    /** A slot does not record its publication, so every pgoutput slot of the database counts. */
+    /** A slot does not record its publication, so every slot of the database that walnotify could read counts. */
     private static void requireNoSlots(Connection connection, DatabaseUrl url) throws SQLException {
         try (Statement statement = connection.createStatement();
                 ResultSet row = statement.executeQuery("""
                         SELECT string_agg(slot_name::text, ', ' ORDER BY slot_name)
                         FROM pg_catalog.pg_replication_slots
-                        WHERE database = current_database() AND plugin = 'pgoutput'""")) {
+                        WHERE %s""".formatted(ServerModule.READABLE_SLOT))) {
             row.next();
             if (row.getString(1) != null) {
                 throw new WalNotifyException(
@@ -96,7 +102,7 @@ public final class Installer {
         }
     }
 
-    private static void execute(Connection connection, String script) throws SQLException {
+    static void execute(Connection connection, String script) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
             statement.execute(script);

@@ -97,6 +97,6 @@ class ContinuityCheckTest {
     }
 
     private static Optional<Slot> slot(String confirmed, String invalidation) {
-        return Optional.of(new Slot(SLOT, true, 0, Lsn.parse(confirmed), invalidation, false));
+        return Optional.of(new Slot(SLOT, true, 0, Lsn.parse(confirmed), invalidation, false, "pgoutput", false));
     }
 }

@@ -78,6 +78,42 @@ public final class Sandbox implements AutoCloseable {
         return primary;
     }
 
+    /** Whether {@code .ci/build-module} has built the server module for this version. */
+    public static boolean hasModule(int major) {
+        return Files.exists(Checkout.root().resolve(moduleFile(major)));
+    }
+
+    private static String moduleFile(int major) {
+        return "extension/target/" + major + "/walnotify.so";
+    }
+
+    /** A copy of the server module where the server may read it, as a value of {@code dynamic_library_path}. */
+    public String modulePath(int major) {
+        if (!hasModule(major)) {
+            throw new SandboxException(
+                    "The module is not built for PostgreSQL " + major + ". Run: .ci/build-module " + major);
+        }
+        Path folder = workspace.newFolder("module");
+        workspace.whileOpen(() -> PostgresInstallation.handOver(Files.copy(
+                Checkout.built(moduleFile(major)),
+                PostgresInstallation.handOver(folder).resolve("walnotify.so"))));
+        return folder + ":$libdir";
+    }
+
+    /** A primary that has loaded the module, and allows its plugin. Its standbys inherit that. */
+    public Postgres primaryWithModule(int major, Map<String, String> settings) {
+        Map<String, String> all = new HashMap<>(
+                Map.of("dynamic_library_path", modulePath(major), "shared_preload_libraries", "walnotify"));
+        all.putAll(settings);
+        Postgres primary = primary(major, all);
+        if (primary.query("postgres", "SELECT current_setting('output_plugin_libraries', true)") != null) {
+            primary.execute(
+                    "postgres", "ALTER SYSTEM SET output_plugin_libraries = pgoutput, test_decoding, walnotify");
+            primary.reload();
+        }
+        return primary;
+    }
+
     public Postgres standbyOf(Postgres primary) {
         return standbyOf(primary, "standby_" + standbys.incrementAndGet(), Map.of());
     }

@@ -63,6 +63,7 @@ public final class SubscriberRegistry {
 
     private final Availability forWal = new Availability();
     private volatile long promotions;
+    private volatile boolean stockBypassed;
     private volatile @Nullable ServerIdentity server;
 
     /** {@code subscribe} is the source's {@link NotificationSource#subscribe}. */
@@ -86,6 +87,15 @@ public final class SubscriberRegistry {
 
     public Hear hear() {
         return hear;
+    }
+
+    /** Whether the gateway hears only the stock queue, and the module keeps notifications from that. */
+    public boolean isStockBypassed() {
+        return stockBypassed;
+    }
+
+    public void setStockBypassed(boolean bypassed) {
+        stockBypassed = bypassed;
     }
 
     /** How long notifications are kept for listeners that resume, if they are. */

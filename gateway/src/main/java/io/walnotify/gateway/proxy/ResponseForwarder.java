@@ -12,6 +12,7 @@ import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.Plan.Form;
 import io.walnotify.gateway.proxy.Request.Origin;
 import io.walnotify.gateway.sql.Command;
+import io.walnotify.schema.ServerModule;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -77,6 +78,9 @@ final class ResponseForwarder {
                     notification.channel(connection.parameters().encoding()))) {
                 connection.toClient(notification.frame());
             }
+        } else if (message instanceof BackendMessage.NoticeResponse && warnsOfNativeListen(message.frame())) {
+            // The module cannot know that this client hears the WAL through the gateway.
+            return;
         } else if (message instanceof BackendMessage.ErrorResponse error) {
             Message outgoing = failed(error);
             if (origin != Origin.BACKGROUND || error.fatal()) {
@@ -88,6 +92,12 @@ final class ResponseForwarder {
                 connection.toClient(outgoing);
             }
         }
+    }
+
+    private boolean warnsOfNativeListen(Message notice) {
+        return subscriptions.hearsWal()
+                && notice.isWhole()
+                && Backend.field(notice, 'C').equals(ServerModule.NATIVE_LISTEN);
     }
 
     /** Returns what the client is sent, if the request was its own. */

@@ -127,6 +127,10 @@ public final class Subscriptions {
                 : listener.channels().contains(channel);
     }
 
+    boolean hearsWal() {
+        return registry.hear().wal();
+    }
+
     void connectedTo(Predicate<ServerIdentity> showsAllOf) {
         followsFeed = showsAllOf;
     }
@@ -143,6 +147,10 @@ public final class Subscriptions {
             connection.toClient(Backend.warning(
                     "a session that resumes hears only the WAL, so it hears stock NOTIFY and pg_notify() only where the "
                             + "walnotify module or a relay copies them there",
+                    connection.parameters().encoding()));
+        } else if (registry.isStockBypassed()) {
+            connection.toClient(Backend.warning(
+                    "this LISTEN will not hear captured notifications, since walnotify.capture is wal and the gateway has --hear stock",
                     connection.parameters().encoding()));
         } else if (warnsOfStock && !onServer) {
             warnsOfStock = false;

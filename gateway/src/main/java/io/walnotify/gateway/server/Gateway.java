@@ -147,7 +147,7 @@ public final class Gateway implements AutoCloseable {
             forwarder.check(side);
         }
         CompletableFuture<?> ready = feed.start();
-        sources.startChecks();
+        sources.startChecks(feed.registry(), this::fail);
         if (warnsOfStock) {
             LOG.warn("Stock NOTIFY and pg_notify() are not heard on a standby, with --listen-only or with --server. "
                     + "Add --hear both to hear them, or --hear wal to turn this warning off");
@@ -222,6 +222,11 @@ public final class Gateway implements AutoCloseable {
 
     public Duration decodingDelay() {
         return sources.decodingDelay();
+    }
+
+    /** See {@link SubscriberRegistry#isStockBypassed}. */
+    public boolean isStockBypassed() {
+        return feed.registry().isStockBypassed();
     }
 
     public boolean isTooStale() {

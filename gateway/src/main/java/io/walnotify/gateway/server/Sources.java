@@ -3,6 +3,7 @@ package io.walnotify.gateway.server;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.DatabaseUrl;
+import io.walnotify.gateway.fanout.SubscriberRegistry;
 import io.walnotify.gateway.history.ArchiveCache;
 import io.walnotify.gateway.history.History;
 import io.walnotify.gateway.source.MergedSource;
@@ -35,6 +36,7 @@ final class Sources implements AutoCloseable {
     private final StalenessMonitor monitor;
     private final Periodic stalenessChecks;
     private final NotificationSource source;
+    private @Nullable Periodic captureChecks;
 
     Sources(FeedOptions from, Supplier<DatabaseUrl> serverUrl, SideConnection server, Consumer<Throwable> onFailure) {
         this.server = server;
@@ -83,7 +85,15 @@ final class Sources implements AutoCloseable {
                 && !requireNonNull(wal).status().connected();
     }
 
-    void startChecks() {
+    void startChecks(SubscriberRegistry registry, Consumer<Throwable> onFailure) {
+        if (wal == null) {
+            captureChecks = new Periodic(
+                    "walnotify-capture",
+                    CaptureMonitor.INTERVAL,
+                    new CaptureMonitor(primary == null ? server : primary, registry)::check,
+                    onFailure);
+            captureChecks.start();
+        }
         if (wal == null
                 && server.row(
                         "query", "SELECT to_regnamespace('walnotify_shadow') IS NOT NULL", row -> row.getBoolean(1))) {
@@ -112,6 +122,9 @@ final class Sources implements AutoCloseable {
     @Override
     public void close() {
         stalenessChecks.close();
+        if (captureChecks != null) {
+            captureChecks.close();
+        }
         if (archive != null) {
             archive.close();
         }

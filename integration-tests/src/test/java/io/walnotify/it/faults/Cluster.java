@@ -8,6 +8,7 @@ import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.replay.Slots;
 import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Sandbox;
 import io.walnotify.tools.doctor.Finding;
 import java.io.IOException;
 import java.time.Instant;
@@ -24,6 +25,9 @@ import java.util.stream.Stream;
  * proxy. After a failover a new standby takes the address of the lost primary.
  */
 final class Cluster implements AutoCloseable {
+    /** Once it is built, the servers have the module: writers are captured, and slots use its plugin. */
+    static final boolean WITH_MODULE = Sandbox.hasModule(Sandbox.defaultMajor());
+
     private final List<TcpProxy> proxies;
     private final List<Postgres> servers = new ArrayList<>();
     private final Set<Integer> failedOverPorts = new HashSet<>();
@@ -34,9 +38,10 @@ final class Cluster implements AutoCloseable {
 
     Cluster() {
         // With fsync, a kill can fall between the write of a commit and its flush.
-        Postgres primary = Shared.SANDBOX.primary(Map.of("max_wal_size", "128MB", "fsync", "on"));
+        Map<String, String> settings = Map.of("max_wal_size", "128MB", "fsync", "on");
+        Postgres primary = WITH_MODULE ? Shared.primaryWithModule(settings) : Shared.SANDBOX.primary(settings);
         servers.add(primary);
-        database = Database.installed(primary);
+        database = WITH_MODULE ? Database.capturing(primary, "both") : Database.installed(primary);
         Ledger.create(database, Writers.COUNT);
         addStandby();
         proxies = List.of(new TcpProxy(primary), new TcpProxy(standby));

@@ -46,7 +46,8 @@ class FaultRunIT {
         Files.createDirectories(folder);
         Random random = new Random(SEED);
         List<Fault> plan = Fault.plan(COUNT, random);
-        log("Seed " + SEED + ": " + tally(plan.stream()));
+        log("Seed " + SEED + (Cluster.WITH_MODULE ? ", with the module: " : ", without the module: ")
+                + tally(plan.stream()));
 
         try (SystemUnderTest system =
                 new SystemUnderTest(random, Math.max(100, NOTIFICATIONS / COUNT / SECONDS_PER_FAULT))) {
@@ -94,6 +95,7 @@ class FaultRunIT {
                     .as("a stopped listener is told that it fell behind")
                     .containsKey("53000");
         }
+        assertThat(outcome.plugins()).containsOnly(Cluster.WITH_MODULE ? "walnotify" : "pgoutput");
         assertThat(outcome.notifications()).isGreaterThanOrEqualTo(NOTIFICATIONS);
     }
 

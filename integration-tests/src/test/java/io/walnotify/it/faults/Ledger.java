@@ -27,7 +27,13 @@ final class Ledger {
                 BEGIN
                     INSERT INTO sent VALUES (id, first, channels);
                     FOR i IN 1 .. cardinality(channels) LOOP
-                        PERFORM walnotify.notify(channels[i], id || ':' || first + i - 1);
+                        IF current_setting('walnotify.capture', true) IS DISTINCT FROM 'wal' THEN
+                            PERFORM walnotify.notify(channels[i], id || ':' || first + i - 1);
+                        ELSIF i %% 2 = 0 THEN
+                            PERFORM pg_notify(channels[i], id || ':' || first + i - 1);
+                        ELSE
+                            EXECUTE format('NOTIFY %%I, %%L', channels[i], id || ':' || first + i - 1);
+                        END IF;
                         IF current_setting('faults.stock', true) = 'on' THEN
                             PERFORM pg_notify('stock_' || channels[i], id || ':' || first + i - 1);
                         END IF;

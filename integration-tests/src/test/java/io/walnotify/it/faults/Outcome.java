@@ -13,6 +13,7 @@ import java.util.stream.Stream;
  * @param acknowledged the transactions with notifications whose COMMIT returned
  * @param interventions what an operator had to do, beyond starting what was killed and carrying out failovers
  * @param endings how many listeners' connections were ended with each SQLSTATE
+ * @param plugins those of the primary's slots at the end
  */
 record Outcome(
         List<Commit> ledger,
@@ -22,7 +23,8 @@ record Outcome(
         List<ListenerSession> stockSessions,
         Resumers.Result resumers,
         List<String> interventions,
-        Map<String, Long> endings) {
+        Map<String, Long> endings,
+        List<String> plugins) {
 
     long notifications() {
         return ledger.stream().mapToLong(commit -> commit.notes().size()).sum();
@@ -79,14 +81,20 @@ record Outcome(
         List<Published> theirs = published.stream()
                 .filter(record -> ids.contains(record.note().transaction()))
                 .toList();
+        Map<Boolean, List<ListenerSession>> onCopies = resumers.sessions().stream()
+                .collect(Collectors.partitioningBy(session -> session.name().equals(Resumers.ON_COPIES)));
         return Stream.of(
                         Checker.check(
                                 ledger,
                                 published,
-                                Stream.concat(sessions.stream(), resumers.sessions().stream())
+                                Stream.concat(sessions.stream(), onCopies.get(false).stream())
                                         .toList()),
                         resumers.falseRefusals(),
-                        Checker.check(withStock, theirs, stockSessions))
+                        Checker.check(
+                                withStock,
+                                theirs,
+                                Stream.concat(stockSessions.stream(), onCopies.get(true).stream())
+                                        .toList()))
                 .flatMap(List::stream)
                 .distinct()
                 .toList();

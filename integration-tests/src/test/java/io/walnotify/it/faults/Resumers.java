@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
@@ -13,6 +14,9 @@ import java.util.stream.Collectors;
 /** A gateway on a slot, one on Kafka, and the listeners that resume on them. */
 final class Resumers implements AutoCloseable {
     static final SlotName SLOT = new SlotName("gateway");
+    /** The listener to the module's copies of stock notifications. */
+    static final String ON_COPIES = "resumer on copies";
+
     private static final Duration HISTORY = Duration.ofSeconds(10);
 
     /** After a failover without the slot, a new one is made within this time, and the history before it is gone. */
@@ -38,17 +42,32 @@ final class Resumers implements AutoCloseable {
                 "--kafka-topic=" + topicPrefix + "-log",
                 history,
                 "--listen-only");
-        listeners = List.of(
+        listeners = new ArrayList<>(List.of(
                 new ResumingListener(
-                        "resumer on the slot", Note.CHANNELS, List.of(onSlot), onKafka, new Random(seeds.nextLong())),
+                        "resumer on the slot",
+                        "",
+                        Note.CHANNELS,
+                        List.of(onSlot),
+                        onKafka,
+                        new Random(seeds.nextLong())),
                 new ResumingListener(
-                        "resumer on Kafka", Note.CHANNELS, List.of(onKafka), onKafka, new Random(seeds.nextLong())),
+                        "resumer on Kafka", "", Note.CHANNELS, List.of(onKafka), onKafka, new Random(seeds.nextLong())),
                 new ResumingListener(
                         "resumer on either",
+                        "",
                         Note.CHANNELS.subList(0, 2),
                         List.of(onSlot, onKafka),
                         onKafka,
-                        new Random(seeds.nextLong())));
+                        new Random(seeds.nextLong()))));
+        if (Cluster.WITH_MODULE) {
+            listeners.add(new ResumingListener(
+                    ON_COPIES,
+                    "stock_",
+                    Note.CHANNELS,
+                    List.of(onSlot, onKafka),
+                    onKafka,
+                    new Random(seeds.nextLong())));
+        }
     }
 
     boolean haveReached(int transaction) {

@@ -24,6 +24,7 @@ final class ResumingListener implements AutoCloseable {
     private static final Duration MEAN_CONNECTION = Duration.ofSeconds(4);
 
     private final String name;
+    private final String prefix;
     private final List<String> channels;
     private final List<RestartedGateway> gateways;
     private final RestartedGateway fallback;
@@ -43,11 +44,13 @@ final class ResumingListener implements AutoCloseable {
     /** It takes any of {@code gateways}, and {@code fallback} after a refusal. It has an id by the time that this returns. */
     ResumingListener(
             String name,
+            String prefix,
             List<String> channels,
             List<RestartedGateway> gateways,
             RestartedGateway fallback,
             Random random) {
         this.name = name;
+        this.prefix = prefix;
         this.channels = channels;
         this.gateways = gateways;
         this.fallback = fallback;
@@ -104,7 +107,9 @@ final class ResumingListener implements AutoCloseable {
         JsonNode envelope = Subscription.json(heard.getParameter());
         lastId = envelope.get("id").asText();
         if (!heard.getName().equals("walnotify_position")) {
-            Note note = Note.parse(heard.getName(), envelope.get("payload").asText());
+            Note note = Note.parse(
+                    heard.getName().substring(prefix.length()),
+                    envelope.get("payload").asText());
             notes.add(note);
             lastCommit = Instant.parse(envelope.get("time").asText());
             latest = Math.max(latest, note.transaction());
@@ -115,7 +120,7 @@ final class ResumingListener implements AutoCloseable {
         try {
             client = gateway.connect();
             client.execute("SET walnotify.payload = envelope; SET walnotify.since = '" + Objects.toString(lastId, "")
-                    + "'; LISTEN walnotify_position; LISTEN " + String.join("; LISTEN ", channels));
+                    + "'; LISTEN walnotify_position; LISTEN " + prefix + String.join("; LISTEN " + prefix, channels));
             record("listens on " + gateway.name + " after " + lastId);
             resumes++;
             refused = false;

@@ -152,7 +152,10 @@ final class SystemUnderTest implements AutoCloseable {
                 stockSessions,
                 resumers.finish(),
                 interventions,
-                endings);
+                endings,
+                List.of(cluster.database()
+                        .query("SELECT string_agg(plugin, ',') FROM pg_replication_slots")
+                        .split(",")));
     }
 
     private List<ListenerSession> finish(Stream<Listener> some) {

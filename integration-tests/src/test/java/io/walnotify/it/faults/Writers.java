@@ -106,7 +106,12 @@ final class Writers implements AutoCloseable {
         }
 
         private void transact(int id) {
-            client.execute(index < WITH_STOCK ? BEGIN_WITH_STOCK : "BEGIN");
+            client.execute(
+                    index < WITH_STOCK
+                            ? BEGIN_WITH_STOCK
+                            : Cluster.WITH_MODULE && index == WITH_STOCK
+                                    ? "BEGIN; SET LOCAL walnotify.capture = wal"
+                                    : "BEGIN");
             int sent = 0;
             int kept = 0;
             for (int steps = 1 + random.nextInt(3); steps > 0; steps--) {

@@ -12,6 +12,8 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wire;
 import io.walnotify.it.fixture.WireClient;
+import io.walnotify.sandbox.Postgres;
+import io.walnotify.sandbox.Sandbox;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -28,16 +30,17 @@ import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Sends the same random messages to a stock primary and through the gateway to a standby, and expects the same answers,
- * notifications included. It does so for the WAL, and for {@code --hear stock --forward-notify}. Try other messages with
+ * notifications included. It does so for the WAL, for {@code --hear stock --forward-notify}, and, once the
+ * module is built, for a primary that captures. Try other messages with
  * {@code -Dwalnotify.seed=N} and {@code -Dwalnotify.scripts=N}.
  */
 @Tag("postgres")
 @ParameterizedClass
-@ValueSource(booleans = {false, true})
+@MethodSource("setUps")
 class DifferentialIT {
     private static final long SEED = Long.getLong("walnotify.seed", 1);
     private static final int SCRIPTS = Integer.getInteger("walnotify.scripts", 50);
@@ -46,11 +49,29 @@ class DifferentialIT {
     /** How many answers a pipeline gets depends on its errors, so these mark the end. They work in any state. */
     private static final List<Message> END = List.of(Wire.SYNC, Wire.close('S', "end"), Wire.SYNC);
 
+    enum SetUp {
+        WAL,
+        STOCK,
+        /** The session and the listener on the primary connect straight to it. */
+        CAPTURE_BOTH,
+        /** They connect through a gateway in front of the primary. */
+        CAPTURE_WAL;
+
+        boolean captures() {
+            return this == CAPTURE_BOTH || this == CAPTURE_WAL;
+        }
+
+        /** Whether a session hears its own notifications before its commit is answered. */
+        boolean hearsOwn() {
+            return this == STOCK || this == CAPTURE_BOTH;
+        }
+    }
+
     /** A session in a database of its own, with a writer and a listener on the primary. */
     private record Side(WireClient session, Client writer, int writersPid, WireClient onPrimary)
             implements AutoCloseable {
-        static Side of(Database database, int port) {
-            WireClient onPrimary = WireClient.login(database.server().port(), database.name());
+        static Side of(Database database, int port, int primaryPort) {
+            WireClient onPrimary = WireClient.login(primaryPort, database.name());
             onPrimary.query("LISTEN " + RandomRequests.OWN_CHANNEL);
             Client writer = database.connect();
             return new Side(WireClient.login(port, database.name()), writer, writer.pid(), onPrimary);
@@ -64,6 +85,7 @@ class DifferentialIT {
         }
     }
 
+    private static Postgres withModule;
     private static RunningGateway gateway;
     private static Side stock;
     private static Side proxied;
@@ -71,20 +93,35 @@ class DifferentialIT {
     private static Client keeper;
 
     @Parameter
-    private boolean hearsStock;
+    private SetUp setUp;
 
     private final List<String> history = new ArrayList<>();
     private final Set<String> seen = new HashSet<>();
 
+    static Stream<SetUp> setUps() {
+        return Stream.of(SetUp.values()).filter(each -> !each.captures() || Sandbox.hasModule(Sandbox.defaultMajor()));
+    }
+
     @BeforeParameterizedClassInvocation
-    static void connect(boolean hearsStock) {
-        Database database = Database.installed();
-        gateway = hearsStock
-                ? RunningGateway.onStandby(database, "--hear", "stock", "--forward-notify")
-                : RunningGateway.onStandby(database);
+    static void connect(SetUp setUp) {
+        withModule = setUp.captures() ? Shared.primaryWithModule(Map.of()) : null;
+        Database database = setUp.captures()
+                ? Database.capturing(withModule, setUp == SetUp.CAPTURE_WAL ? "wal" : "both")
+                : Database.installed();
+        gateway = switch (setUp) {
+            case WAL -> RunningGateway.onStandby(database);
+            case STOCK -> RunningGateway.onStandby(database, "--hear", "stock", "--forward-notify");
+            case CAPTURE_BOTH, CAPTURE_WAL -> RunningGateway.start(database.uri());
+        };
+        int direct = database.server().port();
         stock = Side.of(
-                Database.empty(Shared.primary(), "UTF8"), Shared.primary().port());
-        proxied = Side.of(database, gateway.port());
+                Database.empty(Shared.primary(), "UTF8"),
+                Shared.primary().port(),
+                Shared.primary().port());
+        proxied = Side.of(
+                database,
+                setUp == SetUp.CAPTURE_BOTH ? direct : gateway.port(),
+                setUp == SetUp.CAPTURE_WAL ? gateway.port() : direct);
         witness = WireClient.login(gateway.port(), database.name());
         witness.query("LISTEN witness");
         // A stock session that adds a channel hears it from the start of its transaction. The shared connection can do
@@ -100,6 +137,9 @@ class DifferentialIT {
         witness.close();
         keeper.close();
         gateway.close();
+        if (withModule != null) {
+            withModule.close();
+        }
     }
 
     @BeforeEach
@@ -145,16 +185,16 @@ class DifferentialIT {
                     .containsAll(RandomRequests.CHANNELS.stream()
                             .map(channel -> "A " + channel + " 0")
                             .toList())
-                    .containsAll(
-                            hearsStock ? List.of("C NOTIFY", "E 22023", "A own ", "A own 1", "A own it's") : List.of());
+                    .containsAll(setUp == SetUp.WAL ? List.of() : List.of("C NOTIFY", "E 22023"))
+                    .containsAll(setUp.hearsOwn() ? List.of("A own ", "A own 1", "A own it's") : List.of());
         }
     }
 
     private void run(Random random) {
-        RandomRequests requests = new RandomRequests(random, hearsStock);
+        RandomRequests requests = new RandomRequests(random, setUp != SetUp.WAL);
         reset();
         for (int round = 0; round < ROUNDS; round++) {
-            if (hearsStock && round % 10 == 0) {
+            if (setUp.hearsOwn() && round % 10 == 0) {
                 awaitFeed();
                 compare(List.of(Wire.query("LISTEN " + RandomRequests.OWN_CHANNEL)));
             }
@@ -167,6 +207,7 @@ class DifferentialIT {
                 compare(List.of(Wire.query("SELECT pg_listening_channels()")));
             }
         }
+        awaitFeed();
         assertThat(proxied.onPrimary().query(""))
                 .as(() -> String.join("\n", history))
                 .isEqualTo(stock.onPrimary().query(""));
@@ -190,7 +231,7 @@ class DifferentialIT {
     }
 
     private String notifyFunction() {
-        return hearsStock ? "pg_notify" : "walnotify.notify";
+        return setUp == SetUp.WAL ? "walnotify.notify" : "pg_notify";
     }
 
     private void compare(List<Message> pipeline) {

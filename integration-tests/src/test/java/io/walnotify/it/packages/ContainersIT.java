@@ -92,9 +92,11 @@ class ContainersIT {
         try (Client writer = connectTo("primary:5432");
                 Client listener = connectTo("127.0.0.1:6432").execute("LISTEN orders")) {
             Wait.withinLimit().until(() -> connect.stdout().contains("Reading slot"));
-            writer.send("orders", "hello");
+            writer.execute("NOTIFY orders, 'hello'");
             assertThat(listener.awaitHeard(1).get(0).getParameter()).isEqualTo("hello");
             assertThat(listener.query("SELECT pg_is_in_recovery()")).isEqualTo("t");
+            assertThat(writer.query("SELECT plugin FROM pg_replication_slots WHERE slot_name = 'walnotify'"))
+                    .isEqualTo("walnotify");
             assertThat(firstValueOf("walnotify.orders")).isEqualTo("hello");
         }
     }
@@ -142,7 +144,8 @@ class ContainersIT {
 
     private Program startPostgres(String service) {
         List<String> command = new ArrayList<>(compose.command(service));
-        command.addAll(List.of("-k", folder.toString()));
+        command.addAll(
+                List.of("-k", folder.toString(), "-c", "dynamic_library_path=" + Shared.SANDBOX.modulePath(major)));
         return awaitHealthy(
                 service, keep(Shared.SANDBOX.launchAsPostgres(major, service, command, postgresEnvironment(service))));
     }

@@ -36,7 +36,7 @@ import org.postgresql.PGNotification;
 @Tag("clients")
 @Execution(ExecutionMode.CONCURRENT)
 @ResourceLock("LibrariesIT")
-class LibrariesIT {
+public class LibrariesIT {
     @AutoClose
     private static final Postgres PRIMARY = Shared.SANDBOX.primary(Map.of("wal_level", "replica"));
 
@@ -80,7 +80,7 @@ class LibrariesIT {
         }
     }
 
-    private static Program start(String interpreter, String script, String... arguments) {
+    public static Program start(String interpreter, String script, String... arguments) {
         Path module = Checkout.root().resolve("integration-tests");
         return Shared.SANDBOX.launch(
                 script,

@@ -48,11 +48,11 @@ enum Platform {
                                 check,
                                 "Patroni drops a slot that it does not know, if the slot is inactive at a restart. That is a gap for a connector.",
                                 Step.manual(
-                                        "Skip this if patronictl show-config lists ignore_slots for pgoutput, and add to that list if it has others."),
+                                        "Skip this if patronictl show-config lists ignore_slots for pgoutput and walnotify, and add to that list if it has others."),
                                 new Step(
                                         Step.Action.SHELL,
                                         false,
-                                        "patronictl edit-config --force --set 'ignore_slots=[{type: logical, plugin: pgoutput}]'"));
+                                        "patronictl edit-config --force --set 'ignore_slots=[{type: logical, plugin: pgoutput}, {type: logical, plugin: walnotify}]'"));
                     case AZURE ->
                         Finding.warning(
                                 check,

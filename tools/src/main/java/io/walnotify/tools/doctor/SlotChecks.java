@@ -1,6 +1,7 @@
 package io.walnotify.tools.doctor;
 
 import io.walnotify.SlotName;
+import io.walnotify.schema.ServerModule;
 
 /** The slots of this database, and the settings that decide how long they last. */
 record SlotChecks(ServerState server, Catalog catalog, Findings report) {
@@ -42,7 +43,7 @@ record SlotChecks(ServerState server, Catalog catalog, Findings report) {
         for (Spill spill : catalog.rows(Spill.class, """
                 SELECT slot_name AS name, spill_txns AS transactions, spill_bytes AS bytes
                 FROM pg_stat_replication_slots JOIN pg_replication_slots USING (slot_name)
-                WHERE plugin = 'pgoutput' AND database = current_database() AND spill_bytes > 0 ORDER BY 1""")) {
+                WHERE %s AND spill_bytes > 0 ORDER BY 1""".formatted(ServerModule.READABLE_SLOT))) {
             report.accept(Finding.warning(
                     "slot-spills",
                     "Slot " + new SlotName(spill.name()).quoted() + " has spilled " + SlotReport.size(spill.bytes())

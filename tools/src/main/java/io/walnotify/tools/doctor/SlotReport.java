@@ -27,7 +27,7 @@ public final class SlotReport {
     public String text() {
         if (server.slots().isEmpty()) {
             return server.heading()
-                    + "\n\nThis database has no pgoutput slot here. A slot lives on the server that is decoded.";
+                    + "\n\nThis database has no pgoutput slot here, and none with the plugin walnotify. A slot lives on the server that is decoded.";
         }
         int width =
                 server.slots().stream().mapToInt(slot -> slot.name().length()).reduce("SLOT".length(), Math::max);
@@ -62,6 +62,7 @@ public final class SlotReport {
             slots.addObject()
                     .put("name", slot.name())
                     .put("state", state(slot))
+                    .put("plugin", slot.plugin())
                     .put("pid", slot.pid())
                     .put("confirmed_lsn", slot.confirmed())
                     .put("lag_bytes", slot.lag())

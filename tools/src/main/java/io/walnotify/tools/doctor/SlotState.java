@@ -2,6 +2,7 @@ package io.walnotify.tools.doctor;
 
 import io.walnotify.SlotName;
 import io.walnotify.reader.HistoryTag;
+import io.walnotify.schema.ServerModule;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A row of {@code pg_replication_slots}, measured against the end of the server's WAL.
  *
- * @param readable whether it is a pgoutput slot of this database
+ * @param readable whether it is a slot of this database, with pgoutput or the module's plugin
  * @param pid of the process that has it
  * @param lag the bytes of WAL after the position that its reader has confirmed
  * @param retained the bytes of WAL that the server keeps for it
@@ -22,6 +23,7 @@ record SlotState(
         String name,
         boolean physical,
         boolean readable,
+        @Nullable String plugin,
         boolean temporary,
         boolean failover,
         boolean synced,
@@ -38,7 +40,7 @@ record SlotState(
     /** Some columns are read through JSON, since they differ between versions. */
     static final String QUERY = """
             SELECT slot_name AS name, slot_type = 'physical' AS physical, temporary, active_pid AS pid,
-                   plugin = 'pgoutput' AND database = current_database() AS readable,
+                   %s AS readable, plugin,
                    j->'failover' AS failover, j->'synced' AS synced,
                    coalesce(j->>'invalidation_reason', CASE WHEN j->'conflicting' = 'true' THEN 'conflict with recovery'
                                                             WHEN wal_status = 'lost' THEN 'wal_removed' END) AS invalidation,
@@ -52,7 +54,7 @@ record SlotState(
                 (SELECT application_name FROM pg_stat_activity WHERE pid = active_pid) AS reader
             FROM pg_replication_slots AS s, to_jsonb(s) AS j,
                  (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END) AS w (wal_end)
-            ORDER BY 1""";
+            ORDER BY 1""".formatted(ServerModule.READABLE_SLOT);
 
     boolean active() {
         return pid != null;

@@ -1,6 +1,7 @@
 package io.walnotify.tools.doctor;
 
 import io.walnotify.reader.Pooler;
+import io.walnotify.schema.ServerModule;
 
 /** What a gateway needs in order to hear stock NOTIFY, which is little more than a login. */
 record StockChecks(ServerState server, Catalog catalog, Findings report) {
@@ -17,6 +18,7 @@ record StockChecks(ServerState server, Catalog catalog, Findings report) {
         report.attempt("stock-queue", this::queue);
         if (!hearsWal) {
             report.attempt("stock-shadow", this::shadow);
+            report.attempt("stock-capture", this::capture);
         }
     }
 
@@ -47,6 +49,15 @@ record StockChecks(ServerState server, Catalog catalog, Findings report) {
                     "The server's notification queue is over half full. When it is full, every NOTIFY fails.",
                     Step.manual(
                             "The server's log names the session that listens and stays in a transaction. End it.")));
+        }
+    }
+
+    private void capture() {
+        if (catalog.run(ServerModule::read).bypassesStockQueue()) {
+            report.accept(Finding.failure(
+                    "stock-capture",
+                    "With walnotify.capture = wal, NOTIFY goes through the WAL, which --hear stock does not hear.",
+                    Step.manual("Start the gateway with --hear both.")));
         }
     }
 

@@ -7,6 +7,7 @@ import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.GapKey;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.reader.StockListener;
+import io.walnotify.schema.ServerModule;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -74,6 +75,11 @@ public final class Relay {
                 if (gapKey == null && reconnects.sum() == 0) {
                     LOG.warn(
                             "Without --gap-key, a gateway's listeners get a WARNING for this relay's gap markers, and stay connected");
+                }
+                if (reconnects.sum() == 0
+                        && ServerModule.read(writer.url()).captureModes().contains("both")) {
+                    LOG.warn(
+                            "With walnotify.capture = both, the module copies notifications too, so the WAL gets them twice. Stop the relay");
                 }
                 retryDelay = MIN_RETRY_DELAY;
                 serve(writer, listener, stopping);
