@@ -8,11 +8,11 @@ import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.InProcessCommand;
-import io.walnotify.it.fixture.PgBouncer;
 import io.walnotify.it.fixture.RunningCommand;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.sandbox.PgBouncer;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -293,7 +293,7 @@ class ResumableListenIT {
     @Test
     @Tag("clients")
     void aPoolerIsNotSentTheSettingsOfTheUrl() throws IOException {
-        try (PgBouncer pooler = PgBouncer.start(database, "scram-sha-256");
+        try (PgBouncer pooler = PgBouncer.start(Shared.SANDBOX, database.server(), database.name(), "scram-sha-256");
                 RunningGateway gateway =
                         RunningGateway.start(database.uri(), "--history=1h", "--server", pooler.url())) {
             String start = Resumer.position(gateway);

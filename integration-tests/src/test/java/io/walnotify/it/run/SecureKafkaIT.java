@@ -2,13 +2,17 @@ package io.walnotify.it.run;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.RunProcess;
+import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Kafka;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Program;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -31,6 +35,7 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.ResourceLock;
@@ -93,6 +98,33 @@ class SecureKafkaIT {
         }
         assertThat(program.stderr()).contains("Stopping without an answer");
         assertThat(program.stderr().lines()).hasSizeLessThan(10);
+    }
+
+    @Test
+    void aGatewayReadsTheLogTopicWithAConsumersSettingsAndReadAlone(@TempDir Path folder) throws Exception {
+        Map<String, String> settings = new HashMap<>(client("admin", "admin"));
+        settings.put("log.topic.enabled", "true");
+        Path file = Files.write(
+                folder.resolve("kafka.properties"),
+                client("app", Postgres.PASSWORD).entrySet().stream()
+                        .map(Object::toString)
+                        .toList());
+        String[] options = {
+            "--kafka=" + kafka.bootstrapServers(), "--kafka-topic=" + name + "-log", "--kafka-config=" + file
+        };
+        try (RunProcess run = RunProcess.start(RunProcess.PROPERTIES, database, kafka, settings)) {
+            Cli.run(Stream.concat(Stream.of("gateway", "--port=0", "--db=" + database.uri()), Stream.of(options))
+                            .toArray(String[]::new))
+                    .assertFailed(1, "Describe and Read");
+            grant(name + "-log", AclOperation.READ);
+
+            try (RunningGateway gateway = RunningGateway.start(database.uri(), options);
+                    Client listener = gateway.connect().execute("LISTEN n")) {
+                database.send("n", "secure");
+                assertThat(listener.awaitHeard(1).get(0).getParameter()).isEqualTo("secure");
+                run.exporter().await("walnotify_notifications_total", 1);
+            }
+        }
     }
 
     private RunProcess refused(Map<String, String> settings) {
