@@ -26,8 +26,9 @@ import picocli.CommandLine.Spec;
         description = "Measure walnotify beside stock NOTIFY and Debezium.")
 public final class Bench implements Callable<Integer> {
     enum Suite {
+        LOCAL,
+        SYNCHRONOUS,
         WRITERS,
-        CONNECTOR,
         FANOUT,
         LATENCY,
         STOCK,
@@ -35,12 +36,14 @@ public final class Bench implements Callable<Integer> {
         KAFKA,
         QUERIES,
         CROWD,
+        SCALE,
         RESUME,
         RESUME_KAFKA,
         GROWTH,
         MODULE,
         BULK,
-        PG19
+        PG19,
+        PG19_STOCK
     }
 
     @Spec
@@ -58,6 +61,13 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--chart", paramLabel = "FILE", description = "Draw the results into an SVG file.")
     @Nullable
     Path chart;
+
+    @Option(
+            names = "--curves",
+            paramLabel = "FILE",
+            description = "Draw the rate against the number of writers into an SVG file.")
+    @Nullable
+    Path curves;
 
     @Option(
             names = "--jvm-option",
@@ -84,7 +94,8 @@ public final class Bench implements Callable<Integer> {
         int exit = 0;
         Method method = new Method(Duration.ofSeconds(seconds), runs, jvmOptions);
         for (Suite suite : suites.isEmpty() ? List.of(Suite.values()) : suites) {
-            if (suite == Suite.PG19 && !Files.exists(Checkout.root().resolve("sandbox/target/postgres/19.jar"))) {
+            int major = suite.name().startsWith("PG19") ? 19 : Sandbox.defaultMajor();
+            if (major == 19 && !Files.exists(Checkout.root().resolve("sandbox/target/postgres/19.jar"))) {
                 progress.println("Leaving out PG19, whose programs are fetched for Linux on x86-64 only");
                 continue;
             }
@@ -94,7 +105,8 @@ public final class Bench implements Callable<Integer> {
                 continue;
             }
             progress.println("Running " + suite);
-            try (Stage stage = new Stage(method, suite == Suite.PG19 ? 19 : Sandbox.defaultMajor(), withModule)) {
+            try (Stage stage =
+                    new Stage(method, major, withModule || (suite == Suite.BACKLOG && Sandbox.hasModule(major)))) {
                 run(suite, stage, report);
             } catch (IOException | RuntimeException e) {
                 progress.println(suite + " failed");
@@ -106,13 +118,18 @@ public final class Bench implements Callable<Integer> {
         if (chart != null) {
             Files.writeString(chart, report.svg());
         }
+        if (curves != null && report.curvesSvg().isPresent()) {
+            Files.writeString(curves, report.curvesSvg().get());
+        }
         return exit;
     }
 
     private static void run(Suite suite, Stage stage, Report report) throws IOException {
         switch (suite) {
             case WRITERS -> Writing.run(stage, report);
-            case CONNECTOR -> Writing.withConnector(stage, report);
+            case LOCAL -> Commits.run(stage, report, Commits.Cost.LOCAL);
+            case SYNCHRONOUS -> Commits.run(stage, report, Commits.Cost.SYNCHRONOUS);
+            case SCALE -> Scale.run(stage, report);
             case FANOUT -> FanOut.run(stage, report);
             case LATENCY -> Latency.onStandby(stage, report);
             case STOCK -> {
@@ -131,10 +148,8 @@ public final class Bench implements Callable<Integer> {
                 Capturing.otherQueries(stage, report);
             }
             case BULK -> Capturing.bulkWrite(stage, report);
-            case PG19 -> {
-                Writing.on19(stage, report);
-                FanOut.run(stage, report);
-            }
+            case PG19 -> FanOut.run(stage, report);
+            case PG19_STOCK -> FanOut.ofStockWriters(stage, report);
         }
     }
 }

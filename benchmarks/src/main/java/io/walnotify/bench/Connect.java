@@ -41,6 +41,7 @@ final class Connect {
                         .withJvmOptions("-Xms1g", "-Xmx1g")
                         .withJvmOptions(jvmOptions)
                         .withJvmOptions(stage.method.jvmOptions().toArray(String[]::new)));
+        stage.parts().putAll(Map.of("Broker", kafka.pid(), "Worker", worker.pid()));
     }
 
     String newSlot() {
@@ -49,9 +50,10 @@ final class Connect {
         return name;
     }
 
-    String copyOf(String slot) {
+    String copyOf(String slot, String plugin) {
         String name = "slot" + ++slots;
-        stage.execute("SELECT pg_copy_logical_replication_slot('" + slot + "', '" + name + "')");
+        stage.execute(
+                "SELECT pg_copy_logical_replication_slot('" + slot + "', '" + name + "', false, '" + plugin + "')");
         return name;
     }
 

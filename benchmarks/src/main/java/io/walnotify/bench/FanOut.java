@@ -6,6 +6,7 @@ import io.walnotify.bench.load.Endpoint;
 import io.walnotify.bench.load.Listeners;
 import io.walnotify.bench.load.Listeners.Shape;
 import io.walnotify.bench.load.Writers;
+import io.walnotify.bench.report.Measured;
 import io.walnotify.bench.report.Report;
 import io.walnotify.bench.report.Row;
 import io.walnotify.bench.report.Sample;
@@ -33,11 +34,8 @@ final class FanOut {
     /** The peer runs with neither standby nor gateway beside it. */
     static void run(Stage stage, Report report) throws IOException {
         boolean reference = stage.primary.major() < 19;
-        List<Workload> workloads = WORKLOADS.stream()
-                .filter(workload -> reference || workload.main())
-                .toList();
         Map<Workload, Sample> stock = new HashMap<>();
-        for (Workload workload : workloads) {
+        for (Workload workload : WORKLOADS) {
             stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
         }
         if (reference) {
@@ -48,17 +46,24 @@ final class FanOut {
         }
         try (Stage.Gateway gateway = stage.gateway()) {
             warmUp(stage, gateway, Stage.WAL);
-            for (Workload workload : workloads) {
-                Sample wal = deliveries(stage, gateway.endpoint(), workload.shape(), Stage.WAL);
+            for (Workload workload : WORKLOADS) {
+                Measured wal = measure(stage, gateway.endpoint(), workload.shape(), Stage.WAL);
                 report.add(new Row(
                         workload.name(),
                         "deliveries/s",
-                        reference ? "stock" : "stock 19",
+                        peer(stage),
                         requireNonNull(stock.get(workload)),
-                        wal,
+                        wal.rate(),
                         reference && workload.main()));
+                if (reference && workload.main()) {
+                    report.addCosts(workload.name(), wal);
+                }
             }
         }
+    }
+
+    private static String peer(Stage stage) {
+        return stage.primary.major() < 19 ? "stock" : "stock 19";
     }
 
     /** The writers are the same on both sides, and only the listeners move to a gateway. */
@@ -81,7 +86,7 @@ final class FanOut {
                 report.add(new Row(
                         "Stock NOTIFY: " + workload.name(),
                         "deliveries/s",
-                        "stock",
+                        peer(stage),
                         requireNonNull(stock.get(workload)),
                         heard,
                         false));
@@ -90,13 +95,17 @@ final class FanOut {
     }
 
     /** For the JIT compiler, which competes with the writers for the processors and gets on faster beside few. */
-    private static void warmUp(Stage stage, Stage.Gateway gateway, String notify) throws IOException {
+    static void warmUp(Stage stage, Stage.Gateway gateway, String notify) throws IOException {
         deliveries(stage, gateway.endpoint(), new Shape(4, 4, true, 0), notify);
         deliveries(stage, gateway.endpoint(), new Shape(4, 20, false, 0), notify);
     }
 
-    /** A run's time ends with its last delivery. */
     static Sample deliveries(Stage stage, Endpoint listenAt, Shape shape, String notify) throws IOException {
+        return measure(stage, listenAt, shape, notify).rate();
+    }
+
+    /** A run's time ends with its last delivery. */
+    static Measured measure(Stage stage, Endpoint listenAt, Shape shape, String notify) throws IOException {
         try (Listeners listeners = new Listeners(listenAt, shape);
                 Writers writers =
                         new Writers(stage.endpoint, shape.writers(), Stage.withInsert(notify), shape::channelOf)) {
@@ -106,7 +115,9 @@ final class FanOut {
                 return commits * shape.audience();
             };
             run.run();
-            return stage.method.sample(() -> Method.rate(run));
+            long before = writers.sent();
+            CpuMeter cpu = new CpuMeter(stage);
+            return new Measured(stage.method.sample(() -> Method.rate(run)), cpu.microsPer(writers.sent() - before));
         }
     }
 }

@@ -1,6 +1,7 @@
 package io.walnotify.bench;
 
 import io.walnotify.DatabaseUrl;
+import io.walnotify.bench.load.DelayLink;
 import io.walnotify.bench.load.Endpoint;
 import io.walnotify.sandbox.Checkout;
 import io.walnotify.sandbox.Postgres;
@@ -8,11 +9,14 @@ import io.walnotify.sandbox.Program;
 import io.walnotify.sandbox.Sandbox;
 import io.walnotify.schema.Installer;
 import io.walnotify.schema.ServerModule;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +44,8 @@ final class Stage implements AutoCloseable {
     final Postgres primary;
     final Endpoint endpoint;
     private @Nullable Postgres standby;
+    private @Nullable DelayLink link;
+    private final Map<String, Long> parts = new HashMap<>();
 
     Stage(Method method, int major, boolean withModule) {
         this.method = method;
@@ -50,6 +56,7 @@ final class Stage implements AutoCloseable {
         }
         execute("CREATE TABLE events (id bigserial PRIMARY KEY, channel text, payload text)");
         endpoint = Endpoint.of(primary, DATABASE);
+        parts.put("Primary", primary.pid());
     }
 
     /** One statement that inserts a row and notifies. */
@@ -65,9 +72,36 @@ final class Stage implements AutoCloseable {
     Postgres standby() {
         if (standby == null) {
             standby = sandbox.standbyOf(primary);
+            parts.put("Standby", standby.pid());
         }
         standby.awaitReplayOf(primary);
         return standby;
+    }
+
+    /** Starts the standby behind a link with a round trip of 1 ms, and has every commit wait for it. */
+    void startSynchronousStandby() throws IOException {
+        link = new DelayLink(primary.port(), Duration.ofMillis(1));
+        standby = sandbox.standbyOf(
+                primary,
+                "far",
+                Map.of(
+                        "primary_conninfo",
+                        "host=127.0.0.1 port=" + link.port() + " user=postgres password=" + Postgres.PASSWORD
+                                + " application_name=far"));
+        parts.put("Standby", standby.pid());
+        primary.set("synchronous_standby_names", "far");
+        await(() -> "sync"
+                .equals(primary.query(
+                        DATABASE, "SELECT sync_state FROM pg_stat_replication WHERE application_name = 'far'")));
+    }
+
+    List<Postgres> servers() {
+        return Stream.concat(Stream.of(primary), Stream.ofNullable(standby)).toList();
+    }
+
+    /** The first process of each part of the system, by the part's name. Some may have ended. */
+    Map<String, Long> parts() {
+        return parts;
     }
 
     Gateway gateway(String... options) {
@@ -101,6 +135,7 @@ final class Stage implements AutoCloseable {
         if (!program.isAlive()) {
             throw new IllegalStateException("The gateway did not start: " + program.stderr());
         }
+        parts.put("Gateway", program.pid());
         return new Gateway(program, endpoint.at(port));
     }
 
@@ -114,7 +149,10 @@ final class Stage implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public void close() throws IOException {
         sandbox.close();
+        if (link != null) {
+            link.close();
+        }
     }
 }

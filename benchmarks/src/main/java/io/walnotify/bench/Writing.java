@@ -1,15 +1,13 @@
 package io.walnotify.bench;
 
 import io.walnotify.bench.load.Endpoint;
-import io.walnotify.bench.load.Ledger;
-import io.walnotify.bench.load.Receiver;
 import io.walnotify.bench.load.Writers;
 import io.walnotify.bench.report.Report;
 import io.walnotify.bench.report.Row;
 import io.walnotify.bench.report.Sample;
+import io.walnotify.sandbox.PgBouncer;
 import java.io.IOException;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What notifying costs the writers, and what the gateway costs a query. */
@@ -27,66 +25,53 @@ final class Writing {
 
     static void run(Stage stage, Report report) throws IOException {
         List<Sample> many = compare(stage, 100, STOCK, WAL, Stage.INSERT, UNORDERED, BARE);
-        report.add(new Row(UNREAD, TPS, "stock", many.get(0), many.get(1), true));
-        report.add(new Row(UNREAD, TPS, "no notification", many.get(2), many.get(1), true));
+        report.add(new Row(UNREAD, TPS, "stock", many.get(0), many.get(1), false));
+        report.add(new Row(UNREAD, TPS, "no notification", many.get(2), many.get(1), false));
         report.add(new Row("100 writers, `ordered => false`", TPS, "stock", many.get(0), many.get(3), false));
         report.add(new Row(UNREAD, TPS, "bare `pg_logical_emit_message`", many.get(4), many.get(1), false));
         List<Sample> lone = compare(stage, 1, Stage.STOCK, Stage.WAL);
         report.add(new Row("1 writer that only notifies", TPS, "stock", lone.get(0), lone.get(1), false));
     }
 
-    static void on19(Stage stage, Report report) throws IOException {
-        List<Sample> rates = compare(stage, 100, STOCK, WAL);
-        report.add(new Row(UNREAD, TPS, "stock 19", rates.get(0), rates.get(1), false));
-    }
-
-    /** A run's time ends when the consumer has the last record. */
-    static void withConnector(Stage stage, Report report) throws IOException {
-        Sample stock = compare(stage, 100, STOCK).get(0);
-        Connect connect = new Connect(stage, true);
-        try (Connect.Deployment deployment = connect.deploy(Source.WALNOTIFY, connect.newSlot());
-                Writers writers = new Writers(stage.endpoint, 100, WAL, writer -> "c")) {
-            Ledger ledger = new Ledger(writers.count());
-            Receiver receiver = deployment.consume(ledger);
-            writers.flood(stage.method.warmUp().multipliedBy(2));
-            receiver.await(writers.sent());
-            Sample wal = stage.method.sample(() -> Method.rate(() -> {
-                long commits = writers.flood(stage.method.run());
-                receiver.await(writers.sent());
-                return commits;
-            }));
-            IntStream.range(0, writers.count()).forEach(writer -> ledger.requireAll(writer, writers.sent(writer)));
-            report.add(new Row(
-                    "100 writers, through the connector to a consumer",
-                    TPS,
-                    "stock, nobody reading",
-                    stock,
-                    wal,
-                    false));
-        }
-    }
-
+    /** The peer is PgBouncer in session mode too, where {@code .ci/run} has unpacked that. */
     static void queries(Stage stage, Report report) throws IOException {
         String query = "SELECT length($1), $2";
-        Endpoint standby = stage.endpoint.at(stage.standby().port());
-        try (Stage.Gateway gateway = stage.gateway()) {
+        try (Stage.Gateway gateway = stage.gateway();
+                PgBouncer pooler = PgBouncer.isAvailable()
+                        ? PgBouncer.start(stage.sandbox, stage.standby(), Stage.DATABASE, "trust", "session", 64)
+                        : null) {
+            List<Endpoint> contenders = Stream.concat(
+                            Stream.of(gateway.endpoint().port(), stage.standby().port()),
+                            Stream.ofNullable(pooler).map(PgBouncer::port))
+                    .map(stage.endpoint::at)
+                    .toList();
             for (int clients : new int[] {16, 1}) {
-                List<Sample> rates = stage.method.samples(List.of(
-                        trial(stage, standby, clients, query), trial(stage, gateway.endpoint(), clients, query)));
-                report.add(new Row(
-                        "Plain queries, " + clients + " at a time",
-                        TPS,
-                        "no gateway",
-                        rates.get(0),
-                        rates.get(1),
-                        false));
+                List<Sample> rates = stage.method.samples(contenders.stream()
+                        .map(server -> trial(stage, server, clients, query))
+                        .toList());
+                for (int peer = 1; peer < rates.size(); peer++) {
+                    report.add(new Row(
+                            "Plain queries, " + clients + " at a time",
+                            TPS,
+                            peer == 1 ? "no gateway" : "PgBouncer",
+                            rates.get(peer),
+                            rates.get(0),
+                            false));
+                }
             }
         }
     }
 
     /** The rate of writers that nobody reads, beside whatever servers are running. */
     static Sample unread(Stage stage, int writers, String notify) throws IOException {
-        return compare(stage, writers, Stage.withInsert(notify)).get(0);
+        return rate(stage, writers, Stage.withInsert(notify));
+    }
+
+    static Sample rate(Stage stage, int count, String sql) throws IOException {
+        try (Writers writers = new Writers(stage.endpoint, count, sql, writer -> "c")) {
+            writers.flood(stage.method.run());
+            return stage.method.sample(() -> Method.rate(() -> writers.flood(stage.method.run())));
+        }
     }
 
     private static List<Sample> compare(Stage stage, int writers, String... statements) throws IOException {

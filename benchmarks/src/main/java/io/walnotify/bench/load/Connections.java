@@ -84,6 +84,11 @@ final class Connections implements AutoCloseable {
             }
         }
 
+        void close() throws IOException {
+            send(Message.of('X').build().encode());
+            socket.close();
+        }
+
         private void logIn() throws IOException {
             socket.keyFor(selector).interestOps(SelectionKey.OP_READ);
             byte[] typed = Message.of(' ')
@@ -116,7 +121,7 @@ final class Connections implements AutoCloseable {
                 throw new EOFException();
             }
             int at = 0;
-            while (in.position() - at >= 5 && in.position() - at > in.getInt(at + 1)) {
+            while (socket.isOpen() && in.position() - at >= 5 && in.position() - at > in.getInt(at + 1)) {
                 int end = at + 1 + in.getInt(at + 1);
                 switch (in.get(at)) {
                     case 'A' -> handler.notification(in.array(), at, end);

@@ -17,11 +17,7 @@ final class Chart {
 
     static String of(List<Row> rows) {
         int bottom = TOP + ROW * rows.size();
-        StringBuilder svg = new StringBuilder("""
-                <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %s %s" font-family="sans-serif" font-size="12">
-                <rect width="100%%" height="100%%" fill="white"/>
-                <text x="12" y="24" font-size="15">Times better than the peer</text>
-                """.formatted(WIDTH, bottom + 12));
+        StringBuilder svg = new StringBuilder(start(bottom + 12, "Times better than the peer"));
         for (double times = 0.5; times <= 64; times *= 2) {
             svg.append("<path d=\"M%s %sV%s\" stroke=\"%s\"/>%n"
                     .formatted(x(times), TOP - 6, bottom, times == 1 ? "#666" : "#ddd"));
@@ -31,6 +27,14 @@ final class Chart {
             bar(rows.get(i), TOP + ROW * i, svg);
         }
         return svg.append("</svg>\n").toString();
+    }
+
+    static String start(int height, String title) {
+        return """
+                <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %s %s" font-family="sans-serif" font-size="12">
+                <rect width="100%%" height="100%%" fill="white"/>
+                <text x="12" y="24" font-size="15">%s</text>
+                """.formatted(WIDTH, height, title);
     }
 
     private static void bar(Row row, int y, StringBuilder svg) {
@@ -45,7 +49,7 @@ final class Chart {
         return Math.round(ORIGIN + DOUBLING * Math.log(Math.min(90, Math.max(0.4, times))) / Math.log(2));
     }
 
-    private static String text(long x, int y, String anchor, String text) {
+    static String text(long x, int y, String anchor, String text) {
         return "<text x=\"%s\" y=\"%s\" text-anchor=\"%s\">%s</text>%n"
                 .formatted(
                         x,

@@ -2,13 +2,23 @@ package io.walnotify.bench.report;
 
 import java.io.PrintWriter;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** Collects results, and shows each as it comes. */
 public final class Report {
+    private static final List<String> PARTS =
+            List.of("Primary", "Standby", "Decoding", "Gateway", "Worker", "Broker", "Clients");
+
     private final PrintWriter progress;
     private final List<Row> rows = new ArrayList<>();
     private final List<String> figures = new ArrayList<>();
+    private final List<String> costs = new ArrayList<>();
+    private final Map<String, Map<Integer, Sample>> curves = new LinkedHashMap<>();
 
     public Report(PrintWriter progress) {
         this.progress = progress;
@@ -25,6 +35,27 @@ public final class Report {
         progress.println(figures.get(figures.size() - 1));
     }
 
+    /** Adds the processor time that each part took for each notification. */
+    public void addCosts(String workload, Measured measured) {
+        costs.add(PARTS.stream()
+                .map(part -> Optional.ofNullable(measured.cpu().get(part))
+                        .map(Sample::figure)
+                        .orElse(""))
+                .collect(Collectors.joining(" | ", "| " + workload + " | ", " |")));
+        progress.println(costs.get(costs.size() - 1));
+    }
+
+    /** Adds a point to a curve of the rate against the number of writers. */
+    public void addPoint(String curve, int writers, Sample rate) {
+        curves.computeIfAbsent(curve, first -> new TreeMap<>()).put(writers, rate);
+        progress.println(curve + ", " + writers + " writers: " + rate);
+    }
+
+    /** A chart of those curves, if there are any. */
+    public Optional<String> curvesSvg() {
+        return curves.isEmpty() ? Optional.empty() : Optional.of(Curves.of(curves));
+    }
+
     public String markdown() {
         List<String> lines = new ArrayList<>();
         if (!rows.isEmpty()) {
@@ -36,6 +67,13 @@ public final class Report {
         if (!figures.isEmpty()) {
             lines.addAll(List.of("| Measure | walnotify |", "|---|--:|"));
             lines.addAll(figures);
+            lines.add("");
+        }
+        if (!costs.isEmpty()) {
+            lines.addAll(List.of(
+                    "| µs of processor time for each notification | " + String.join(" | ", PARTS) + " |",
+                    "|---|" + "--:|".repeat(PARTS.size())));
+            lines.addAll(costs);
         }
         return String.join("\n", lines).strip() + '\n';
     }

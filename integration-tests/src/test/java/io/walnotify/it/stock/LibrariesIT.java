@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.PgBouncer;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Checkout;
+import io.walnotify.sandbox.PgBouncer;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Program;
 import java.io.IOException;
@@ -70,7 +70,7 @@ public class LibrariesIT {
     @CsvSource({"graphile_worker.js, job 1|job 2|job 3", "socket_io.js, to the other server|a large one: 20000"})
     void workThroughPgBouncer(String script, String lines) throws IOException {
         Database database = Database.empty(PRIMARY, "UTF8");
-        try (PgBouncer pooler = PgBouncer.start(database, "scram-sha-256");
+        try (PgBouncer pooler = PgBouncer.start(Shared.SANDBOX, database.server(), database.name(), "scram-sha-256");
                 RunningGateway gateway =
                         RunningGateway.start(database.uri(), "--server", pooler.url(), "--hear", "stock")) {
             assertThat(Cli.finish(start("node", script, gateway.uri()))

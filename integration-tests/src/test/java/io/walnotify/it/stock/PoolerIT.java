@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
-import io.walnotify.it.fixture.PgBouncer;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.WireClient;
+import io.walnotify.sandbox.PgBouncer;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -38,7 +38,7 @@ class PoolerIT {
     @BeforeEach
     void startPooler() throws IOException {
         // A thousand logins by SCRAM would take a minute. LibrariesIT has passwords.
-        pooler = PgBouncer.start(database, "trust");
+        pooler = PgBouncer.start(Shared.SANDBOX, database.server(), database.name(), "trust");
     }
 
     @Test
