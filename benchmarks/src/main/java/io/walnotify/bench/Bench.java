@@ -58,6 +58,9 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--runs", description = "Default: ${DEFAULT-VALUE}.")
     int runs = 3;
 
+    @Option(names = "--listeners", description = "For the suite SCALE. Default: ${DEFAULT-VALUE}.")
+    int listeners = 100_000;
+
     @Option(names = "--chart", paramLabel = "FILE", description = "Draw the results into an SVG file.")
     @Nullable
     Path chart;
@@ -88,6 +91,9 @@ public final class Bench implements Callable<Integer> {
     public Integer call() throws IOException {
         if (seconds < 1 || runs < 1) {
             throw new CommandLine.ParameterException(spec.commandLine(), "--seconds and --runs must be 1 or more");
+        }
+        if (listeners < 1000) {
+            throw new CommandLine.ParameterException(spec.commandLine(), "--listeners must be 1000 or more");
         }
         PrintWriter progress = spec.commandLine().getErr();
         Report report = new Report(progress);
@@ -124,12 +130,12 @@ public final class Bench implements Callable<Integer> {
         return exit;
     }
 
-    private static void run(Suite suite, Stage stage, Report report) throws IOException {
+    private void run(Suite suite, Stage stage, Report report) throws IOException {
         switch (suite) {
             case WRITERS -> Writing.run(stage, report);
             case LOCAL -> Commits.run(stage, report, Commits.Cost.LOCAL);
             case SYNCHRONOUS -> Commits.run(stage, report, Commits.Cost.SYNCHRONOUS);
-            case SCALE -> Scale.run(stage, report);
+            case SCALE -> Scale.run(stage, report, listeners);
             case FANOUT -> FanOut.run(stage, report);
             case LATENCY -> Latency.onStandby(stage, report);
             case STOCK -> {

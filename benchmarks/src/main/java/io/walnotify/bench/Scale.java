@@ -18,16 +18,16 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 
-/** A hundred thousand listeners on several listen-only gateways, which are fed from Kafka through the connector's one slot. */
+/** Many listeners on several listen-only gateways, which are fed from Kafka through the connector's one slot. */
 final class Scale {
     private static final int GATEWAYS = 8;
-    private static final int EACH = 12_500;
     private static final int MAX_LOGINS = 8;
     private static final int DIRECT_LOGINS = 3000;
     private static final int WARM_UP_BROADCASTS = 10;
@@ -41,8 +41,9 @@ final class Scale {
 
     private Scale() {}
 
-    static void run(Stage stage, Report report) throws IOException {
-        Sample bare = bareLoop(stage);
+    static void run(Stage stage, Report report, int total) throws IOException {
+        int each = total / GATEWAYS;
+        Sample bare = bareLoop(stage, each);
         Endpoint standby = stage.endpoint.at(stage.standby().port());
         Sample direct =
                 stage.method.sample(() -> Method.rate(() -> Logins.run(standby, DIRECT_LOGINS, GATEWAYS * MAX_LOGINS)));
@@ -63,22 +64,22 @@ final class Scale {
         long start = System.nanoTime();
         CpuMeter logins = new CpuMeter(stage);
         List<Program> listeners =
-                listen(stage, gateways.stream().map(Stage.Gateway::endpoint).toList());
-        String name = "100,000 listeners on " + GATEWAYS + " gateways";
+                listen(stage, gateways.stream().map(Stage.Gateway::endpoint).toList(), each);
+        String name = String.format(Locale.ROOT, "%,d listeners on %d gateways", each * GATEWAYS, GATEWAYS);
         report.add(new Row(
                 name + ", logging in",
                 "logins/s",
                 "no gateway",
                 direct,
-                new Sample(List.of(GATEWAYS * EACH * 1e9 / (System.nanoTime() - start))),
+                new Sample(List.of(GATEWAYS * each * 1e9 / (System.nanoTime() - start))),
                 false));
         report.add(
                 name + ": a gateway's µs of processor time for a login",
-                new Sample(List.of(requireNonNull(logins.microsPer(EACH).get("Gateway")))));
+                new Sample(List.of(requireNonNull(logins.microsPer(each).get("Gateway")))));
         report.add(
                 name + ": kB of heap for each",
                 new Sample(IntStream.range(0, GATEWAYS)
-                        .mapToObj(i -> (heapInUse(stage, gateways.get(i)) - heapBefore.get(i)) / 1024.0 / EACH)
+                        .mapToObj(i -> (heapInUse(stage, gateways.get(i)) - heapBefore.get(i)) / 1024.0 / each)
                         .toList()));
         try (Writers writer = new Writers(stage.endpoint, 1, Stage.withInsert(Stage.WAL), only -> "c")) {
             Broadcast commit = sequence -> writer.sendOne(System.nanoTime());
@@ -94,7 +95,7 @@ final class Scale {
             report.add(
                     name + ": a gateway's µs of processor time for a delivery",
                     new Sample(List.of(requireNonNull(
-                            cpu.microsPer((long) EACH * BROADCASTS).get("Gateway")))));
+                            cpu.microsPer((long) each * BROADCASTS).get("Gateway")))));
         }
         String slots = "SELECT count(*) FROM pg_replication_slots WHERE slot_type = 'logical'";
         report.add(
@@ -104,12 +105,12 @@ final class Scale {
                         .sum())));
     }
 
-    private static Sample bareLoop(Stage stage) throws IOException {
+    private static Sample bareLoop(Stage stage, int each) throws IOException {
         List<Program> programs = new ArrayList<>();
         List<Socket> triggers = new ArrayList<>();
         for (int i = 0; i < GATEWAYS; i++) {
             int port = stage.sandbox.freePort();
-            programs.add(java(stage, BareBroadcaster.class, List.of(Integer.toString(port), Integer.toString(EACH))));
+            programs.add(java(stage, BareBroadcaster.class, List.of(Integer.toString(port), Integer.toString(each))));
             awaitLines(programs.subList(i, i + 1), 1);
             triggers.add(new Socket(InetAddress.getLoopbackAddress(), port));
         }
@@ -117,7 +118,8 @@ final class Scale {
                 stage,
                 triggers.stream()
                         .map(trigger -> stage.endpoint.at(trigger.getPort()))
-                        .toList());
+                        .toList(),
+                each);
         programs.addAll(listeners);
         Broadcast write = sequence -> {
             byte[] message = BareBroadcaster.message(sequence);
@@ -134,9 +136,9 @@ final class Scale {
         return times;
     }
 
-    private static List<Program> listen(Stage stage, List<Endpoint> servers) {
+    private static List<Program> listen(Stage stage, List<Endpoint> servers, int each) {
         List<Program> listeners = servers.stream()
-                .map(server -> java(stage, ListenerProcess.class, ListenerProcess.arguments(server, EACH)))
+                .map(server -> java(stage, ListenerProcess.class, ListenerProcess.arguments(server, each)))
                 .toList();
         awaitLines(listeners, 1);
         return listeners;
