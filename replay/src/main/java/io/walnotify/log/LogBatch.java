@@ -123,21 +123,7 @@ public record LogBatch(String database, Instant written, Position from, List<Eve
         long xid = Integer.toUnsignedLong(in.getInt());
         Instant time = time(in);
         byte[] record = field(in);
-        NotifyData data = NotifyData.decode(record, record.length);
-        return data.gap()
-                ? new Gap(id, data.channel(), data.payload(), time, position)
-                : new Notification(
-                        id,
-                        data.channel(),
-                        data.payload(),
-                        data.key(),
-                        data.headers(),
-                        data.pid(),
-                        xid,
-                        time,
-                        position.insideTransaction(),
-                        !data.foldable(),
-                        position);
+        return NotifyData.decode(record, record.length).toEvent(id, xid, time, position);
     }
 
     private static Position position(long systemId, ByteBuffer in) {

@@ -2,8 +2,13 @@ package io.walnotify.reader;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.walnotify.Event;
+import io.walnotify.Gap;
+import io.walnotify.Notification;
+import io.walnotify.Position;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -45,6 +50,24 @@ public record NotifyData(
 
     /** A channel has up to 63 bytes in the database's encoding, which is no more than 63 characters in any. */
     private static final int MAX_CHANNEL = 63;
+
+    /** The gap or the notification that this record stands for. Only an ordered one has a position inside a transaction. */
+    public Event toEvent(String id, long xid, Instant time, Position position) {
+        return gap
+                ? new Gap(id, channel, payload, time, position)
+                : new Notification(
+                        id,
+                        channel,
+                        payload,
+                        key,
+                        headers,
+                        pid,
+                        xid,
+                        time,
+                        position.insideTransaction(),
+                        !foldable,
+                        position);
+    }
 
     public static NotifyData decode(WalMessage.Message message) throws MalformedException {
         return decode(message.content(), message.length());

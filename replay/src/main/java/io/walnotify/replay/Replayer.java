@@ -3,9 +3,7 @@ package io.walnotify.replay;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Event;
-import io.walnotify.Gap;
 import io.walnotify.Lsn;
-import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
 import io.walnotify.Rejection;
@@ -160,25 +158,10 @@ final class Replayer {
         } catch (MalformedException e) {
             return new Rejection(id, String.valueOf(e.getMessage()), excerpt(record.content()), time, position);
         }
-        if (data.gap()) {
-            return new Gap(id, data.channel(), data.payload(), time, position);
-        }
-        boolean ordered = record.transactional();
-        if (ordered && data.foldable() && folding.isRepeat(record.content())) {
+        if (!data.gap() && record.transactional() && data.foldable() && folding.isRepeat(record.content())) {
             return null;
         }
-        return new Notification(
-                id,
-                data.channel(),
-                data.payload(),
-                data.key(),
-                data.headers(),
-                data.pid(),
-                xid,
-                time,
-                ordered,
-                !data.foldable(),
-                position);
+        return data.toEvent(id, xid, time, position);
     }
 
     private void advanceTo(Lsn lsn) {
