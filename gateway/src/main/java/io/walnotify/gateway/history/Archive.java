@@ -8,7 +8,7 @@ import java.time.Instant;
  * if the archive does not have what is asked for, and a {@link WalNotifyException} if it cannot be read just now.
  */
 public interface Archive extends AutoCloseable {
-    /** A segment of about a megabyte at most, which starts at or before a place and ends after it. */
+    /** A segment of about two megabytes at most, which starts at or before a place and ends after it. */
     Segment readAfter(Position place) throws InterruptedException;
 
     /** A position after which is all that has committed since a time. */
