@@ -3,7 +3,6 @@ package io.walnotify.gateway.history;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -29,7 +28,11 @@ public final class ArchiveCache implements AutoCloseable {
         T run() throws InterruptedException;
     }
 
-    private record Found(Instant time, Position position) {}
+    private record Found(Instant time, Position position) {
+        boolean isJustBefore(Instant other) {
+            return !time.isAfter(other) && time.plusSeconds(1).isAfter(other);
+        }
+    }
 
     private final Archive archive;
     private final ExecutorService thread = Executors.newSingleThreadExecutor(work -> {
@@ -74,11 +77,10 @@ public final class ArchiveCache implements AutoCloseable {
     CompletableFuture<Position> positionAt(Instant time) {
         CompletableFuture<Position> result = new CompletableFuture<>();
         submit(() -> result, () -> {
-            // Clients that reconnect together ask for nearly the same time.
-            Instant second = time.truncatedTo(ChronoUnit.SECONDS);
-            Found found = lastFound != null && lastFound.time().equals(second)
+            // Clients that reconnect together ask for nearly the same time, and an earlier position will do.
+            Found found = lastFound != null && lastFound.isJustBefore(time)
                     ? lastFound
-                    : new Found(second, archive.positionAt(second));
+                    : new Found(time, archive.positionAt(time));
             lastFound = found;
             return found.position();
         });

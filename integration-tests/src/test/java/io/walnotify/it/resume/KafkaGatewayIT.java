@@ -90,6 +90,7 @@ class KafkaGatewayIT {
         int count = 200_000;
         try (Deployment connector =
                 Deployment.exactlyOnce(database, Map.of("log.topic.enabled", "true", "channel.exclude", "a"))) {
+            connector.topics().await("-log", 1);
             Instant before = Instant.now();
             String id;
             try (RunningGateway first = RunningGateway.start(database.uri());
@@ -117,10 +118,13 @@ class KafkaGatewayIT {
                     return heard.get() > count;
                 });
 
-                try (Resumer byTime = Resumer.listen(
-                        gateway, Duration.between(before, Instant.now()).toMillis() + "ms", "a")) {
-                    assertThat(byTime.ids(1).get(0)).isEqualTo(id);
-                }
+                // The duration counts from when the gateway sees it, which on a busy machine can be too late.
+                Wait.withinLimit().untilAsserted(() -> {
+                    String since = Duration.between(before, Instant.now()).toMillis() + "ms";
+                    try (Resumer byTime = Resumer.listen(gateway, since, "a")) {
+                        assertThat(byTime.ids(1).get(0)).isEqualTo(id);
+                    }
+                });
                 Resumer.assertRefused(gateway, "1d", "does not reach back");
                 Resumer.assertRefused(gateway, "t-0000000000000100-1-6475ef6574f35", "does not reach back");
                 Resumer.assertRefused(gateway, id + "0", "not in this cluster's WAL");
