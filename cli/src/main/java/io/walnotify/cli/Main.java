@@ -47,6 +47,8 @@ public final class Main {
     public static void main(String[] args) {
         System.setErr(new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8));
         Thread.setDefaultUncaughtExceptionHandler(Main::threadFailed);
+        // By default Netty records a stack trace for every 128th buffer. The tests look for leaks, in every buffer.
+        System.getProperties().putIfAbsent("io.netty.leakDetection.level", "disabled");
 
         PrintWriter out = new PrintWriter(new FileOutputStream(FileDescriptor.out), true, UTF_8);
         Termination.exit(execute(args, System.getenv(), out, new PrintWriter(System.err, true, UTF_8)));

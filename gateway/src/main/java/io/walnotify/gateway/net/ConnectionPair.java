@@ -3,7 +3,6 @@ package io.walnotify.gateway.net;
 import static java.util.Objects.requireNonNull;
 
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.Future;
@@ -80,7 +79,7 @@ public final class ConnectionPair {
             if (serverTls() != null) {
                 memory.addTls();
             }
-            server.output().write(Unpooled.wrappedBuffer(startup.packet()));
+            server.output().write(startup.packet());
         });
     }
 
@@ -132,7 +131,7 @@ public final class ConnectionPair {
         client.output().write(message);
     }
 
-    public void toClient(ByteBuf bytes) {
+    public void toClient(byte[] bytes) {
         client.output().write(bytes);
     }
 

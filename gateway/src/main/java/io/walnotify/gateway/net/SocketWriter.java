@@ -1,21 +1,27 @@
 package io.walnotify.gateway.net;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.WriteBufferWaterMark;
 import io.walnotify.gateway.protocol.Footprint;
 import io.walnotify.gateway.protocol.Message;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes to a socket, a long array in pieces. Netty copies whatever it is given into direct memory at once, so a
- * megabyte for a thousand listeners would take a gigabyte.
+ * Writes to a socket: short messages gathered into one buffer, and a long array in pieces. Netty copies whatever it is given into
+ * direct memory at once, so a megabyte for a thousand listeners would take a gigabyte.
  */
 final class SocketWriter {
     static final int PIECE = 32 * 1024;
+
+    /** A buffer up to this size is cheaper to copy than to hand to Netty by itself. */
+    private static final int SHORT_BUFFER = 512;
 
     private static final WriteBufferWaterMark SCARCE = new WriteBufferWaterMark(1024, 2048);
 
@@ -25,25 +31,63 @@ final class SocketWriter {
     /** The buffer in the queue whose array another owner accounts for. */
     private @Nullable ByteBuf shared;
 
+    /** Short messages that go before the queue. Null while there are none, so that an idle connection keeps no array. */
+    private @Nullable List<byte[]> gathered;
+
+    private int gatheredBytes;
+    private int writeSize = PIECE;
+
     SocketWriter(Channel channel) {
         this.channel = channel;
     }
 
     void write(Message message) {
         if (message.body().length <= PIECE) {
-            write(Unpooled.wrappedBuffer(message.encode()));
+            write(message.encode());
         } else {
-            write(Unpooled.wrappedBuffer(message.header()));
-            write(Unpooled.wrappedBuffer(message.body()));
+            write(message.header());
+            write(message.body());
+        }
+    }
+
+    /** The array must not be changed afterwards. */
+    void write(byte[] bytes) {
+        if (!queue.isEmpty() || bytes.length > PIECE) {
+            queue.add(Unpooled.wrappedBuffer(bytes));
+            return;
+        }
+        if (gathered == null) {
+            gathered = new ArrayList<>();
+        }
+        gathered.add(bytes);
+        gatheredBytes += bytes.length;
+        if (gatheredBytes >= writeSize) {
+            writeGathered();
         }
     }
 
     /** Takes over the caller's reference. */
     void write(ByteBuf bytes) {
-        if (queue.isEmpty() && (bytes.isDirect() || bytes.readableBytes() <= PIECE)) {
+        if (bytes.readableBytes() <= SHORT_BUFFER) {
+            write(ByteBufUtil.getBytes(bytes));
+            bytes.release();
+        } else if (queue.isEmpty() && (bytes.isDirect() || bytes.readableBytes() <= PIECE)) {
+            writeGathered();
             channel.write(bytes, channel.voidPromise());
         } else {
             queue.add(bytes);
+        }
+    }
+
+    private void writeGathered() {
+        if (gathered != null) {
+            ByteBuf buffer = channel.alloc().ioBuffer(gatheredBytes);
+            for (byte[] bytes : gathered) {
+                buffer.writeBytes(bytes);
+            }
+            gathered = null;
+            gatheredBytes = 0;
+            channel.write(buffer, channel.voidPromise());
         }
     }
 
@@ -61,6 +105,7 @@ final class SocketWriter {
     /** Sends as much as the socket takes. */
     @SuppressWarnings("ReferenceEquality") // Buffers are equal by content.
     void flush() {
+        writeGathered();
         channel.flush();
         while (!queue.isEmpty() && channel.isWritable()) {
             ByteBuf first = queue.element();
@@ -80,12 +125,13 @@ final class SocketWriter {
     /** Sets how much Netty may hold before the socket counts as full, and returns the size in which to write. */
     int limitBuffering(boolean scarce) {
         channel.config().setWriteBufferWaterMark(scarce ? SCARCE : WriteBufferWaterMark.DEFAULT);
-        return scarce ? SCARCE.high() : PIECE;
+        writeSize = scarce ? SCARCE.high() : PIECE;
+        return writeSize;
     }
 
     /** Whether Netty has been given everything. */
     boolean isEmpty() {
-        return queue.isEmpty();
+        return queue.isEmpty() && gathered == null;
     }
 
     @SuppressWarnings("ReferenceEquality") // Buffers are equal by content.
@@ -107,7 +153,7 @@ final class SocketWriter {
                 : channel.config().getWriteBufferLowWaterMark() + channel.bytesBeforeWritable();
     }
 
-    /** Drops what Netty has not been given. */
+    /** Drops a long message that Netty has not been given, and all after it. */
     void discard() {
         queue.forEach(ByteBuf::release);
         queue.clear();

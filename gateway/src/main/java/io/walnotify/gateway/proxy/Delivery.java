@@ -1,7 +1,5 @@
 package io.walnotify.gateway.proxy;
 
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.gateway.fanout.Listener;
@@ -10,8 +8,6 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Content;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -79,16 +75,12 @@ final class Delivery {
 
     /** False if the listener had nothing more that could be delivered. */
     private boolean write(int bytes, int reads, Listener.Format format, Listener.HeardDirectly heardDirectly) {
-        for (int written = 0, read = 0;
-                written < bytes && read < reads && listener.hasUnread() && connection.isClientWritable();
+        Output output = new Output();
+        for (int read = 0;
+                output.written < bytes && read < reads && listener.hasUnread() && connection.isClientWritable();
                 read++) {
-            Batch batch = new Batch();
-            try {
-                if (!listener.deliver(connection.writeSize(), format, heardDirectly, batch)) {
-                    return false;
-                }
-            } finally {
-                written += batch.finish();
+            if (!listener.deliver(connection.writeSize(), format, heardDirectly, output)) {
+                return false;
             }
             if (!connection.isClientWritable()) {
                 connection.flushClient();
@@ -107,46 +99,24 @@ final class Delivery {
             String id = new Since.Reported(reached).id();
             Content report = Content.Encoded.of(new Notification(
                     id, Listener.POSITION_CHANNEL, id, null, Map.of(), 0, 0, Instant.now(), false, false, reached));
-            connection.toClient(Unpooled.wrappedBuffer(
-                    (format.envelopes() ? report.enveloped() : report).messageIn(format.encoding())));
+            connection.toClient((format.envelopes() ? report.enveloped() : report).messageIn(format.encoding()));
         });
         positionDue = false;
         connection.schedule(
                 position.isPresent() ? positionInterval : positionInterval.dividedBy(10), () -> positionDue = true);
     }
 
-    /** Copies short messages into one buffer, and hands long ones over as they are. */
-    private final class Batch implements Listener.Output {
-        private final List<byte[]> gathered = new ArrayList<>();
-        private int gatheredBytes;
-        private int total;
+    private final class Output implements Listener.Output {
+        private int written;
 
         @Override
         public void write(byte[] message, boolean shared) {
-            total += message.length;
-            if (message.length <= ConnectionPair.LONG_MESSAGE) {
-                gathered.add(message);
-                gatheredBytes += message.length;
-                return;
-            }
-            finish();
-            if (shared) {
+            written += message.length;
+            if (shared && message.length > ConnectionPair.LONG_MESSAGE) {
                 connection.toClientShared(message);
             } else {
-                connection.toClient(Unpooled.wrappedBuffer(message));
+                connection.toClient(message);
             }
-        }
-
-        /** Writes what has been gathered, and returns the size of all messages so far. */
-        int finish() {
-            if (gatheredBytes > 0) {
-                ByteBuf buffer = connection.client().alloc().ioBuffer(gatheredBytes);
-                gathered.forEach(buffer::writeBytes);
-                connection.toClient(buffer);
-                gathered.clear();
-                gatheredBytes = 0;
-            }
-            return total;
         }
     }
 }

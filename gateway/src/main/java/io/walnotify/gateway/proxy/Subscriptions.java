@@ -96,9 +96,12 @@ public final class Subscriptions {
 
     /** Decides on the LISTENs among the commands that a request would run. */
     public ListenAdmission.Verdict admit(List<Command> commands) {
-        commands.forEach(this::mayRun);
-        if (commands.stream()
-                .noneMatch(command -> command instanceof Command.Subscribe subscribe && subscribe.listens())) {
+        boolean listensToAny = false;
+        for (Command command : commands) {
+            mayRun(command);
+            listensToAny |= command instanceof Command.Subscribe subscribe && subscribe.listens();
+        }
+        if (!listensToAny) {
             return ListenAdmission.Verdict.SERVE;
         }
         Transaction trial = usesSettings ? transaction.fork(changes -> {}) : null;
