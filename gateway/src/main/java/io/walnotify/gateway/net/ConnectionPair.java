@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.Future;
 import io.walnotify.gateway.net.ConnectionState.Closed;
@@ -54,8 +55,11 @@ public final class ConnectionPair {
     public void open(Session first, Future<Channel> connecting, Startup startup) {
         state = new Connecting(first);
         Peer.handOver(client.channel(), new PeerHandler(this, client));
-        client.channel().closeFuture().addListener(closed -> connecting.cancel(false));
+        ChannelFutureListener cancel = closed -> connecting.cancel(false);
+        client.channel().closeFuture().addListener(cancel);
         connecting.addListener(done -> {
+            // It would keep the server's channel for as long as the client's, even once that is detached.
+            client.channel().closeFuture().removeListener(cancel);
             if (done.isSuccess()) {
                 connected(connecting.getNow(), startup);
             } else if (!done.isCancelled()) {
