@@ -122,18 +122,7 @@ final class Records {
         ConnectHeaders headers = new ConnectHeaders();
         headers.addString(ID, notification.id()).addString(CHANNEL, notification.channel());
         notification.headers().forEach(headers::addString);
-        SourceRecord record = new SourceRecord(
-                Offsets.PARTITION,
-                offset(notification.position()),
-                topic,
-                null,
-                Schema.STRING_SCHEMA,
-                requireNonNullElse(notification.key(), notification.channel()),
-                format.schema(),
-                format.value(notification),
-                notification.time().toEpochMilli(),
-                headers);
-        return new Sized(record, bytes);
+        return new Sized(new NotificationRecord(notification, topic, format, headers, topics.stored()), bytes);
     }
 
     private Sized rejected(Notification notification, String reason, String detail) {

@@ -7,6 +7,7 @@ import io.walnotify.Position;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.replay.StreamOptions;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Locale;
@@ -38,6 +39,7 @@ final class Settings {
     static final String LOG_TOPIC = "log.topic.enabled";
     static final String VALUE_FORMAT = "value.format";
     static final String RECORD_MAX_BYTES = "record.max.bytes";
+    static final String BUSY_LINGER = "busy.linger.ms";
 
     private static final String STRING_CONVERTER = "org.apache.kafka.connect.storage.StringConverter";
 
@@ -158,7 +160,15 @@ final class Settings {
                         Importance.LOW,
                         "A record that may be larger once converted is rejected. Keep it below the producer's "
                                 + "`max.request.size` and the topics' `max.message.bytes`. Text counts as escaped for JSON, "
-                                + "except a payload when this connector's `value.converter` is the StringConverter.");
+                                + "except a payload when this connector's `value.converter` is the StringConverter.")
+                .define(
+                        BUSY_LINGER,
+                        ConfigDef.Type.INT,
+                        0,
+                        Range.between(0, 50),
+                        Importance.LOW,
+                        "While more than 1,000 transactions a second notify, the database is read only once in this time. That adds as much "
+                                + "latency at most, and saves the database and Kafka work, above all with exactly-once delivery.");
     }
 
     DatabaseUrl database() {
@@ -180,6 +190,7 @@ final class Settings {
     StreamOptions stream(@Nullable Position resumeAfter) {
         return StreamOptions.durable(database(), new SlotName(text(SLOT)), resumeAfter)
                 .withPrimary(primary())
+                .gathering(Duration.ofMillis(number(BUSY_LINGER)))
                 .waitingFor(isSet(WAIT_FOR) ? urls(text(WAIT_FOR)) : List.of());
     }
 

@@ -61,6 +61,8 @@ final class ReadPacer {
         lastRead = nanoTime;
         long pause = Math.min(MAX_PAUSE_NANOS, 1000 * (sent - committed) / AGE_TO_PAUSE_RATIO);
         long catchingUp = messagesSinceKeepalive >= MIN_MESSAGES && pause >= MIN_PAUSE_NANOS ? pause : 0;
-        return transit - minTransit < TOLERANCE_NANOS ? Math.max(catchingUp, busy ? gatherNanos : 0) : 0;
+        // Far behind, a longer pause would leave the walsender waiting at a full socket.
+        long gathering = busy && catchingUp < MAX_PAUSE_NANOS ? gatherNanos : 0;
+        return transit - minTransit < TOLERANCE_NANOS ? Math.max(catchingUp, gathering) : 0;
     }
 }

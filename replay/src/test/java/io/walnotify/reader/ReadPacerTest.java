@@ -49,6 +49,20 @@ class ReadPacerTest {
         }
     }
 
+    @Test
+    void aBusyStreamThatIsFarBehindIsNotGathered() {
+        ReadPacer gathering = new ReadPacer(Duration.ofMillis(50));
+        for (long millis = 0; millis <= 100; millis++) {
+            gathering.countCommit();
+            gathering.nextPauseNanos(3, SERVER + 1000 * millis, SERVER + 1000 * millis, 1_000_000 * millis);
+        }
+
+        assertThat(gathering.nextPauseNanos(5000, SERVER + 90_000, SERVER + 100_000, 100_000_000))
+                .isEqualTo(50_000_000);
+        assertThat(gathering.nextPauseNanos(5000, SERVER, SERVER + 100_000, 100_000_000))
+                .isEqualTo(20_000_000);
+    }
+
     private long pauseMillis(long committed, long sent, long read) {
         return pacer.nextPauseNanos(5000, SERVER + 1000 * committed, SERVER + 1000 * sent, 1_000_000 * read)
                 / 1_000_000;
