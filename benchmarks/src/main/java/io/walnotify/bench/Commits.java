@@ -90,8 +90,10 @@ final class Commits {
                 Writers writers = new Writers(stage.endpoint, HEADLINE, Stage.withInsert(Stage.WAL), writer -> "c")) {
             Ledger ledger = new Ledger(writers.count());
             Receiver receiver = deployment.consume(ledger);
-            // On busy processors, the JIT compilers of the worker and the broker take this long.
-            writers.flood(stage.method.warmUp().multipliedBy(8));
+            // Under load there are only 20 Kafka transactions a second, which would leave the code for
+            // them interpreted for many minutes. At this pace each commit is one.
+            writers.pace(400, stage.method.warmUp().multipliedBy(12));
+            writers.flood(stage.method.warmUp().multipliedBy(4));
             receiver.await(writers.sent());
             long before = writers.sent();
             CpuMeter cpu = new CpuMeter(stage);

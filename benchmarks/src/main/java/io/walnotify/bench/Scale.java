@@ -28,7 +28,7 @@ import org.awaitility.Awaitility;
 /** Many listeners on several listen-only gateways, which are fed from Kafka through the connector's one slot. */
 final class Scale {
     private static final int GATEWAYS = 8;
-    private static final int MAX_LOGINS = 8;
+    private static final int MAX_LOGINS = 32;
     private static final int DIRECT_LOGINS = 3000;
     private static final int WARM_UP_BROADCASTS = 10;
     private static final int BROADCASTS = 10;

@@ -45,6 +45,10 @@ final class Writing {
                             Stream.ofNullable(pooler).map(PgBouncer::port))
                     .map(stage.endpoint::at)
                     .toList();
+            // The JIT compiler starts over on the query's path at each branch that new logins take first.
+            for (int round = 0; round < 8; round++) {
+                trial(stage, gateway.endpoint(), 16, query).run();
+            }
             for (int clients : new int[] {16, 1}) {
                 List<Sample> rates = stage.method.samples(contenders.stream()
                         .map(server -> trial(stage, server, clients, query))
