@@ -7,7 +7,7 @@
   <allow pkg="org.jspecify"/>
   <allow pkg="org.slf4j"/>
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
-  <allow class="io\.walnotify\.reader\.(GapKey|StartTime)" regex="true"/>
+  <allow class="io\.walnotify\.reader\.(GapKey|StartTime|WalEnd)" regex="true"/>
   <allow class="io.walnotify.schema.ServerModule"/>
   <allow pkg="io.walnotify.gateway.protocol"/>
 

@@ -135,10 +135,11 @@ public final class ServerConnection implements VisibilityQueries {
     }
 
     public Status status() {
-        return row("""
-                SELECT pg_is_in_recovery(),
-                       CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
-                       current_setting('synchronous_standby_names'), current_setting('application_name')""", row -> new Status(row.getBoolean(1), Sql.lsn(row, 2), row.getString(3), row.getString(4)));
+        return row(
+                """
+                SELECT pg_is_in_recovery(), %s,
+                       current_setting('synchronous_standby_names'), current_setting('application_name')""".formatted(WalEnd.SQL),
+                row -> new Status(row.getBoolean(1), Sql.lsn(row, 2), row.getString(3), row.getString(4)));
     }
 
     @Override

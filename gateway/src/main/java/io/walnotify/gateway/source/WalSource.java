@@ -11,6 +11,7 @@ import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.reader.GapKey;
 import io.walnotify.reader.HistoryTag;
 import io.walnotify.reader.ServerConnection;
+import io.walnotify.reader.WalEnd;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import io.walnotify.replay.StreamStatus;
@@ -46,8 +47,7 @@ public final class WalSource implements WalFeed {
     /** Under load, this much latency buys one write to each socket in place of one for each commit. */
     private static final Duration GATHER = Duration.ofMillis(5);
 
-    private static final String WAL_END =
-            "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END";
+    private static final String WAL_END = "SELECT " + WalEnd.SQL;
 
     private enum State {
         STARTING,

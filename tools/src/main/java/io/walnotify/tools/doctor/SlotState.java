@@ -2,6 +2,7 @@ package io.walnotify.tools.doctor;
 
 import io.walnotify.SlotName;
 import io.walnotify.reader.HistoryTag;
+import io.walnotify.reader.WalEnd;
 import io.walnotify.schema.ServerModule;
 import java.time.Duration;
 import java.util.Optional;
@@ -53,8 +54,8 @@ record SlotState(
                        AS predates_publication,
                 (SELECT application_name FROM pg_stat_activity WHERE pid = active_pid) AS reader
             FROM pg_replication_slots AS s, to_jsonb(s) AS j,
-                 (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END) AS w (wal_end)
-            ORDER BY 1""".formatted(ServerModule.READABLE_SLOT);
+                 (SELECT %s) AS w (wal_end)
+            ORDER BY 1""".formatted(ServerModule.READABLE_SLOT, WalEnd.SQL);
 
     boolean active() {
         return pid != null;
