@@ -46,6 +46,18 @@ class RecordsTest {
     }
 
     @Test
+    void recordsAreEqualOnlyAtTheSamePosition() {
+        SourceRecord first = record(Samples.notification("orders", "p", POSITION));
+
+        assertThat(record(Samples.notification("orders", "p", POSITION)))
+                .isEqualTo(first)
+                .hasSameHashCodeAs(first);
+        assertThat(record(Samples.notification("orders", "p", Samples.at(0x100, 3))))
+                .isNotEqualTo(first)
+                .doesNotHaveSameHashCodeAs(first);
+    }
+
+    @Test
     void withoutAKeyTheChannelIsTheKey() {
         assertThat(record(Samples.notification("Orders", "p", POSITION)).key()).isEqualTo("Orders");
     }
