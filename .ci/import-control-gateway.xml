@@ -69,7 +69,7 @@
   <!-- In a module of its own. -->
   <subpackage name="kafka">
     <allow pkg="io\.walnotify\.gateway\.(source|history|server)" regex="true"/>
-    <allow class="io\.walnotify\.(reader\.(MalformedException|Snapshot)|replay\.StreamStatus)" regex="true"/>
+    <allow class="io\.walnotify\.(reader\.(MalformedException|ServerConnection|Snapshot)|replay\.StreamStatus)" regex="true"/>
     <allow pkg="io.walnotify.log"/>
     <allow pkg="org.apache.kafka"/>
   </subpackage>

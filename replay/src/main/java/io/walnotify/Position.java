@@ -1,5 +1,10 @@
 package io.walnotify;
 
+import java.time.Instant;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A point from which a stream resumes exactly: everything that committed before {@code lsn} has been delivered, and
  * so have the first {@code ordinal} records of the transaction whose commit record starts at {@code lsn}.
@@ -7,8 +12,16 @@ package io.walnotify;
  * @param systemId the cluster's system identifier, unsigned
  * @param timeline the timeline that holds the WAL up to this point
  * @param ordinal zero between transactions; otherwise a count of notify-data records, taken before folding
+ * @param provenance null if it is not known, in which case the database and a restore cannot be checked
  */
-public record Position(long systemId, int timeline, Lsn lsn, long ordinal) {
+public record Position(
+        long systemId,
+        int timeline,
+        Lsn lsn,
+        long ordinal,
+        @Nullable Provenance provenance) {
+    private static final Pattern TEXT = Pattern.compile("1 (\\d{1,20}) (\\d{1,9}) (\\S+) (\\d{1,18})(?: (\\S+))?");
+
     public Position {
         if (timeline < 1) {
             throw new IllegalArgumentException("a timeline is 1 or more, not " + timeline);
@@ -16,6 +29,51 @@ public record Position(long systemId, int timeline, Lsn lsn, long ordinal) {
         if (ordinal < 0) {
             throw new IllegalArgumentException("an ordinal is 0 or more, not " + ordinal);
         }
+    }
+
+    /** A position of unknown provenance. */
+    public Position(long systemId, int timeline, Lsn lsn, long ordinal) {
+        this(systemId, timeline, lsn, ordinal, null);
+    }
+
+    /** Reads what {@link #encode} of this or an earlier release gave, and throws an {@link IllegalArgumentException} otherwise. */
+    public static Position decode(String text) {
+        Matcher fields = TEXT.matcher(text);
+        if (!fields.matches()) {
+            throw new IllegalArgumentException(
+                    Printable.quote(text) + " is not a position that this walnotify can read");
+        }
+        return new Position(
+                Long.parseUnsignedLong(fields.group(1)),
+                Integer.parseInt(fields.group(2)),
+                Lsn.parse(fields.group(3)),
+                Long.parseLong(fields.group(4)),
+                fields.group(5) == null ? null : Provenance.parse(fields.group(5)));
+    }
+
+    /** All of the position as one line of at most 120 ASCII characters, for storing. */
+    public String encode() {
+        return "1 " + Long.toUnsignedString(systemId) + ' ' + timeline + ' ' + lsn + ' ' + ordinal
+                + (provenance == null ? "" : " " + provenance);
+    }
+
+    /** False if the two are known to be of different clusters or databases. */
+    public boolean sharesDatabaseWith(Position other) {
+        return systemId == other.systemId
+                && (provenance == null
+                        || other.provenance == null
+                        || provenance.database() == other.provenance.database());
+    }
+
+    /**
+     * Whether this position's WAL can be the one in which another stream had come to {@code earlier} by some time. This stream
+     * must have passed no record between the two positions.
+     */
+    public boolean confirms(Position earlier, Instant reachedBy) {
+        return provenance == null
+                || earlier.provenance == null
+                || provenance.equals(earlier.provenance)
+                || (provenance.agreesWith(earlier.provenance) && !provenance.wasShortOf(earlier.lsn, reachedBy));
     }
 
     /** Whether this is further on in the log. That means something only if both are in one cluster's history. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.SlotName;
 import java.util.AbstractMap;
 import java.util.Collections;
 import java.util.Map;
@@ -20,12 +21,17 @@ import org.jspecify.annotations.Nullable;
 final class NotificationRecord extends SourceRecord {
     private final int hash;
 
-    /** {@code claimedTopics} is for the offset. */
+    /** {@code slot} and {@code claimedTopics} are for the offset. */
     NotificationRecord(
-            Notification notification, String topic, ValueFormat format, ConnectHeaders headers, String claimedTopics) {
+            Notification notification,
+            String topic,
+            ValueFormat format,
+            ConnectHeaders headers,
+            SlotName slot,
+            String claimedTopics) {
         super(
                 Offsets.PARTITION,
-                new LazyOffset(notification.position(), claimedTopics),
+                new LazyOffset(notification.position(), slot, claimedTopics),
                 topic,
                 null,
                 Schema.STRING_SCHEMA,
@@ -50,16 +56,19 @@ final class NotificationRecord extends SourceRecord {
 
     private static final class LazyOffset extends AbstractMap<String, Object> {
         private final Position position;
+        private final SlotName slot;
         private final String topics;
 
-        LazyOffset(Position position, String topics) {
+        LazyOffset(Position position, SlotName slot, String topics) {
+            this.slot = slot;
             this.position = position;
             this.topics = topics;
         }
 
         @Override
         public Set<Map.Entry<String, Object>> entrySet() {
-            return Collections.unmodifiableMap(Offsets.encode(position, topics)).entrySet();
+            return Collections.unmodifiableMap(Offsets.encode(position, slot, topics))
+                    .entrySet();
         }
     }
 }

@@ -3,8 +3,11 @@ package io.walnotify.connect;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import io.walnotify.Provenance;
+import io.walnotify.SlotName;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
 
@@ -16,8 +19,11 @@ final class Offsets {
      */
     static final Map<String, String> PARTITION = Map.of("stream", "walnotify");
 
-    /** Version 2 adds the claimed topics. An offset without any is still written as version 1. */
-    private static final long VERSION = 2;
+    /** Version 2 adds the claimed topics, and version 3 the slot and the position's provenance. */
+    private static final long VERSION = 3;
+
+    private static final String SLOT = "slot";
+    private static final String PROVENANCE = "provenance";
 
     private static final String TOPICS = "topics";
     private static final String COMMIT = "commit";
@@ -35,10 +41,19 @@ final class Offsets {
             return null;
         }
         boolean reset = RESET.equals(offset.get("kind"))
-                && offset.size() == (offset.containsKey(TOPICS) ? 3 : 2)
+                && Set.of("version", "kind", TOPICS, SLOT).containsAll(offset.keySet())
                 && offset.get("version") instanceof Number version
-                && (version.doubleValue() == 1 || version.doubleValue() == VERSION);
+                && version.doubleValue() >= 1
+                && version.doubleValue() <= VERSION;
         return reset ? null : decode(offset);
+    }
+
+    /** Whether the offset shows that a slot is this connector's. A position that names no slot is taken to be of the one that is set. */
+    static boolean isOf(SlotName slot, @Nullable Map<String, ?> offset) {
+        return offset != null
+                && (offset.get(SLOT) == null
+                        ? resumeAfter(offset) != null
+                        : slot.value().equals(offset.get(SLOT)));
     }
 
     /** The claimed topics, as {@link Topics#stored} gave them. */
@@ -54,14 +69,19 @@ final class Offsets {
                 "The offset's topics cannot be used. Copy them unchanged from the stored offset, or leave them out.");
     }
 
-    static Map<String, Object> encode(Position position, String topics) {
+    static Map<String, Object> encode(Position position, SlotName slot, String topics) {
         Map<String, Object> offset = new HashMap<>();
-        offset.put("version", topics.isEmpty() ? 1L : VERSION);
+        offset.put("version", VERSION);
+        offset.put(SLOT, slot.value());
         offset.put("system_id", Long.toUnsignedString(position.systemId()));
         offset.put("timeline", (long) position.timeline());
         offset.put("kind", position.insideTransaction() ? COMMIT : BOUNDARY);
         offset.put("lsn", position.lsn().toString());
         offset.put("ordinal", position.ordinal());
+        Provenance provenance = position.provenance();
+        if (provenance != null) {
+            offset.put(PROVENANCE, provenance.toString());
+        }
         if (!topics.isEmpty()) {
             offset.put(TOPICS, topics);
         }
@@ -78,7 +98,8 @@ final class Offsets {
                     Long.parseUnsignedLong(text(offset, "system_id")),
                     Math.toIntExact(number(offset, "timeline")),
                     Lsn.parse(text(offset, "lsn")),
-                    number(offset, "ordinal"));
+                    number(offset, "ordinal"),
+                    offset.get(PROVENANCE) == null ? null : Provenance.parse(text(offset, PROVENANCE)));
             if (!text(offset, "kind").equals(position.insideTransaction() ? COMMIT : BOUNDARY)) {
                 throw new IllegalArgumentException(
                         "kind must be \"boundary\" with ordinal 0, and \"commit\" with any other");

@@ -10,6 +10,7 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
 import io.walnotify.Rejection;
+import io.walnotify.SlotName;
 import io.walnotify.log.LogBatch;
 import io.walnotify.log.LogParts;
 import java.time.Instant;
@@ -33,13 +34,15 @@ final class Records {
     private static final int EXCERPT_CHARACTERS = 512;
     private static final int LOG_FRAMING = 256;
 
+    private final SlotName slot;
     private final Topics topics;
     private final ValueFormat format;
     private final RecordSize size;
     private final int maxBytes;
     private long rejected;
 
-    Records(Topics topics, ValueFormat format, RecordSize size, int maxBytes) {
+    Records(SlotName slot, Topics topics, ValueFormat format, RecordSize size, int maxBytes) {
+        this.slot = slot;
         this.topics = topics;
         this.format = format;
         this.size = size;
@@ -122,7 +125,7 @@ final class Records {
         ConnectHeaders headers = new ConnectHeaders();
         headers.addString(ID, notification.id()).addString(CHANNEL, notification.channel());
         notification.headers().forEach(headers::addString);
-        return new Sized(new NotificationRecord(notification, topic, format, headers, topics.stored()), bytes);
+        return new Sized(new NotificationRecord(notification, topic, format, headers, slot, topics.stored()), bytes);
     }
 
     private Sized rejected(Notification notification, String reason, String detail) {
@@ -188,6 +191,6 @@ final class Records {
     }
 
     private Map<String, Object> offset(Position position) {
-        return Offsets.encode(position, topics.stored());
+        return Offsets.encode(position, slot, topics.stored());
     }
 }

@@ -3,10 +3,10 @@ package io.walnotify.connect;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.DatabaseUrl;
-import io.walnotify.Position;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.replay.StreamOptions;
+import java.net.URL;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
@@ -30,6 +30,7 @@ final class Settings {
     static final String PASSWORD = "database.password";
     static final String PRIMARY_URL = "database.primary.url";
     static final String SLOT = "slot.name";
+    static final String ADOPT = "slot.adopt";
     static final String WAIT_FOR = "replay.wait.for";
     static final String INCLUDE = "channel.include";
     static final String EXCLUDE = "channel.exclude";
@@ -44,10 +45,12 @@ final class Settings {
     private static final String STRING_CONVERTER = "org.apache.kafka.connect.storage.StringConverter";
 
     private final Map<String, Object> values;
+    private final String name;
     private final boolean rawPayload;
 
     Settings(Map<String, String> config) {
         values = definition().parse(config);
+        name = config.getOrDefault("name", "walnotify");
         rawPayload = STRING_CONVERTER.equals(
                 config.getOrDefault(WalNotifySourceConnector.HOST_VALUE_CONVERTER, config.get("value.converter")));
     }
@@ -89,6 +92,13 @@ final class Settings {
                         required(SlotName::new),
                         Importance.MEDIUM,
                         "The replication slot, made at the first start. Each connector needs its own.")
+                .define(
+                        ADOPT,
+                        ConfigDef.Type.BOOLEAN,
+                        false,
+                        Importance.LOW,
+                        "Whether to take [a slot that exists already](operations.md#whose-slot-it-is), though the connector cannot show that it "
+                                + "is its own. Whatever else reads that slot loses what it has yet to read.")
                 .define(
                         WAIT_FOR,
                         ConfigDef.Type.PASSWORD,
@@ -187,11 +197,19 @@ final class Settings {
         return isSet(PRIMARY_URL) ? DatabaseUrl.parse(text(PRIMARY_URL)).withDefaultsFrom(database()) : null;
     }
 
-    StreamOptions stream(@Nullable Position resumeAfter) {
-        return StreamOptions.durable(database(), new SlotName(text(SLOT)), resumeAfter)
+    SlotName slot() {
+        return new SlotName(text(SLOT));
+    }
+
+    /** The stream that goes on from a stored offset. It takes only a slot that is this connector's, or is to be adopted. */
+    StreamOptions stream(@Nullable Map<String, ?> offset) {
+        StreamOptions options = StreamOptions.durable(database(), slot(), Offsets.resumeAfter(offset))
                 .withPrimary(primary())
                 .gathering(Duration.ofMillis(number(BUSY_LINGER)))
                 .waitingFor(isSet(WAIT_FOR) ? urls(text(WAIT_FOR)) : List.of());
+        return Offsets.isOf(slot(), offset) || Boolean.TRUE.equals(values.get(ADOPT))
+                ? options
+                : options.ownedBy(text(TOPIC_PREFIX) + ' ' + name);
     }
 
     Predicate<String> channels() {
@@ -209,7 +227,7 @@ final class Settings {
     Records records(String claimedTopics) {
         ValueFormat format = ValueFormat.valueOf(text(VALUE_FORMAT).toUpperCase(Locale.ROOT));
         Topics topics = new Topics(topicNames(), number(TOPIC_MAX_COUNT), claimedTopics);
-        return new Records(topics, format, new RecordSize(format, rawPayload), number(RECORD_MAX_BYTES));
+        return new Records(slot(), topics, format, new RecordSize(format, rawPayload), number(RECORD_MAX_BYTES));
     }
 
     boolean hasLogTopic() {

@@ -3,6 +3,7 @@ package io.walnotify.connect;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import io.walnotify.Provenance;
 import io.walnotify.log.LogBatch;
 import io.walnotify.log.LogParts;
 import java.time.Instant;
@@ -44,7 +45,7 @@ final class TransformCheck {
 
     private TransformCheck(Map<String, String> config, Settings settings) {
         Records records = settings.records("");
-        Position position = new Position(0, 1, Lsn.ZERO, 0);
+        Position position = new Position(0, 1, Lsn.ZERO, 0, Provenance.start(0, Lsn.ZERO));
         this.config = config;
         heartbeat = records.heartbeat(position);
         rejection = records.sampleRejection(position);

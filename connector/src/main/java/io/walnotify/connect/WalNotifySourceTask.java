@@ -1,6 +1,7 @@
 package io.walnotify.connect;
 
 import io.walnotify.Position;
+import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.replay.NotificationStream;
 import java.time.Clock;
@@ -48,11 +49,12 @@ public final class WalNotifySourceTask extends SourceTask {
         Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
         RecordBatcher batcher = new RecordBatcher(
                 settings.records(Offsets.topics(offset)), settings.logBuffer(), settings.channels(), System::nanoTime);
-        NotificationStream stream = NotificationStream.open(settings.stream(Offsets.resumeAfter(offset)));
+        NotificationStream stream = NotificationStream.open(settings.stream(offset));
         TaskMetrics metrics = new TaskMetrics(
                 config.getOrDefault("name", "walnotify"), stream::status, stream::decodingDelay, Clock.systemUTC());
         metrics.register();
-        running = new Running(stream, batcher, new OffsetConfirmer(this::storedPosition, stream), metrics);
+        running = new Running(
+                stream, batcher, new OffsetConfirmer(() -> storedPosition(settings.slot()), stream), metrics);
     }
 
     @Override
@@ -110,7 +112,9 @@ public final class WalNotifySourceTask extends SourceTask {
         }
     }
 
-    private @Nullable Position storedPosition() {
-        return Offsets.resumeAfter(context.offsetStorageReader().offset(Offsets.PARTITION));
+    /** Null if it is another slot's, as when two processes store their offsets under one name. */
+    private @Nullable Position storedPosition(SlotName slot) {
+        Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
+        return Offsets.isOf(slot, offset) ? Offsets.resumeAfter(offset) : null;
     }
 }

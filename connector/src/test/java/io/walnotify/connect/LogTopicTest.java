@@ -33,7 +33,7 @@ class LogTopicTest {
     }
 
     private void checkLog(Random random) {
-        LogCursor cursor = new LogCursor(Samples.at(1, 0));
+        LogCursor cursor = new LogCursor(Samples.at(1, 0), Samples.TIME);
         List<Event> sent = new ArrayList<>();
         List<Event> logged = new ArrayList<>();
         batcher.add(List.of(new Progress(cursor.reached())), true);

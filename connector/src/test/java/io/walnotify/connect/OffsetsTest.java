@@ -6,6 +6,8 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.walnotify.Lsn;
 import io.walnotify.Position;
+import io.walnotify.Provenance;
+import io.walnotify.SlotName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,14 +31,13 @@ class OffsetsTest {
         Map<String, Object> golden = golden(kind);
 
         assertThat(Offsets.decode(golden)).isEqualTo(position);
-        assertThat(Offsets.encode(position, "")).isEqualTo(golden);
     }
 
     @Test
     void onlyAResetOfThisVersionCountsAsNoOffset() throws IOException {
         assertThat(Offsets.resumeAfter(golden("reset"))).isNull();
         assertThat(Offsets.resumeAfter(golden("commit"))).isNotNull();
-        assertThatThrownBy(() -> Offsets.resumeAfter(Map.of("version", 3, "kind", "reset")))
+        assertThatThrownBy(() -> Offsets.resumeAfter(Map.of("version", 4, "kind", "reset")))
                 .hasMessageContaining("newer");
     }
 
@@ -50,7 +51,7 @@ class OffsetsTest {
 
     static Stream<Arguments> aFaultyOffsetIsRefused() {
         return Stream.of(
-                arguments("version", 3L, "use a newer walnotify"),
+                arguments("version", 4L, "use a newer walnotify"),
                 arguments("version", null, "version must be a whole number"),
                 arguments("system_id", 9L, "system_id must be a string"),
                 arguments("timeline", 0L, "a timeline is 1 or more"),
@@ -58,6 +59,7 @@ class OffsetsTest {
                 arguments("lsn", "16", "is not an LSN"),
                 arguments("ordinal", -1L, "an ordinal is 0 or more"),
                 arguments("ordinal", 1.5, "ordinal must be a whole number"),
+                arguments("provenance", "5", "is not a provenance"),
                 arguments("kind", "boundary", "kind must be"));
     }
 
@@ -93,7 +95,6 @@ class OffsetsTest {
         List.of("orders", "jobs").forEach(before::claim);
         Map<String, Object> golden = golden(2, "commit");
 
-        assertThat(Offsets.encode(position, before.stored())).isEqualTo(golden);
         assertThat(Offsets.decode(golden)).isEqualTo(position);
         assertThat(Offsets.topics(golden)).isEqualTo(before.stored());
         assertThat(Offsets.resumeAfter(golden(2, "reset"))).isNull();
@@ -101,6 +102,33 @@ class OffsetsTest {
         assertThat(Offsets.topics(golden("commit"))).isEmpty();
         assertThatThrownBy(() -> Offsets.topics(Map.of("topics", "orders,jobs")))
                 .hasMessageContaining("Copy them unchanged");
+    }
+
+    @Test
+    void version3AddsTheSlotAndTheProvenance() throws IOException {
+        Lsn lsn = Lsn.parse("16/B374D848");
+        Position position = new Position(-2, 2, lsn, 3, Provenance.commit(16_384, lsn, Samples.TIME));
+        Map<String, Object> golden = golden(3, "commit");
+
+        assertThat(Offsets.encode(position, new SlotName("walnotify"), Offsets.topics(golden(2, "commit"))))
+                .isEqualTo(golden);
+        assertThat(Offsets.decode(golden)).isEqualTo(position);
+        assertThat(Offsets.resumeAfter(golden(3, "reset"))).isNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "3, commit, true, false",
+        "3, reset, true, false",
+        "2, commit, true, true",
+        "1, commit, true, true",
+        "1, reset, false, false"
+    })
+    void anOffsetShowsWhoseSlotItIs(int version, String kind, boolean named, boolean other) throws IOException {
+        assertThat(Offsets.isOf(new SlotName("walnotify"), golden(version, kind)))
+                .isEqualTo(named);
+        assertThat(Offsets.isOf(new SlotName("debezium"), golden(version, kind)))
+                .isEqualTo(other);
     }
 
     private static Map<String, Object> golden(String kind) throws IOException {

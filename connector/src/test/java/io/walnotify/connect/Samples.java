@@ -3,6 +3,7 @@ package io.walnotify.connect;
 import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.Provenance;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
@@ -15,7 +16,7 @@ final class Samples {
     private Samples() {}
 
     static Position at(long lsn, long ordinal) {
-        return new Position(9, 1, new Lsn(lsn), ordinal);
+        return new Position(9, 1, new Lsn(lsn), ordinal, Provenance.start(5, Lsn.ZERO));
     }
 
     static Notification notification(String channel, String payload, Position position) {

@@ -1,6 +1,7 @@
 package io.walnotify.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Event;
 import io.walnotify.Gap;
@@ -8,6 +9,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
+import io.walnotify.Provenance;
 import io.walnotify.reader.MalformedException;
 import io.walnotify.reader.NotifyData;
 import java.io.ByteArrayOutputStream;
@@ -21,6 +23,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A stretch of a database's stream: every event after {@code from}, up to the position of the last.
@@ -30,22 +33,26 @@ import java.util.Map;
 public record LogBatch(String database, Instant written, Position from, List<Event> events) {
     private static final byte NOTIFY_DATA = 'N';
     private static final byte PROGRESS = 'P';
+    private static final byte SAME_PROVENANCE = '=';
 
     /** Where the next batch starts. */
     public Position end() {
         return events.isEmpty() ? from : events.get(events.size() - 1).position();
     }
 
-    /** A rejected record is written as its position alone, since no listener is sent one. */
+    /** In the latest format. A rejected record is written as its position alone, since no listener is sent one. */
     byte[] encode() {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (DataOutputStream out = new DataOutputStream(bytes)) {
             out.writeLong(from.systemId());
+            out.writeInt((int) requireNonNull(from.provenance()).database());
             write(database.getBytes(UTF_8), out);
             write(written, out);
-            write(from, out);
+            write(from, null, out);
+            Position previous = from;
             for (Event event : events) {
-                write(event, out);
+                write(event, previous, out);
+                previous = event.position();
             }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -53,9 +60,9 @@ public record LogBatch(String database, Instant written, Position from, List<Eve
         return bytes.toByteArray();
     }
 
-    private static void write(Event event, DataOutputStream out) throws IOException {
+    private static void write(Event event, Position previous, DataOutputStream out) throws IOException {
         out.write(event instanceof Notification || event instanceof Gap ? NOTIFY_DATA : PROGRESS);
-        write(event.position(), out);
+        write(event.position(), previous.provenance(), out);
         if (event instanceof Notification sent) {
             NotifyData data = new NotifyData(
                     sent.pid(), sent.channel(), sent.payload(), sent.key(), sent.headers(), !sent.relayed(), false);
@@ -78,10 +85,19 @@ public record LogBatch(String database, Instant written, Position from, List<Eve
         write(data.encode(), out);
     }
 
-    private static void write(Position position, DataOutputStream out) throws IOException {
+    private static void write(Position position, @Nullable Provenance previous, DataOutputStream out)
+            throws IOException {
         out.writeInt(position.timeline());
         out.writeLong(position.lsn().value());
         out.writeLong(position.ordinal());
+        Provenance provenance = requireNonNull(position.provenance());
+        if (provenance.equals(previous)) {
+            out.write(SAME_PROVENANCE);
+        } else {
+            out.write(provenance.kind().letter());
+            out.writeLong(provenance.lsn().value());
+            out.writeLong(provenance.stamp());
+        }
     }
 
     private static void write(Instant time, DataOutputStream out) throws IOException {
@@ -93,54 +109,84 @@ public record LogBatch(String database, Instant written, Position from, List<Eve
         out.write(field);
     }
 
-    static LogBatch decode(byte[] bytes) throws MalformedException {
+    static LogBatch decode(int format, byte[] bytes) throws MalformedException {
         try {
-            ByteBuffer in = ByteBuffer.wrap(bytes);
-            long systemId = in.getLong();
-            String database = new String(field(in), UTF_8);
-            Instant written = time(in);
-            Position from = position(systemId, in);
-            List<Event> events = new ArrayList<>();
-            while (in.hasRemaining()) {
-                events.add(event(systemId, in));
-            }
-            return new LogBatch(database, written, from, events);
+            return new Decoder(ByteBuffer.wrap(bytes)).batch(format);
         } catch (BufferUnderflowException | IllegalArgumentException e) {
             throw new MalformedException("a batch ends inside a field, or has an impossible position", e);
         }
     }
 
-    private static Event event(long systemId, ByteBuffer in) throws MalformedException {
-        byte kind = in.get();
-        Position position = position(systemId, in);
-        if (kind == PROGRESS) {
-            return new Progress(position);
-        }
-        if (kind != NOTIFY_DATA) {
-            throw new MalformedException("an entry has the unknown kind " + kind);
-        }
-        String id = new String(field(in), UTF_8);
-        long xid = Integer.toUnsignedLong(in.getInt());
-        Instant time = time(in);
-        byte[] record = field(in);
-        return NotifyData.decode(record, record.length).toEvent(id, xid, time, position);
-    }
+    private static final class Decoder {
+        private final ByteBuffer in;
+        private final long systemId;
 
-    private static Position position(long systemId, ByteBuffer in) {
-        return new Position(systemId, in.getInt(), new Lsn(in.getLong()), in.getLong());
-    }
+        /** That of the last position. Format 1 has none. */
+        private @Nullable Provenance provenance;
 
-    private static Instant time(ByteBuffer in) {
-        return Instant.EPOCH.plus(in.getLong(), ChronoUnit.MICROS);
-    }
-
-    private static byte[] field(ByteBuffer in) {
-        int length = in.getInt();
-        if (length < 0 || length > in.remaining()) {
-            throw new BufferUnderflowException();
+        Decoder(ByteBuffer in) {
+            this.in = in;
+            systemId = in.getLong();
         }
-        byte[] field = new byte[length];
-        in.get(field);
-        return field;
+
+        LogBatch batch(int format) throws MalformedException {
+            provenance = format == 1 ? null : Provenance.start(Integer.toUnsignedLong(in.getInt()), Lsn.ZERO);
+            String database = new String(field(), UTF_8);
+            Instant written = time();
+            Position from = position();
+            List<Event> events = new ArrayList<>();
+            while (in.hasRemaining()) {
+                events.add(event());
+            }
+            return new LogBatch(database, written, from, events);
+        }
+
+        private Event event() throws MalformedException {
+            byte kind = in.get();
+            Position position = position();
+            if (kind == PROGRESS) {
+                return new Progress(position);
+            }
+            if (kind != NOTIFY_DATA) {
+                throw new MalformedException("an entry has the unknown kind " + kind);
+            }
+            String id = new String(field(), UTF_8);
+            long xid = Integer.toUnsignedLong(in.getInt());
+            Instant time = time();
+            byte[] record = field();
+            return NotifyData.decode(record, record.length).toEvent(id, xid, time, position);
+        }
+
+        private Position position() {
+            return new Position(systemId, in.getInt(), new Lsn(in.getLong()), in.getLong(), provenance());
+        }
+
+        private @Nullable Provenance provenance() {
+            if (provenance != null) {
+                byte kind = in.get();
+                if (kind != SAME_PROVENANCE) {
+                    provenance = new Provenance(
+                            provenance.database(),
+                            Provenance.Kind.of((char) kind),
+                            new Lsn(in.getLong()),
+                            in.getLong());
+                }
+            }
+            return provenance;
+        }
+
+        private Instant time() {
+            return Instant.EPOCH.plus(in.getLong(), ChronoUnit.MICROS);
+        }
+
+        private byte[] field() {
+            int length = in.getInt();
+            if (length < 0 || length > in.remaining()) {
+                throw new BufferUnderflowException();
+            }
+            byte[] field = new byte[length];
+            in.get(field);
+            return field;
+        }
     }
 }

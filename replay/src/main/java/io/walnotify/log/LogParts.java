@@ -8,7 +8,9 @@ import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -23,21 +25,28 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * <p>The text goes into a header, where the converters and most transforms that are meant for the channels' topics leave it
- * alone. An instance puts together the parts of one partition.
+ * alone. An instance puts together the parts of one partition, to which the connectors of several databases may write at once.
  */
 public final class LogParts {
     public static final String HEADER = "walnotify.log";
 
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
     private static final Pattern START = Pattern.compile("(\\d{1,4}) (\\p{XDigit}{8}) (\\d{1,5})/(\\d{1,5}) ");
     private static final int LONGEST_START = 32;
 
     /** More than a batch that ends with the largest notification. */
     private static final int LONGEST_BATCH = 2 * NotifyData.MAX_LENGTH;
 
-    private ByteArrayOutputStream joined = new ByteArrayOutputStream();
-    private String checksum = "";
-    private int nextPart;
+    /** A connector that has died inside a batch leaves it unfinished, so the oldest go when there are this many. */
+    private static final int MOST_UNFINISHED = 256;
+
+    private static final class Unfinished {
+        final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        int nextPart = 1;
+    }
+
+    /** By checksum, the one that was added to last at the end. */
+    private final Map<String, Unfinished> unfinished = new LinkedHashMap<>();
 
     /** No part has more than {@code maxLength} characters. */
     public static List<String> of(LogBatch batch, int maxLength) {
@@ -61,34 +70,45 @@ public final class LogParts {
         if (!start.lookingAt()) {
             throw new MalformedException("its header " + HEADER + " is not as the connector made it");
         }
-        if (Integer.parseInt(start.group(1)) != VERSION) {
-            throw new MalformedException("it has format " + start.group(1) + ", which needs a newer walnotify");
+        int format = Integer.parseInt(start.group(1));
+        if (format < 1 || format > VERSION) {
+            throw new MalformedException("it has format " + format + ", which needs a newer walnotify");
         }
+        String checksum = start.group(2);
         int number = Integer.parseInt(start.group(3));
-        if (number == 1) {
-            joined = new ByteArrayOutputStream();
-            checksum = start.group(2);
-        } else if (number != nextPart || !start.group(2).equals(checksum)) {
+        Unfinished batch = number == 1 ? new Unfinished() : unfinished.get(checksum);
+        if (batch == null || number != batch.nextPart) {
             return null;
         }
-        nextPart = 0;
+        unfinished.remove(checksum);
         try {
-            joined.writeBytes(Base64.getDecoder().decode(Arrays.copyOfRange(part, start.end(), part.length)));
+            batch.bytes.writeBytes(Base64.getDecoder().decode(Arrays.copyOfRange(part, start.end(), part.length)));
         } catch (IllegalArgumentException e) {
             throw new MalformedException("its content is not Base64", e);
         }
-        if (joined.size() > LONGEST_BATCH) {
+        if (batch.bytes.size() > LONGEST_BATCH) {
             throw new MalformedException("it belongs to a batch that is longer than any that the connector writes");
         }
-        if (number < Integer.parseInt(start.group(4))) {
-            nextPart = number + 1;
+        if (batch.nextPart++ < Integer.parseInt(start.group(4))) {
+            keep(checksum, batch);
             return null;
         }
-        byte[] bytes = joined.toByteArray();
+        byte[] bytes = batch.bytes.toByteArray();
         if (!checksumOf(bytes).equals(checksum)) {
             throw new MalformedException("its checksum is wrong");
         }
-        return LogBatch.decode(bytes);
+        return LogBatch.decode(format, bytes);
+    }
+
+    private void keep(String checksum, Unfinished batch) {
+        unfinished.put(checksum, batch);
+        while (unfinished.size() > MOST_UNFINISHED
+                || unfinished.values().stream()
+                                .mapToLong(each -> each.bytes.size())
+                                .sum()
+                        > 2L * LONGEST_BATCH) {
+            unfinished.remove(unfinished.keySet().iterator().next());
+        }
     }
 
     private static String checksumOf(byte[] bytes) {

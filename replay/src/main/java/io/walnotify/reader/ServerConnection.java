@@ -104,6 +104,29 @@ public final class ServerConnection implements VisibilityQueries {
         return row("SELECT system_identifier FROM pg_control_system()", row -> row.getLong(1));
     }
 
+    public long databaseOid() {
+        return row("SELECT oid FROM pg_database WHERE datname = current_database()", row -> row.getLong(1));
+    }
+
+    /** The names of the cluster's slots that start with a prefix, which must be valid as a name. */
+    public List<SlotName> slotsStartingWith(SlotName prefix) {
+        return execute(connection -> Sql.rows(
+                connection,
+                "SELECT slot_name FROM pg_replication_slots WHERE starts_with(slot_name, '" + prefix + "')",
+                row -> new SlotName(row.getString(1))));
+    }
+
+    public int freeSlots() {
+        return row(
+                "SELECT current_setting('max_replication_slots')::int - count(*) FROM pg_replication_slots",
+                row -> row.getInt(1));
+    }
+
+    /** Makes a physical slot that retains no WAL and holds back no vacuum. */
+    public void createEmptySlot(SlotName name) {
+        row("SELECT pg_create_physical_replication_slot('" + name + "')", row -> true);
+    }
+
     public Optional<Slot> slot(SlotName name) {
         return execute(connection -> Slot.read(connection, name));
     }

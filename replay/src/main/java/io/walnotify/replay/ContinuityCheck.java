@@ -3,6 +3,7 @@ package io.walnotify.replay;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
+import io.walnotify.Provenance;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
@@ -56,6 +57,27 @@ record ContinuityCheck(SlotName slot, DatabaseUrl server) {
                                 : end.map(lsn -> "it left timeline " + stored.timeline() + " at " + lsn + ", and ")
                                         .orElse("it was never on timeline " + stored.timeline() + ", and "))
                         + serverAt);
+    }
+
+    /** Two readers that store their positions in one place would otherwise skip each other's share of the WAL. */
+    void requireDatabase(Position stored, long database) {
+        Provenance provenance = stored.provenance();
+        if (provenance != null && provenance.database() != database) {
+            throw new WalNotifyException(
+                    Kind.GAP,
+                    ("The stored position %s is from another database (OID %d) than %s (OID %d). Each database needs a position "
+                                    + "of its own: give this connector another name or topic.prefix. If the database was made again, "
+                                    + "see \"Accepting a gap\" in docs/operations.md.")
+                            .formatted(stored, provenance.database(), server, database));
+        }
+    }
+
+    /** The failure for a position that a {@link ResumeCheck} has not found. */
+    WalNotifyException otherWal(Position stored) {
+        return gap(
+                stored,
+                "the server has other notifications before that point than those that were delivered, "
+                        + "as it has after a restore from a backup");
     }
 
     /** The slot must still hold everything after the position. */

@@ -63,7 +63,7 @@ final class EventQueue implements EventSink {
     /** Ignores a position that has not been taken yet, since the server would accept it and could not undo that. */
     synchronized void confirm(Position stored) {
         if (lastTaken != null
-                && stored.systemId() == lastTaken.systemId()
+                && stored.sharesDatabaseWith(lastTaken)
                 && !stored.lsn().isAfter(lastTaken.lsn())) {
             confirmed = confirmed.max(stored.lsn());
         }

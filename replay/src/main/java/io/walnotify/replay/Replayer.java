@@ -6,6 +6,7 @@ import io.walnotify.Event;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Progress;
+import io.walnotify.Provenance;
 import io.walnotify.Rejection;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
@@ -17,7 +18,6 @@ import java.time.Clock;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.function.Consumer;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,12 +46,15 @@ final class Replayer {
     private Lsn reached;
 
     private Position reported;
+
+    private Provenance provenance;
     /** How many records of the transaction that commits at {@link #reached} were delivered before the resume. */
     private long delivered;
 
     private WalMessage.@Nullable Begin transaction;
     private long ordinal;
 
+    /** The start must have a provenance. */
     Replayer(Position start, Timelines timelines, Clock clock, Consumer<Event> out) {
         this.systemId = start.systemId();
         this.timelines = timelines;
@@ -60,6 +63,7 @@ final class Replayer {
         this.reached = start.lsn();
         this.reported = start;
         this.delivered = start.ordinal();
+        this.provenance = requireNonNull(start.provenance());
     }
 
     /** Sets the history from which the next positions get their timeline. */
@@ -109,9 +113,12 @@ final class Replayer {
     private void ordered(WalMessage.Message record, WalMessage.Begin begin) {
         ordinal++;
         Instant time = begin.commitTime();
+        if (ordinal == 1) {
+            provenance = Provenance.commit(provenance.database(), reached, time);
+        }
         // The time tells apart two commits that got the same LSN on timelines that diverged.
-        long micros = time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
-        String id = "t-" + HEX.toHexDigits(reached.value()) + '-' + ordinal + '-' + Long.toHexString(micros);
+        String id =
+                "t-" + HEX.toHexDigits(reached.value()) + '-' + ordinal + '-' + Long.toHexString(provenance.stamp());
         Event event = decode(record, id, Integer.toUnsignedLong(begin.xid()), time, position(ordinal));
         if (event != null && ordinal > delivered) {
             emit(event);
@@ -121,9 +128,8 @@ final class Replayer {
     /** Its LSN is the end of its record, so a stream that starts there leaves it out and misses nothing after it. */
     private void unordered(WalMessage.Message record) {
         advanceTo(record.lsn());
-        CRC32C checksum = new CRC32C();
-        checksum.update(record.content());
-        String id = "u-" + HEX.toHexDigits(record.lsn().value()) + '-' + HEX.toHexDigits((int) checksum.getValue());
+        provenance = new Provenance(provenance.database(), Provenance.Kind.UNORDERED, record.lsn(), record.checksum());
+        String id = "u-" + HEX.toHexDigits(record.lsn().value()) + '-' + HEX.toHexDigits((int) provenance.stamp());
         emit(requireNonNull(decode(record, id, 0, clock.instant(), position(0))));
     }
 
@@ -143,7 +149,7 @@ final class Replayer {
         for (int timeline = reported.timeline(); timeline < event.position().timeline(); timeline++) {
             Lsn end = timelines.endOf(timeline).orElse(Lsn.ZERO);
             if (end.isAfter(reported.lsn())) {
-                out.accept(new Progress(new Position(systemId, timeline, end, 0)));
+                out.accept(new Progress(new Position(systemId, timeline, end, 0, reported.provenance())));
             }
         }
         reported = event.position();
@@ -177,7 +183,7 @@ final class Replayer {
     }
 
     private Position position(long records) {
-        return new Position(systemId, timelines.timelineOf(reached, records > 0), reached, records);
+        return new Position(systemId, timelines.timelineOf(reached, records > 0), reached, records, provenance);
     }
 
     private static String excerpt(byte[] content) {

@@ -43,6 +43,7 @@ final class ReplicationSession {
     private final Interval livenessInterval;
     private Lsn confirmed = Lsn.ZERO;
     private int failedLivenessChecks;
+    private boolean mayHaveClaims;
 
     /** The clock gives unordered notifications their timestamp. Every wait and interval goes by the ticker. */
     ReplicationSession(
@@ -59,6 +60,7 @@ final class ReplicationSession {
         this.visibility = visibility;
         this.sink = sink;
         this.gauges = gauges;
+        mayHaveClaims = !started.temporary();
         replayer = new Replayer(started.position(), started.timelines(), clock, pending::add);
         decodingDelay = new DecodingDelay(source, gauges, ticker);
         statusInterval = new Interval(ReplicationStream.READ_TIMEOUT, ticker);
@@ -74,10 +76,13 @@ final class ReplicationSession {
      * @throws WalNotifyException if the connection or the server fails
      */
     void run() throws InterruptedException {
-        gauges.connected();
         try (visibility) {
+            List<WalMessage> first = skipToStart();
+            gauges.connected();
             visibility.awaitStart(started.position(), this::maintainConnection);
             pending.add(new Progress(started.position()));
+            flush();
+            replay(first);
             while (true) {
                 flush();
                 maintainConnection();
@@ -85,6 +90,19 @@ final class ReplicationSession {
                 requireLiveStream();
             }
         }
+    }
+
+    /** Returns what has been read beyond the start. */
+    private List<WalMessage> skipToStart() {
+        List<WalMessage> beyond = List.of();
+        while (!started.check().isDone()) {
+            gauges.waitingFor("The stream is reading the WAL before "
+                    + started.position().lsn() + " again, to check its position.");
+            maintainConnection();
+            beyond = started.check().skip(stream.read());
+            requireLiveStream();
+        }
+        return beyond;
     }
 
     private void replay(List<WalMessage> messages) throws InterruptedException {
@@ -132,6 +150,14 @@ final class ReplicationSession {
         }
     }
 
+    /** Once the consumer has stored a position, that shows whose slot it is. */
+    private void releaseClaims() {
+        if (mayHaveClaims && confirmed.isAfter(Lsn.ZERO)) {
+            source.releaseClaims();
+            mayHaveClaims = false;
+        }
+    }
+
     private void maintainConnection() {
         if (sink.isClosed()) {
             confirm();
@@ -147,6 +173,7 @@ final class ReplicationSession {
             decodingDelay.check(replayer.reached(), walEnd);
             visibility.expire();
             confirm();
+            releaseClaims();
         }
         // Only a standby's walsender needs waking. One that waits for synchronized_standby_slots logs each update.
         if (checkServer || started.onStandby()) {
@@ -158,7 +185,7 @@ final class ReplicationSession {
     private void confirm() {
         Position offered = sink.lastOffered();
         Lsn stored = started.temporary() && offered != null ? offered.lsn() : sink.confirmed();
-        if (stored.isAfter(confirmed)) {
+        if (stored.isAfter(confirmed) && started.check().isDone()) {
             stream.confirm(stored);
             confirmed = stored;
         }

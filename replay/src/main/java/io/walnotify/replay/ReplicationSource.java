@@ -1,9 +1,12 @@
 package io.walnotify.replay;
 
+import static java.util.Objects.requireNonNull;
+
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import io.walnotify.Provenance;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
@@ -17,6 +20,7 @@ import java.sql.SQLException;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
@@ -96,6 +100,11 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
     @Override
     public long spilledBytes() {
         return server.spilledBytes(walsender.pid());
+    }
+
+    @Override
+    public void releaseClaims() {
+        new SlotClaims(server, requireNonNull(options.slot)).release();
     }
 
     /** Whether this source has made the durable slot. */
@@ -178,46 +187,93 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
     private StartedStream start(@Nullable Position resumeAfter, StreamGauges gauges) {
         checkServer();
         SlotName name = options.slot != null ? options.slot : temporarySlotName();
-        var settings = server.settings();
+        boolean standby = server.settings().standby();
+        long database = server.databaseOid();
         ContinuityCheck continuity = new ContinuityCheck(name, server.url());
         if (resumeAfter != null) {
-            continuity.requireHistory(resumeAfter, walsender.identify(), settings.standby());
+            continuity.requireHistory(resumeAfter, walsender.identify(), standby);
+            continuity.requireDatabase(resumeAfter, database);
         }
-        Optional<Slot> found = server.slot(name);
-        boolean mayFallBack = settings.standby() && options.primary != null;
-        if (mayFallBack && found.map(Slot::synced).orElse(resumeAfter != null)) {
-            // The slot is lost, unless this standby cannot decode and it was made on the primary. Only trying shows
-            // which.
-            createSlot(temporarySlotName(), true, mayFallBack, gauges);
-        }
-        found.ifPresent(this::requireUsable);
-        if (resumeAfter == null && found.isEmpty()) {
-            createSlot(name, options.slot == null, mayFallBack, gauges);
-            createdSlot = options.slot != null;
-            gauges.slotCreated();
-        } else {
-            continuity.requireSlot(resumeAfter, found);
-        }
+        Instant before = Instant.now();
+        boolean made = findOrMakeSlot(name, resumeAfter, standby, continuity, gauges);
+
         SystemIdentity identity = walsender.identify();
+        Position stored = resumeAfter == null ? null : withProvenance(resumeAfter, database);
         ReplicationStream wal =
-                walsender.start(name, resumeAfter == null ? Lsn.ZERO : resumeAfter.lsn(), options.gather);
+                walsender.start(name, stored == null ? Lsn.ZERO : ResumeCheck.startOf(stored), options.gather);
         // The slot is checked again, now that nobody else can move it.
-        Slot held = continuity.requireSlot(resumeAfter, server.slot(name));
+        Slot held = continuity.requireSlot(stored, server.slot(name));
         if (held.holder() != walsender.pid()) {
             throw new WalNotifyException(
                     Kind.UNAVAILABLE,
                     "Two connections to " + server.url()
                             + " reached different servers. Give each server's own address.");
         }
-        Position position = resumeAfter != null
-                ? resumeAfter
+        Lsn confirmed = held.confirmed();
+        Position position = stored != null
+                ? stored
                 : new Position(
                         identity.systemId(),
-                        identity.timelines().timelineOf(held.confirmed(), false),
-                        held.confirmed(),
-                        0);
+                        identity.timelines().timelineOf(confirmed, false),
+                        confirmed,
+                        0,
+                        made ? Provenance.start(database, confirmed, before) : Provenance.start(database, confirmed));
         LOG.info("Reading slot {} on {} from {}", name.quoted(), server.url(), position);
-        return new StartedStream(wal, position, identity.timelines(), settings.standby(), options.slot == null);
+        return new StartedStream(
+                wal,
+                position,
+                new ResumeCheck(position, confirmed, continuity),
+                identity.timelines(),
+                standby,
+                options.slot == null);
+    }
+
+    /** One that was stored without a provenance is taken on trust, and vouches for what follows it. */
+    private static Position withProvenance(Position stored, long database) {
+        return stored.provenance() != null
+                ? stored
+                : new Position(
+                        stored.systemId(),
+                        stored.timeline(),
+                        stored.lsn(),
+                        stored.ordinal(),
+                        Provenance.start(database, stored.lsn()));
+    }
+
+    /** Returns whether it has made the slot. */
+    private boolean findOrMakeSlot(
+            SlotName name,
+            @Nullable Position resumeAfter,
+            boolean standby,
+            ContinuityCheck continuity,
+            StreamGauges gauges) {
+        Optional<Slot> found = server.slot(name);
+        boolean mayFallBack = standby && options.primary != null;
+        if (mayFallBack && found.map(Slot::synced).orElse(resumeAfter != null)) {
+            // The slot is lost, unless this standby cannot decode and it was made on the primary. Only trying shows
+            // which.
+            createSlot(temporarySlotName(), true, mayFallBack, gauges);
+        }
+        found.ifPresent(this::requireUsable);
+        SlotClaims claims = new SlotClaims(server, name);
+        // A stream that has delivered from the slot before has shown that it is the owner's.
+        String owner = options.slot != null && Objects.equals(resumeAfter, options.resumeAfter) ? options.owner : null;
+        if (resumeAfter != null || found.isPresent()) {
+            if (owner != null && found.isPresent()) {
+                claims.requireOwner(owner);
+            }
+            continuity.requireSlot(resumeAfter, found);
+            return false;
+        }
+        Runnable creation = () -> createSlot(name, options.slot == null, mayFallBack, gauges);
+        if (owner == null) {
+            creation.run();
+        } else {
+            claims.create(owner, creation);
+        }
+        createdSlot = options.slot != null;
+        gauges.slotCreated();
+        return true;
     }
 
     private void createSlot(SlotName name, boolean temporary, boolean mayFallBack, StreamGauges gauges) {

@@ -22,6 +22,7 @@ public final class Slots {
         try (ServerConnection server = ServerConnection.connect(url)) {
             requireFree(server, name);
             server.dropSlot(name);
+            new SlotClaims(server, name).release();
         }
     }
 

@@ -15,4 +15,7 @@ interface SourceMonitor {
 
     /** What the server has written to disk in order to decode for the stream's slot. */
     long spilledBytes();
+
+    /** Drops the {@linkplain SlotClaims claims} to the stream's slot. */
+    void releaseClaims();
 }

@@ -10,15 +10,19 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
+import io.walnotify.Provenance;
 import io.walnotify.Seeds;
 import io.walnotify.reader.MalformedException;
-import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiPredicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -26,59 +30,124 @@ class LogPartsTest {
     private static final Instant TIME = Instant.parse("2026-01-02T03:04:05.678901Z");
     private static final int GOLDEN_PART = 400;
 
-    private static final LogBatch GOLDEN = new LogBatch(
-            "app",
-            TIME.plusSeconds(1),
-            at(1, 0x100, 0),
-            List.of(
-                    new Notification(
-                            "t-0000000000000130-1-6475ef6574f35",
-                            "orders",
-                            "héllo",
-                            "key",
-                            Map.of("h", "v"),
-                            7,
-                            0xFFFF_FFFEL,
-                            TIME,
-                            true,
-                            false,
-                            at(1, 0x130, 1)),
-                    new Notification(
-                            "t-0000000000000130-2-6475ef6574f35",
-                            "copy",
-                            "",
-                            null,
-                            Map.of(),
-                            8,
-                            0xFFFF_FFFEL,
-                            TIME,
-                            true,
-                            true,
-                            at(1, 0x130, 2)),
-                    new Gap("t-0000000000000130-3-6475ef6574f35", "copy", "away", TIME, at(1, 0x130, 3)),
-                    new Progress(at(1, 0x160, 0)),
-                    new Notification(
-                            "u-0000000000000190-21059358",
-                            "orders",
-                            "now",
-                            null,
-                            Map.of(),
-                            7,
-                            0,
-                            TIME,
-                            false,
-                            false,
-                            at(2, 0x190, 0))));
+    private static final Provenance START = Provenance.start(16_384, new Lsn(0x100), TIME.minusSeconds(1));
+    private static final Provenance COMMIT = Provenance.commit(16_384, new Lsn(0x130), TIME);
+    private static final Provenance UNORDERED =
+            new Provenance(16_384, Provenance.Kind.UNORDERED, new Lsn(0x190), 0x21059358);
+    private static final LogBatch GOLDEN = golden(START, COMMIT, UNORDERED);
+
+    private static LogBatch golden(Provenance start, Provenance commit, Provenance unordered) {
+        return new LogBatch(
+                "app",
+                TIME.plusSeconds(1),
+                at(1, 0x100, 0, start),
+                List.of(
+                        new Notification(
+                                "t-0000000000000130-1-6475ef6574f35",
+                                "orders",
+                                "héllo",
+                                "key",
+                                Map.of("h", "v"),
+                                7,
+                                0xFFFF_FFFEL,
+                                TIME,
+                                true,
+                                false,
+                                at(1, 0x130, 1, commit)),
+                        new Notification(
+                                "t-0000000000000130-2-6475ef6574f35",
+                                "copy",
+                                "",
+                                null,
+                                Map.of(),
+                                8,
+                                0xFFFF_FFFEL,
+                                TIME,
+                                true,
+                                true,
+                                at(1, 0x130, 2, commit)),
+                        new Gap("t-0000000000000130-3-6475ef6574f35", "copy", "away", TIME, at(1, 0x130, 3, commit)),
+                        new Progress(at(1, 0x160, 0, commit)),
+                        new Notification(
+                                "u-0000000000000190-21059358",
+                                "orders",
+                                "now",
+                                null,
+                                Map.of(),
+                                7,
+                                0,
+                                TIME,
+                                false,
+                                false,
+                                at(2, 0x190, 0, unordered))));
+    }
 
     @Test
-    void format1IsWrittenAndReadAsInItsGoldenFile() throws Exception {
-        List<String> golden;
-        try (InputStream in = getClass().getResourceAsStream("/golden/log-1.txt")) {
-            golden = new String(in.readAllBytes(), UTF_8).lines().toList();
-        }
+    void format1IsReadAsInItsGoldenFile() throws Exception {
+        assertThat(read(Files.readAllLines(Path.of("src/test/resources/golden/log-1.txt"))))
+                .containsExactly(golden(null, null, null));
+    }
+
+    @Test
+    void format2IsWrittenAndReadAsInItsGoldenFile() throws Exception {
+        List<String> golden = Files.readAllLines(Path.of("src/test/resources/golden/log-2.txt"));
 
         assertThat(LogParts.of(GOLDEN, GOLDEN_PART)).isEqualTo(golden).hasSize(2);
         assertThat(read(golden)).containsExactly(GOLDEN);
+    }
+
+    @Test
+    void thePartsOfSeveralConnectorsMayBeInterleaved() {
+        Seeds.check(300, random -> {
+            List<LogBatch> batches = IntStream.range(0, 3)
+                    .mapToObj(i -> new LogBatch("db" + i, TIME, GOLDEN.from(), GOLDEN.events()))
+                    .toList();
+            List<Iterator<String>> writers = new ArrayList<>(batches.stream()
+                    .map(batch -> LogParts.of(batch, 80).iterator())
+                    .toList());
+            List<String> parts = new ArrayList<>();
+            while (!writers.isEmpty()) {
+                parts.add(writers.get(random.nextInt(writers.size())).next());
+                writers.removeIf(writer -> !writer.hasNext());
+            }
+
+            assertThat(read(parts)).containsExactlyInAnyOrderElementsOf(batches);
+        });
+    }
+
+    @Test
+    void aCursorTellsARestoredServersCommitsFromRepeats() {
+        LogCursor cursor = new LogCursor(GOLDEN);
+        cursor.advance(new LogBatch("app", TIME, GOLDEN.from(), GOLDEN.events().subList(0, 4)));
+        Provenance found = Provenance.start(16_384, new Lsn(0x100));
+        Provenance early = Provenance.commit(16_384, new Lsn(0x110), TIME.plusSeconds(60));
+        Provenance backdated = Provenance.commit(16_384, new Lsn(0x140), TIME.minusSeconds(60));
+        Provenance newSlot = Provenance.start(16_384, new Lsn(0x150), TIME.plusSeconds(60));
+        BiPredicate<Position, Position> continues = (from, end) ->
+                cursor.isContinuedBy(new LogBatch("app", TIME.plusSeconds(99), from, List.of(new Progress(end))));
+
+        assertThat(continues.test(at(1, 0x100, 0, found), at(1, 0x120, 0, found)))
+                .as("a repeat's start")
+                .isTrue();
+        assertThat(continues.test(at(1, 0x130, 1, COMMIT), at(1, 0x200, 0, COMMIT)))
+                .as("a repeat's end")
+                .isTrue();
+        assertThat(continues.test(at(1, 0x100, 0, found), at(1, 0x120, 0, early)))
+                .as("a later commit at an earlier place")
+                .isFalse();
+        assertThat(continues.test(at(1, 0x150, 0, backdated), at(1, 0x200, 0, backdated)))
+                .as("another commit")
+                .isFalse();
+        assertThat(continues.test(at(1, 0x100, 0, found), at(1, 0x200, 0, found)))
+                .as("a commit that is gone")
+                .isFalse();
+        assertThat(continues.test(at(1, 0x150, 0, newSlot), at(1, 0x200, 0, newSlot)))
+                .as("a new slot at an old place")
+                .isFalse();
+        Position otherDatabase = at(1, 0x160, 0, Provenance.start(5, new Lsn(0x160)));
+        assertThat(continues.test(otherDatabase, otherDatabase))
+                .as("another database")
+                .isFalse();
     }
 
     @Test
@@ -121,7 +190,7 @@ class LogPartsTest {
             byte[] bytes = GOLDEN.encode();
             bytes[random.nextInt(bytes.length)] = (byte) random.nextInt();
             Throwable thrown =
-                    catchThrowable(() -> LogBatch.decode(Arrays.copyOf(bytes, random.nextInt(bytes.length + 9))));
+                    catchThrowable(() -> LogBatch.decode(2, Arrays.copyOf(bytes, random.nextInt(bytes.length + 9))));
 
             assertThat(thrown == null || thrown instanceof MalformedException)
                     .as("%s", thrown)
@@ -133,25 +202,25 @@ class LogPartsTest {
     void aNewerFormatAndAConvertersQuotesAreNamed() {
         String part = LogParts.of(GOLDEN, 10_000).get(0);
 
-        assertThatThrownBy(() -> read(List.of("2" + part.substring(1)))).hasMessageContaining("newer walnotify");
+        assertThatThrownBy(() -> read(List.of("3" + part.substring(1)))).hasMessageContaining("newer walnotify");
         assertThatThrownBy(() -> read(List.of('"' + part + '"'))).hasMessageContaining("not as the connector made it");
     }
 
     @Test
     void aCursorDropsRepeatsAndNoticesHolesAndLostTimelines() {
-        LogCursor cursor = new LogCursor(at(1, 0x130, 2));
+        LogCursor cursor = new LogCursor(at(1, 0x130, 2, null), TIME);
 
         assertThat(cursor.isContinuedBy(GOLDEN)).isTrue();
         assertThat(cursor.advance(GOLDEN)).isEqualTo(GOLDEN.events().subList(2, 5));
         assertThat(cursor.isContinuedBy(GOLDEN)).isTrue();
         assertThat(cursor.advance(GOLDEN)).isEmpty();
-        assertThat(new LogCursor(at(1, 0xFF, 0)).isContinuedBy(GOLDEN))
+        assertThat(new LogCursor(at(1, 0xFF, 0, null), TIME).isContinuedBy(GOLDEN))
                 .as("a hole")
                 .isFalse();
-        assertThat(new LogCursor(at(1, 0x200, 0)).isContinuedBy(GOLDEN))
+        assertThat(new LogCursor(at(1, 0x200, 0, null), TIME).isContinuedBy(GOLDEN))
                 .as("read past the end of timeline 1")
                 .isFalse();
-        assertThat(new LogCursor(new Position(8, 1, new Lsn(0x100), 0)).isContinuedBy(GOLDEN))
+        assertThat(new LogCursor(new Position(8, 1, new Lsn(0x100), 0), TIME).isContinuedBy(GOLDEN))
                 .as("another cluster")
                 .isFalse();
     }
@@ -165,7 +234,7 @@ class LogPartsTest {
         return batches;
     }
 
-    private static Position at(int timeline, long lsn, long ordinal) {
-        return new Position(-9, timeline, new Lsn(lsn), ordinal);
+    private static Position at(int timeline, long lsn, long ordinal, Provenance provenance) {
+        return new Position(-9, timeline, new Lsn(lsn), ordinal, provenance);
     }
 }

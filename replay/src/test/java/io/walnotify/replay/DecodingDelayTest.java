@@ -53,6 +53,9 @@ class DecodingDelayTest {
         }
 
         @Override
+        public void releaseClaims() {}
+
+        @Override
         public long spilledBytes() {
             return 0;
         }

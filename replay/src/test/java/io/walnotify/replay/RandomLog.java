@@ -26,7 +26,13 @@ final class RandomLog {
     private Lsn end = START;
 
     RandomLog(Random random) {
+        this(random, 0, random);
+    }
+
+    /** Two logs with equal seeds for their first entries are as a server's before and after a restore. */
+    RandomLog(Random first, int count, Random rest) {
         for (int i = 0; i < 20; i++) {
+            Random random = i < count ? first : rest;
             Lsn start = end;
             end = new Lsn(start.value() + 8 * random.nextInt(1, 6));
             switch (random.nextInt(6)) {
@@ -37,6 +43,10 @@ final class RandomLog {
                 default -> entries.add(new Entry(start, transaction(random, start)));
             }
         }
+    }
+
+    Lsn end() {
+        return end;
     }
 
     List<WalMessage> sentFrom(Lsn start) {
@@ -54,7 +64,8 @@ final class RandomLog {
     private List<WalMessage> transaction(Random random, Lsn commit) {
         List<WalMessage> messages = new ArrayList<>();
         Set<String> seen = new HashSet<>();
-        messages.add(new WalMessage.Begin(commit, Instant.ofEpochSecond(random.nextInt(1000)), random.nextInt()));
+        messages.add(new WalMessage.Begin(
+                commit, Instant.ofEpochSecond(random.nextInt(Integer.MAX_VALUE)), random.nextInt()));
         for (int left = random.nextInt(8); left > 0; left--) {
             messages.add(random.nextInt(8) == 0 ? new WalMessage.Keepalive(end, true) : record(random, true, seen));
         }
@@ -73,8 +84,10 @@ final class RandomLog {
         } else if (!foldable || seen.add(payload)) {
             expected.add(payload);
         }
-        byte[] content =
-                malformed ? new byte[] {9} : new NotifyData(7, "c", payload, null, Map.of(), foldable, gap).encode();
+        byte[] content = malformed
+                ? new byte[] {9, (byte) random.nextInt(), (byte) random.nextInt()}
+                : new NotifyData(transactional ? 7 : random.nextInt(), "c", payload, null, Map.of(), foldable, gap)
+                        .encode();
         Lsn lsn = transactional ? new Lsn(end.value() - random.nextInt(8, 500)) : end;
         return new WalMessage.Message(transactional, lsn, content, content.length);
     }

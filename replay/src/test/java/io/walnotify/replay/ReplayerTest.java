@@ -9,6 +9,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
+import io.walnotify.Provenance;
 import io.walnotify.Rejection;
 import io.walnotify.Seeds;
 import io.walnotify.WalNotifyException;
@@ -31,7 +32,8 @@ class ReplayerTest {
     private static final Instant COMMITTED = Instant.parse("2026-01-02T03:04:05.678901Z");
     private static final Instant READ = Instant.parse("2026-02-03T00:00:00Z");
     private static final Timelines ONE_TIMELINE = Timelines.parse(1, "");
-    private static final Position LOG_START = new Position(9, 1, RandomLog.START, 0);
+    private static final Position LOG_START =
+            new Position(9, 1, RandomLog.START, 0, Provenance.start(5, RandomLog.START));
 
     @Test
     void deliversInCommitOrderAndFoldsWithinATransaction() {
@@ -94,7 +96,12 @@ class ReplayerTest {
                                 READ,
                                 false,
                                 false,
-                                at(0x100, 0)),
+                                new Position(
+                                        9,
+                                        1,
+                                        new Lsn(0x100),
+                                        0,
+                                        new Provenance(5, Provenance.Kind.UNORDERED, new Lsn(0x100), 0x21059358))),
                         new Notification(
                                 "t-0000000000000100-1-6475ef6574f35",
                                 "c",
@@ -106,22 +113,22 @@ class ReplayerTest {
                                 COMMITTED,
                                 true,
                                 false,
-                                at(0x100, 1)),
-                        new Progress(at(0x130, 0)));
+                                after(0x100, 0x100, 1)),
+                        new Progress(after(0x100, 0x130, 0)));
     }
 
     @Test
     void aCommitThatStartsWhereTheLastEndedIsDelivered() {
         assertThat(replay(at(0x130, 0), begin(0x130), ordered("p"), commit(0x160)))
                 .map(Event::position)
-                .containsExactly(at(0x130, 1), at(0x160, 0));
+                .containsExactly(after(0x130, 0x130, 1), after(0x130, 0x160, 0));
     }
 
     @Test
     void ordinalsAreCountedBeforeFolding() {
         assertThat(replay(at(0x10, 0), begin(0x100), ordered("a"), ordered("a"), ordered("b")))
                 .map(Event::position)
-                .containsExactly(at(0x100, 1), at(0x100, 3));
+                .containsExactly(after(0x100, 0x100, 1), after(0x100, 0x100, 3));
     }
 
     @Test
@@ -141,7 +148,7 @@ class ReplayerTest {
                         "unknown format version 2",
                         "\\x02\\x5c\\xc3\\xa9" + "x".repeat(508),
                         COMMITTED,
-                        at(0x100, 1)));
+                        after(0x100, 0x100, 1)));
     }
 
     @Test
@@ -199,7 +206,12 @@ class ReplayerTest {
     }
 
     private static Position at(long lsn, long ordinal) {
-        return new Position(9, 1, new Lsn(lsn), ordinal);
+        return new Position(9, 1, new Lsn(lsn), ordinal, Provenance.start(5, new Lsn(0x10)));
+    }
+
+    /** A position whose last record is of the transaction that commits at {@code commitLsn}. */
+    private static Position after(long commitLsn, long lsn, long ordinal) {
+        return new Position(9, 1, new Lsn(lsn), ordinal, Provenance.commit(5, new Lsn(commitLsn), COMMITTED));
     }
 
     private static WalMessage begin(long commitLsn) {

@@ -10,6 +10,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
+import io.walnotify.Provenance;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.WalMessage;
@@ -27,7 +28,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class ReplicationSessionTest {
-    private static final Position START = new Position(FakeServer.SYSTEM_ID, 1, new Lsn(500), 0);
+    private static final Position START =
+            new Position(FakeServer.SYSTEM_ID, 1, new Lsn(500), 0, Provenance.start(5, new Lsn(500)));
 
     /** What a session can be waiting for. */
     enum Wait {
@@ -44,6 +46,8 @@ class ReplicationSessionTest {
     private final List<StandbyTracker> standbys = new ArrayList<>();
     private FakeServer server = new FakeServer();
     private boolean temporary;
+    private Position start = START;
+    private int claimReleases;
 
     @Test
     void theStartComesFirstAndThenEachTransactionWithItsEnd() {
@@ -54,6 +58,26 @@ class ReplicationSessionTest {
         assertThat(sink.events).map(event -> event.position().lsn().value()).containsExactly(500L, 1000L, 1040L);
         assertThat(sink.events.get(0)).isEqualTo(new Progress(START));
         assertThat(payloads()).containsExactly("a");
+    }
+
+    @Test
+    void nothingIsDeliveredOrConfirmedUntilTheStartHasBeenChecked() {
+        start = new Position(
+                FakeServer.SYSTEM_ID, 1, new Lsn(2000), 0, Provenance.commit(5, new Lsn(1000), Instant.EPOCH));
+        sink.confirmed = start.lsn();
+        stream.unread.add(transaction(1000, 50, "delivered before"));
+        ticker.atSecond(5, () -> {
+            assertThat(sink.events).isEmpty();
+            assertThat(stream.confirmations).isEmpty();
+            assertThat(claimReleases).isZero();
+            stream.unread.add(transaction(2000, 51, "new"));
+        });
+
+        runUntilSecond(9);
+
+        assertThat(payloads()).containsExactly("new");
+        assertThat(stream.confirmations).containsExactly(2000L);
+        assertThat(claimReleases).isOne();
     }
 
     @Test
@@ -236,7 +260,8 @@ class ReplicationSessionTest {
     }
 
     private ReplicationSession session() {
-        StartedStream started = new StartedStream(stream, START, server.timelines, server.standby, temporary);
+        StartedStream started = new StartedStream(
+                stream, start, ResumeCheckTest.check(start, START.lsn()), server.timelines, server.standby, temporary);
         VisibilityTracker visibility = new VisibilityTracker(server, started, standbys, gauges, ticker);
         return new ReplicationSession(
                 started, source, visibility, sink, gauges, ticker, Clock.fixed(Instant.EPOCH, ZoneOffset.UTC));
@@ -295,6 +320,11 @@ class ReplicationSessionTest {
                 throw new WalNotifyException(Kind.UNAVAILABLE, "The server is shutting down.");
             }
             return Lsn.ZERO;
+        }
+
+        @Override
+        public void releaseClaims() {
+            claimReleases++;
         }
 
         @Override

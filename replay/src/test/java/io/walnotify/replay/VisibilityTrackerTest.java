@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.walnotify.Lsn;
 import io.walnotify.Position;
+import io.walnotify.Provenance;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.WalMessage;
 import java.time.Duration;
@@ -17,7 +18,8 @@ import org.junit.jupiter.api.Test;
 /** Guarantee 4: a transaction is held back until queries can see it. */
 class VisibilityTrackerTest {
     private static final WalMessage.Begin COMMIT = commit(1000, 50);
-    private static final Position START = new Position(FakeServer.SYSTEM_ID, 1, new Lsn(500), 0);
+    private static final Position START =
+            new Position(FakeServer.SYSTEM_ID, 1, new Lsn(500), 0, Provenance.start(5, Lsn.ZERO));
 
     private final FakeTicker ticker = new FakeTicker();
     private final StreamGauges gauges = new StreamGauges();
@@ -194,8 +196,13 @@ class VisibilityTrackerTest {
     }
 
     private VisibilityTracker tracker() {
-        StartedStream started =
-                new StartedStream(new FakeStream(ticker), START, decoded.timelines, decoded.standby, false);
+        StartedStream started = new StartedStream(
+                new FakeStream(ticker),
+                START,
+                ResumeCheckTest.check(START, START.lsn()),
+                decoded.timelines,
+                decoded.standby,
+                false);
         return new VisibilityTracker(decoded, started, standbys, gauges, ticker);
     }
 

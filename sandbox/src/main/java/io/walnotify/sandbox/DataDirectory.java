@@ -10,6 +10,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** The files of one PostgreSQL server. */
 record DataDirectory(Workspace workspace, Path path) {
@@ -53,6 +54,18 @@ record DataDirectory(Workspace workspace, Path path) {
         workspace.run("initdb", initdb, ENVIRONMENT);
         append("postgresql.conf", DEFAULTS);
         append("postgresql.conf", workspace.tuning().postgresSettings());
+    }
+
+    /** Copies a folder in which nothing is written meanwhile. */
+    void fillFrom(Path source) {
+        workspace.whileOpen(() -> {
+            try (Stream<Path> files = Files.walk(source)) {
+                for (Path file : files.skip(1).toList()) {
+                    handOver(Files.copy(file, path.resolve(source.relativize(file))));
+                }
+            }
+            return path;
+        });
     }
 
     /** Sets parameters where ALTER SYSTEM would, over any earlier value. */

@@ -3,6 +3,7 @@ package io.walnotify.sandbox;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLEncoder;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -167,6 +168,32 @@ public final class Postgres implements AutoCloseable {
         BaseBackup.follow(primary, name, data);
         data.configure(settings);
         start();
+    }
+
+    /** Has this standby stream from another server, through a new slot there. */
+    public void follow(Postgres upstream, String name) {
+        upstream.execute("postgres", "SELECT pg_create_physical_replication_slot('" + name + "', true)");
+        BaseBackup.follow(upstream, name, data);
+        reload();
+    }
+
+    /** Has this standby stop streaming, and waits until it has. */
+    public void cutOff() {
+        set("primary_conninfo", "");
+        server.await("stop streaming", () -> query("postgres", "SELECT pid FROM pg_stat_wal_receiver") == null);
+    }
+
+    /** Copies all the files of this stopped server, as a snapshot of its disk does. */
+    public Path snapshot() {
+        DataDirectory copy = DataDirectory.empty(data.workspace(), "snapshot");
+        copy.fillFrom(data.path());
+        return copy.path();
+    }
+
+    /** Puts a snapshot in place of this stopped server's files, and deletes it. */
+    public void restore(Path snapshot) {
+        data.delete();
+        data.workspace().whileOpen(() -> Files.move(snapshot, data.path()));
     }
 
     /** Waits until this standby has replayed all that the primary has flushed by now. */

@@ -7,7 +7,6 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.history.Archive;
-import io.walnotify.gateway.history.Refusals;
 import io.walnotify.gateway.history.Segment;
 import io.walnotify.gateway.protocol.Content;
 import io.walnotify.gateway.protocol.Refusal;
@@ -17,9 +16,10 @@ import io.walnotify.reader.GapKey;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** The log topic as far back as it is retained. */
+/** The log topic as far back as it is retained and unbroken. */
 final class KafkaArchive implements Archive {
     private static final int SEGMENT_BYTES = 2 << 20;
 
@@ -29,6 +29,7 @@ final class KafkaArchive implements Archive {
     private static final int MOST_KNOWN_ENDS = 10_000;
 
     private final LogTopic topic;
+    private final UnbrokenLog unbroken;
     private final @Nullable GapKey gapKey;
 
     /** The offset at which the log goes on after each recent segment, which spares a search. */
@@ -36,7 +37,8 @@ final class KafkaArchive implements Archive {
 
     private LogTopic.Range lastRange = new LogTopic.Range(0, 0);
 
-    KafkaArchive(LogTopic topic, @Nullable GapKey gapKey) {
+    KafkaArchive(LogTopic topic, LongSupplier feedStart, @Nullable GapKey gapKey) {
+        this.unbroken = new UnbrokenLog(topic, feedStart);
         this.topic = topic;
         this.gapKey = gapKey;
     }
@@ -44,7 +46,7 @@ final class KafkaArchive implements Archive {
     @Override
     public synchronized Segment readAfter(Position place) throws InterruptedException {
         Long known = knownEnds.remove(place);
-        if (known != null && known < lastRange.end()) {
+        if (known != null && known < lastRange.end() && unbroken.includes(known)) {
             try {
                 return readOn(place, place, known, lastRange.end());
             } catch (Refusal | WalNotifyException outdated) {
@@ -52,13 +54,13 @@ final class KafkaArchive implements Archive {
             }
         }
         lastRange = topic.range();
-        LogTopic.Stored first = topic.lastThat(batch -> !batch.from().isAfter(place), lastRange)
-                .orElseThrow(() -> notRetained(place.lsn().toString()));
+        LogTopic.Stored first = unbroken.lastThat(
+                batch -> !batch.from().isAfter(place), lastRange, place.lsn().toString());
         return readOn(place, first.batch().from(), first.offset(), lastRange.end());
     }
 
     private Segment readOn(Position place, Position start, long offset, long end) throws InterruptedException {
-        LogCursor cursor = new LogCursor(start);
+        LogCursor cursor = null;
         GapVerifier gaps = new GapVerifier(gapKey, Lsn.ZERO);
         Segment segment = new Segment(start);
         long next = offset;
@@ -67,7 +69,11 @@ final class KafkaArchive implements Archive {
                 !segment.end().isAfter(place) || (segment.footprint() < SEGMENT_BYTES && batches < SEGMENT_BATCHES);
                 batches++) {
             LogTopic.Stored stored = topic.nextBefore(end);
-            if (stored == null || !cursor.isContinuedBy(stored.batch())) {
+            if (stored == null) {
+                break;
+            }
+            cursor = cursor == null ? new LogCursor(start, stored.batch().written()) : cursor;
+            if (!cursor.isContinuedBy(stored.batch())) {
                 break;
             }
             for (Event event : cursor.advance(stored.batch())) {
@@ -82,8 +88,7 @@ final class KafkaArchive implements Archive {
             next = stored.next();
         }
         if (!segment.end().isAfter(place)) {
-            throw Refusals.because("The log in " + topic + " has a hole after "
-                    + segment.end().lsn() + ". The connector's offset was reset, or records were dropped.");
+            throw unbroken.hole(segment.end());
         }
         return remember(segment, next);
     }
@@ -109,15 +114,9 @@ final class KafkaArchive implements Archive {
     /** All that a batch has was committed before it was written. */
     @Override
     public synchronized Position positionAt(Instant time) throws InterruptedException {
-        return topic.lastThat(batch -> batch.written().isBefore(time), topic.range())
-                .orElseThrow(() -> notRetained(time.toString()))
+        return unbroken.lastThat(batch -> batch.written().isBefore(time), topic.range(), time.toString())
                 .batch()
                 .end();
-    }
-
-    private Refusal notRetained(String point) {
-        return Refusals.because(
-                "The gateway's history does not reach back that far: " + topic + " starts after " + point + ".");
     }
 
     @Override

@@ -2,10 +2,7 @@ package io.walnotify.gateway.kafka;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Printable;
-import io.walnotify.gateway.history.Archive;
 import io.walnotify.gateway.server.NotificationLogReader;
-import io.walnotify.gateway.source.SideConnection;
-import io.walnotify.gateway.source.WalFeed;
 import io.walnotify.reader.GapKey;
 import java.time.Duration;
 import java.util.Map;
@@ -23,13 +20,11 @@ import org.jspecify.annotations.Nullable;
 public record KafkaLog(Map<String, String> settings, String topic, Function<Throwable, String> cause)
         implements NotificationLogReader {
     @Override
-    public WalFeed openFeed(Supplier<DatabaseUrl> server, Duration history, @Nullable GapKey gapKey) {
-        return new KafkaSource(new LogTopic(this), new Visibility(new SideConnection(server)), history, gapKey);
-    }
-
-    @Override
-    public Archive openArchive(@Nullable GapKey gapKey) {
-        return new KafkaArchive(new LogTopic(this), gapKey);
+    public Opened open(Supplier<DatabaseUrl> server, Duration history, @Nullable GapKey gapKey) {
+        Visibility visibility = new Visibility(server);
+        KafkaSource feed = new KafkaSource(new LogTopic(this, visibility::isOfDatabase), visibility, history, gapKey);
+        return new Opened(
+                feed, new KafkaArchive(new LogTopic(this, visibility::isOfDatabase), feed::startOffset, gapKey));
     }
 
     /** Without the settings, which may hold a password. */

@@ -1,26 +1,23 @@
 package io.walnotify.gateway.kafka;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.walnotify.Event;
 import io.walnotify.Notification;
 import io.walnotify.Position;
-import io.walnotify.Progress;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.source.EventTranslator;
 import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.gateway.source.Staleness;
 import io.walnotify.gateway.source.WalFeed;
-import io.walnotify.log.LogBatch;
-import io.walnotify.log.LogCursor;
 import io.walnotify.reader.GapKey;
 import io.walnotify.reader.MalformedException;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +37,7 @@ final class KafkaSource implements WalFeed {
     private static final Duration SILENCE = Duration.ofSeconds(3);
 
     private static final Duration RETRY = Duration.ofMillis(250);
-    private static final int MOST_HELD_BYTES = 1 << 20;
+
     private static final long MIN_PAUSE_NANOS = 100_000;
     private static final long MAX_PAUSE_NANOS = 20_000_000;
 
@@ -48,27 +45,22 @@ final class KafkaSource implements WalFeed {
     private final Visibility visibility;
     private final Duration history;
     private final EventTranslator translator;
+    private final List<SourceEvent> out = new ArrayList<>();
 
-    /** What has been read, and the server has yet to show. */
-    private final Deque<Event> held = new ArrayDeque<>();
-
-    /** A batch that starts the log anew, and waits until {@link #held} is empty. */
-    private @Nullable LogBatch afterBreak;
-
-    /** Null until the first batch has been read. */
-    private @Nullable LogCursor cursor;
+    private final LogFollower log;
 
     /** Not null from when a history is begun until its first position is reported. */
     private @Nullable Instant completeSince;
 
-    private String database = "";
+    private Visibility.@Nullable Database database;
     private @Nullable Position released;
     private boolean positioned;
     private boolean started;
     private boolean catchUpTargetSet;
     private @Nullable String lastProblem;
     private long unreadySince = System.nanoTime();
-    private volatile long lastHeard = System.nanoTime();
+    private volatile long lastHeld = System.nanoTime();
+    private volatile @Nullable String obstacle;
     private volatile @Nullable String serverProblem;
     private volatile StreamStatus status = new StreamStatus(false, 0, 0, Duration.ZERO, Duration.ZERO);
     private long heldSince;
@@ -79,20 +71,21 @@ final class KafkaSource implements WalFeed {
         this.visibility = visibility;
         this.history = history;
         translator = new EventTranslator(gapKey, System::nanoTime);
+        log = new LogFollower(topic, new Breaks());
     }
 
     @Override
     public synchronized List<SourceEvent> poll(Duration timeout) throws InterruptedException {
-        List<SourceEvent> out = new ArrayList<>();
+        out.clear();
         try {
             if (!started) {
-                visibility.view(any -> false);
+                database = visibility.view(any -> false).database();
             }
-            if (!positioned && !position(out)) {
-                return out;
-            }
-            if (held.isEmpty()) {
-                read(timeout, out);
+            if (positioned || position()) {
+                if (log.held().isEmpty()) {
+                    read(timeout);
+                }
+                release(timeout);
             }
         } catch (WalNotifyException e) {
             if (!started) {
@@ -100,123 +93,68 @@ final class KafkaSource implements WalFeed {
             }
             positioned = false;
             if (e.kind() != WalNotifyException.Kind.UNAVAILABLE || translator.reached() == null) {
-                unavailable(e.getMessage(), out);
+                unavailable(e.getMessage());
             }
             Thread.sleep(RETRY.toMillis());
+        }
+        return List.copyOf(out);
+    }
+
+    /** False while there is no topic. */
+    private boolean position() throws InterruptedException {
+        boolean exists = topic.exists();
+        started = true;
+        if (exists) {
+            log.position(Instant.now().minus(history));
+            positioned = true;
+        } else {
+            unavailable("There is no " + topic
+                    + ". Set log.topic.enabled=true on the connector, or correct --kafka-topic.");
+            Thread.sleep(RETRY.toMillis());
+        }
+        return exists;
+    }
+
+    private void read(Duration timeout) throws InterruptedException {
+        try {
+            log.read(timeout);
         } catch (MalformedException e) {
             unavailable(
                     e.getMessage()
-                            + " Check that only the connector writes there, and that none of its transforms changes these records.",
-                    out);
+                            + " Check that only the connector writes there, and that none of its transforms changes these records.");
         }
-        release(out);
-        return out;
-    }
-
-    /** Seeks to where it has come, or else to the start of the history. False while there is no topic. */
-    private boolean position(List<SourceEvent> out) throws InterruptedException {
-        boolean exists = topic.exists();
-        started = true;
-        if (!exists) {
-            unavailable(
-                    "There is no " + topic + ". Set log.topic.enabled=true on the connector, or correct --kafka-topic.",
-                    out);
-            Thread.sleep(RETRY.toMillis());
-            return false;
-        }
-        LogTopic.Range range = topic.range();
-        Instant oldest = Instant.now().minus(history);
-        LogCursor reached = cursor;
-        topic.seek(topic.lastThat(
-                        batch -> reached == null
-                                ? batch.written().isBefore(oldest)
-                                : !batch.from().isAfter(reached.reached()),
-                        range)
-                .map(LogTopic.Stored::offset)
-                .orElse(range.start()));
-        afterBreak = null;
-        positioned = true;
-        return true;
-    }
-
-    private void read(Duration timeout, List<SourceEvent> out) throws InterruptedException, MalformedException {
         heldSince = System.nanoTime();
-        if (afterBreak != null) {
-            if (cursor != null) {
-                breaks++;
-                unavailable(
-                        "The log in " + topic + " does not go on from " + cursor.reached() + ", but from "
-                                + afterBreak.from()
-                                + ". The connector's offset was reset, or records were dropped or deleted.",
-                        out);
-            }
-            restartAt(afterBreak);
-            return;
-        }
-        long bytes = 0;
-        do {
-            LogTopic.Stored stored = topic.next(bytes == 0 ? timeout : Duration.ZERO);
-            if (stored == null) {
-                return;
-            }
-            lastHeard = System.nanoTime();
-            heldSince = lastHeard;
-            if (cursor == null || !cursor.isContinuedBy(stored.batch())) {
-                afterBreak = stored.batch();
-                return;
-            }
-            for (Event event : cursor.advance(stored.batch())) {
-                held.add(event);
-                bytes += event.footprint();
-            }
-            if (held.isEmpty()) {
-                // It shows that the connector is there, which is what an unready source waits for.
-                held.add(new Progress(cursor.reached()));
-            }
-            bytes++;
-        } while (bytes < MOST_HELD_BYTES && topic.hasFetched());
     }
 
-    private void restartAt(LogBatch batch) {
-        afterBreak = null;
-        database = batch.database();
-        cursor = new LogCursor(batch.from());
-        completeSince = batch.written();
-        released = null;
-        held.add(new Progress(batch.from()));
-        held.addAll(cursor.advance(batch));
-    }
-
-    private void release(List<SourceEvent> out) throws InterruptedException {
-        Visibility.View view;
-        try {
-            view = visibility.view(known -> catchUpTargetSet && (held.isEmpty() || known.shows(held.getLast())));
-            serverProblem = null;
-        } catch (WalNotifyException e) {
-            if (serverProblem == null) {
-                breaks++;
-                LOG.warn("Notifications wait. {}", e.getMessage());
-            }
-            serverProblem = e.getMessage();
-            status = new StreamStatus(false, breaks, 0, Duration.ZERO, Duration.ZERO);
+    private void release(Duration timeout) throws InterruptedException {
+        Visibility.View view = askServer();
+        if (view == null) {
             Thread.sleep(RETRY.toMillis());
             return;
         }
+        dropWhatIsLost(view);
+        boolean checked = log.isCheckedFor(view.run());
+        obstacle = checked || log.held().isEmpty()
+                ? null
+                : log.checkFor(view.run(), timeout).orElse(null);
         if (!catchUpTargetSet) {
             translator.readyAt(view.walEnd());
             catchUpTargetSet = true;
         }
-        List<Event> shown = takeShown(view, out);
+        List<Event> shown = new ArrayList<>();
+        while (checked && !log.held().isEmpty() && view.shows(log.held().element())) {
+            shown.add(log.held().remove());
+        }
         if (completeSince != null && !shown.isEmpty()) {
             out.add(translator.start(shown.get(0).position(), completeSince));
             completeSince = null;
         }
         released = shown.isEmpty() ? released : shown.get(shown.size() - 1).position();
-        if (released != null && view.has(released) && (!shown.isEmpty() || translator.reached() != null)) {
-            translator.translate(shown, view.startTime(), out);
+        if (checked && released != null && view.has(released) && (!shown.isEmpty() || translator.reached() != null)) {
+            translator.translate(shown, view.run().startTime(), out);
         }
-        report(view, out);
-        if (shown.isEmpty() && !held.isEmpty()) {
+        report(view, checked);
+        if (checked && shown.isEmpty() && !log.held().isEmpty()) {
             LockSupport.parkNanos(Math.min(MAX_PAUSE_NANOS, MIN_PAUSE_NANOS + (System.nanoTime() - heldSince) / 8));
             if (Thread.interrupted()) {
                 throw new InterruptedException();
@@ -224,49 +162,73 @@ final class KafkaSource implements WalFeed {
         }
     }
 
-    private List<Event> takeShown(Visibility.View view, List<SourceEvent> out) {
-        List<Event> shown = new ArrayList<>();
-        while (!held.isEmpty()) {
-            Position next = held.element().position();
-            String foreign = next.systemId() != view.systemId() || !database.equals(view.database())
-                    ? "is from another cluster or database than --db."
-                    : view.hasLost(next) ? "has commits that the server has lost in a failover." : null;
-            if (foreign != null && shown.isEmpty()) {
-                unavailable("The log in " + topic + " " + foreign, out);
-                held.clear();
-                cursor = null;
+    /** Null if it does not answer. A refusal does not heal by waiting, so listeners are told of it. */
+    private Visibility.@Nullable View askServer() {
+        try {
+            Visibility.View view = visibility.view(known -> catchUpTargetSet
+                    && (log.held().isEmpty() || known.shows(log.held().getLast())));
+            serverProblem = null;
+            return view;
+        } catch (WalNotifyException e) {
+            if (serverProblem == null) {
+                breaks++;
+                LOG.warn("Notifications wait. {}", e.getMessage());
             }
-            if (foreign != null || !view.shows(held.element())) {
-                break;
+            if (e.kind() == WalNotifyException.Kind.PRIVILEGE) {
+                unavailable(e.getMessage());
             }
-            shown.add(held.remove());
+            serverProblem = e.getMessage();
+            status = new StreamStatus(false, breaks, 0, Duration.ZERO, Duration.ZERO);
+            return null;
         }
-        return shown;
     }
 
-    private void report(Visibility.View view, List<SourceEvent> out) {
+    private void dropWhatIsLost(Visibility.View view) {
+        Position next = log.held().isEmpty() ? released : log.held().element().position();
+        String reason = null;
+        if (!view.database().equals(database)) {
+            reason = "--db now leads to another cluster or database.";
+        } else if (next != null && view.hasLost(next)) {
+            reason = "The log in " + topic + " has commits that the server has lost in a failover or a restore.";
+        }
+        if (reason != null) {
+            unavailable(reason);
+            log.forget();
+            released = null;
+            database = view.database();
+        }
+    }
+
+    private void report(Visibility.View view, boolean checked) {
         long now = System.nanoTime();
-        Duration stall = Duration.ofNanos(held.isEmpty() ? 0 : now - heldSince);
-        lastHeard = held.isEmpty() ? lastHeard : now;
-        Duration lag =
-                held.peek() instanceof Notification next ? Duration.between(next.time(), Instant.now()) : Duration.ZERO;
+        Event next = log.held().peek();
+        lastHeld = next != null && checked ? now : lastHeld;
+        Duration lag = next instanceof Notification sent ? Duration.between(sent.time(), Instant.now()) : Duration.ZERO;
         status = new StreamStatus(
                 true,
                 breaks,
                 released == null ? 0 : view.walEnd().bytesAfter(released.lsn()),
                 lag.isNegative() ? Duration.ZERO : lag,
-                stall);
+                Duration.ofNanos(next == null ? 0 : now - heldSince));
         if (translator.reached() != null) {
             lastProblem = null;
             unreadySince = now;
         } else if (lastProblem == null && now - unreadySince > SILENCE.toNanos()) {
-            out.add(new SourceEvent.Unavailable(
-                    Cause.FEED_BROKEN,
-                    isSilent() ? silence() : "It is reading " + topic + " up to the end of the server's WAL."));
+            out.add(new SourceEvent.Unavailable(Cause.FEED_BROKEN, whyUnready()));
         }
     }
 
-    private void unavailable(String reason, List<SourceEvent> out) {
+    private String whyUnready() {
+        if (silence().compareTo(SILENCE) <= 0) {
+            return requireNonNullElse(obstacle, "It is reading " + topic + " up to the end of the server's WAL.");
+        }
+        return describeSilence()
+                + (topic.foreignBatches() > 0
+                        ? " What is being written there is from another cluster or database than --db."
+                        : "");
+    }
+
+    private void unavailable(String reason) {
         if (lastProblem == null) {
             LOG.warn("The feed is down: {}", reason);
         }
@@ -275,14 +237,34 @@ final class KafkaSource implements WalFeed {
         out.addAll(translator.unavailable(reason));
     }
 
-    private boolean isSilent() {
-        return System.nanoTime() - lastHeard > SILENCE.toNanos();
+    /** The topic is not read while the server is waited for, so that time does not count. */
+    private Duration silence() {
+        long now = System.nanoTime();
+        return Duration.ofNanos(Math.min(now - lastHeld, now - log.lastBatch()));
     }
 
-    private String silence() {
-        return "Nothing has come from " + topic + " for "
-                + Duration.ofNanos(System.nanoTime() - lastHeard).toSeconds()
+    private String describeSilence() {
+        return "Nothing has come from " + topic + " for " + silence().toSeconds()
                 + " s. The connector or the broker may be stopped.";
+    }
+
+    private final class Breaks implements LogFollower.Observer {
+        @Override
+        public void broke(String reason) {
+            breaks++;
+            unavailable(reason);
+        }
+
+        @Override
+        public void restarted(Instant since) {
+            completeSince = since;
+            released = null;
+        }
+    }
+
+    /** See {@link LogFollower#startOffset}. */
+    long startOffset() {
+        return log.startOffset();
     }
 
     @Override
@@ -293,11 +275,14 @@ final class KafkaSource implements WalFeed {
     @Override
     public Staleness refine(Staleness estimated) {
         String problem = serverProblem;
-        if (problem != null || !isSilent()) {
-            return estimated.ifFeedIsBehind(problem != null ? problem : "The connector is behind.");
+        if (problem == null && silence().compareTo(SILENCE) > 0) {
+            return new Staleness(Collections.max(List.of(estimated.age(), silence())), describeSilence());
         }
-        return new Staleness(
-                Collections.max(List.of(estimated.age(), Duration.ofNanos(System.nanoTime() - lastHeard))), silence());
+        String waitingFor = obstacle;
+        if (waitingFor != null && status.stall().compareTo(SILENCE) > 0) {
+            return new Staleness(Collections.max(List.of(estimated.age(), status.stall())), waitingFor);
+        }
+        return estimated.ifFeedIsBehind(requireNonNullElse(problem, "The connector is behind."));
     }
 
     @Override
@@ -318,7 +303,7 @@ final class KafkaSource implements WalFeed {
 
     @Override
     public synchronized void close() {
-        topic.close();
+        log.close();
         visibility.close();
     }
 }

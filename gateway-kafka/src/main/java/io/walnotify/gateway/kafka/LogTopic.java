@@ -7,6 +7,7 @@ import io.walnotify.log.LogBatch;
 import io.walnotify.log.LogParts;
 import io.walnotify.reader.MalformedException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -19,6 +20,7 @@ import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndTimestamp;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -30,7 +32,7 @@ import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the log topic's committed batches. A call throws a {@link WalNotifyException} if Kafka fails. For one thread at a time. */
+/** Reads one database's committed batches from the log topic. A call throws a {@link WalNotifyException} if Kafka fails. For one thread at a time. */
 final class LogTopic implements AutoCloseable {
     /** A batch, with the offsets of its first record and of what follows its last. */
     record Stored(LogBatch batch, long offset, long next) {}
@@ -44,6 +46,7 @@ final class LogTopic implements AutoCloseable {
     private static final Duration FETCH_WAIT = Duration.ofMillis(100);
 
     private final KafkaLog log;
+    private final Predicate<LogBatch> isOwn;
     private final TopicPartition partition;
     private final KafkaConsumer<byte[], byte[]> consumer;
     private Iterator<ConsumerRecord<byte[], byte[]>> fetched = Collections.emptyIterator();
@@ -52,7 +55,11 @@ final class LogTopic implements AutoCloseable {
     /** Where the next batch starts, or negative before the first seek. */
     private long offset = -1;
 
-    LogTopic(KafkaLog log) {
+    private long foreignBatches;
+
+    /** {@code isOwn} picks the batches of the database, since the connectors of several may share the topic. */
+    LogTopic(KafkaLog log, Predicate<LogBatch> isOwn) {
+        this.isOwn = isOwn;
         this.log = log;
         partition = new TopicPartition(log.topic(), 0);
         Map<String, Object> settings = new HashMap<>(Map.of(
@@ -90,14 +97,38 @@ final class LogTopic implements AutoCloseable {
                 requireNonNull(consumer.endOffsets(List.of(partition), TIMEOUT).get(partition))));
     }
 
+    /** The offset of the first record that was written at or after a time, or else the end. */
+    long offsetAt(Instant time) throws InterruptedException {
+        long end = range().end();
+        OffsetAndTimestamp found = call(() ->
+                        consumer.offsetsForTimes(Map.of(partition, Math.max(0, time.toEpochMilli())), TIMEOUT))
+                .get(partition);
+        return found == null ? end : found.offset();
+    }
+
+    /** How many batches of other databases it has passed over. */
+    long foreignBatches() {
+        return foreignBatches;
+    }
+
+    /** Where to {@link #seek} in order to come back here. */
+    long offset() {
+        return offset;
+    }
+
     /** Keeps what has been fetched ahead, if it is there already. */
     void seek(long next) {
         if (next != offset) {
-            consumer.seek(partition, next);
-            fetched = Collections.emptyIterator();
-            parts = new LogParts();
-            offset = next;
+            rewind(next);
         }
+    }
+
+    /** Reads everything from an offset again. */
+    void rewind(long next) {
+        consumer.seek(partition, next);
+        fetched = Collections.emptyIterator();
+        parts = new LogParts();
+        offset = next;
     }
 
     /** Whether the next batch has been fetched, at least in part. */
@@ -123,7 +154,9 @@ final class LogTopic implements AutoCloseable {
                     throw new MalformedException("it has no header " + LogParts.HEADER);
                 }
                 LogBatch batch = parts.add(header.value());
-                if (batch != null) {
+                if (batch != null && !isOwn.test(batch)) {
+                    foreignBatches++;
+                } else if (batch != null) {
                     Stored stored = new Stored(batch, offset, record.offset() + 1);
                     offset = stored.next();
                     return stored;
@@ -145,10 +178,12 @@ final class LogTopic implements AutoCloseable {
         long deadline = System.nanoTime() + TIMEOUT.toNanos();
         while (fetched.hasNext() || call(() -> consumer.position(partition, TIMEOUT)) < end) {
             try {
+                long foreign = foreignBatches;
                 Stored stored = next(FETCH_WAIT);
                 if (stored != null) {
                     return stored;
                 }
+                deadline = foreignBatches == foreign ? deadline : System.nanoTime() + TIMEOUT.toNanos();
             } catch (MalformedException e) {
                 // If it stands in place of a batch, the next does not continue the last.
                 deadline = System.nanoTime() + TIMEOUT.toNanos();

@@ -28,7 +28,7 @@ public final class ArchiveCache implements AutoCloseable {
         T run() throws InterruptedException;
     }
 
-    private record Found(Instant time, Position position) {
+    private record Found(Instant time, Position position, long generation) {
         boolean isJustBefore(Instant other) {
             return !time.isAfter(other) && time.plusSeconds(1).isAfter(other);
         }
@@ -47,6 +47,7 @@ public final class ArchiveCache implements AutoCloseable {
     private final Map<Position, CompletableFuture<Segment>> wanted = new HashMap<>();
     private @Nullable WalNotifyException failure;
     private long failedAt;
+    private long generation;
     private @Nullable Found lastFound;
 
     public ArchiveCache(Archive archive) {
@@ -68,7 +69,7 @@ public final class ArchiveCache implements AutoCloseable {
             wanted.put(place, reading);
             reading.whenComplete((segment, error) -> forget(place));
             // The task must not hold the result, which another read may serve with a segment long before its turn.
-            submit(() -> pending(place), () -> keep(archive.readAfter(place)));
+            submit(() -> pending(place), () -> readAndKeep(place));
             result = reading;
         }
         return result;
@@ -78,9 +79,10 @@ public final class ArchiveCache implements AutoCloseable {
         CompletableFuture<Position> result = new CompletableFuture<>();
         submit(() -> result, () -> {
             // Clients that reconnect together ask for nearly the same time, and an earlier position will do.
-            Found found = lastFound != null && lastFound.isJustBefore(time)
+            long current = generation();
+            Found found = lastFound != null && lastFound.generation() == current && lastFound.isJustBefore(time)
                     ? lastFound
-                    : new Found(time, archive.positionAt(time));
+                    : new Found(time, archive.positionAt(time), current);
             lastFound = found;
             return found.position();
         });
@@ -95,10 +97,33 @@ public final class ArchiveCache implements AutoCloseable {
         wanted.remove(place);
     }
 
-    /** Keeps a segment, and gives it to all who wait for something in it. */
-    private Segment keep(Segment segment) {
+    /** Forgets all that has been read or is being read, since it does not lead to the history that starts now. */
+    synchronized void clear() {
+        segments.clear();
+        generation++;
+    }
+
+    private synchronized long generation() {
+        return generation;
+    }
+
+    private Segment readAndKeep(Position place) throws InterruptedException {
+        while (true) {
+            long readIn = generation();
+            Segment segment = archive.readAfter(place);
+            if (keep(segment, readIn)) {
+                return segment;
+            }
+        }
+    }
+
+    /** Keeps a segment unless it is outdated, and gives it to all who wait for something in it. */
+    private boolean keep(Segment segment, long readIn) {
         List<CompletableFuture<Segment>> served = new ArrayList<>();
         synchronized (this) {
+            if (readIn != generation) {
+                return false;
+            }
             segments.addFirst(segment);
             while (segments.size() > MOST_SEGMENTS
                     || (segments.size() > 2
@@ -112,7 +137,7 @@ public final class ArchiveCache implements AutoCloseable {
             });
         }
         served.forEach(result -> result.complete(segment));
-        return segment;
+        return true;
     }
 
     /** Those that were queued during a failure share it, rather than each wait for a timeout of its own. */

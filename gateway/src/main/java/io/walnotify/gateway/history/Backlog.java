@@ -82,7 +82,7 @@ public final class Backlog {
         if (segment == null) {
             return Outcome.WAITING;
         }
-        segment.require(cursor);
+        segment.requireContinuation(cursor);
         // The archive may be ahead of what the clients' server shows.
         Position inMemory = history.start();
         Position end =

@@ -73,6 +73,9 @@ public final class History {
 
     /** Forgets all, and goes on from a position. */
     public void restart(Position start, Instant since) {
+        if (archive != null) {
+            archive.clear();
+        }
         sealed.clear();
         gaps.clear();
         open = new Segment(start);
@@ -83,12 +86,7 @@ public final class History {
     }
 
     public void add(Content content) {
-        if (!open.accepts(content.position())
-                || open.size() == SEGMENT_ENTRIES
-                || open.footprint() > limits.size() / 64) {
-            seal();
-        }
-        openedAt = open.size() == 0 ? clock.instant() : openedAt;
+        prepareFor(content.position());
         open.add(content);
         if (content instanceof Content.Encoded sent
                 && requireNonNull(sent.fields()).time().isAfter(latest)) {
@@ -97,23 +95,35 @@ public final class History {
             gaps.remove(marker.channel());
             gaps.put(marker.channel(), marker);
         }
+        trim();
+    }
+
+    /** Notes that there is nothing more up to a position. */
+    public void extendTo(Position position) {
+        if (!open.accepts(position) || open.turnsAt(position)) {
+            prepareFor(position);
+        }
+        open.extendTo(position);
+        trim();
+    }
+
+    private void prepareFor(Position position) {
+        if (!open.accepts(position) || open.size() == SEGMENT_ENTRIES || open.footprint() > limits.size() / 64) {
+            seal();
+        }
+        openedAt = open.isEmpty() ? clock.instant() : openedAt;
+    }
+
+    private void trim() {
         while (footprint() > limits.size() && !sealed.isEmpty()) {
             dropOldest();
         }
     }
 
-    /** Notes that there is nothing more up to a position. */
-    public void extendTo(Position position) {
-        if (!open.accepts(position)) {
-            seal();
-        }
-        open.extendTo(position);
-    }
-
     /** Drops what is too old, unless a listener has yet to read it. */
     public void expire() {
         Instant now = clock.instant();
-        if (open.size() > 0 && openedAt.plus(SEGMENT_TIME).isBefore(now)) {
+        if (!open.isEmpty() && openedAt.plus(SEGMENT_TIME).isBefore(now)) {
             seal();
         }
         Instant oldest = now.minus(limits.length()).minus(GRACE);
@@ -181,16 +191,17 @@ public final class History {
         Position place = since instanceof Since.Id id ? id.place() : ((Since.Reported) since).position();
         boolean ahead = place.isAfter(end());
         if ((since instanceof Since.Reported
-                        && (place.systemId() != end().systemId() || (ahead && place.timeline() < end().timeline())))
+                        && (!place.sharesDatabaseWith(end()) || (ahead && place.timeline() < end().timeline())))
                 || (ahead && primary.isPastPrimary(place.lsn(), askedAt))) {
             throw Refusals.otherWal(place.lsn());
         }
         if (ahead) {
             return CompletableFuture.completedFuture(Optional.empty());
         }
-        if (!(since instanceof Since.Id id)) {
-            return segmentAfter(place).thenApply(segment -> Optional.of(segment.require(place)));
+        if (since instanceof Since.Reported reported) {
+            return segmentAfter(place).thenApply(segment -> Optional.of(segment.require(reported)));
         }
+        Since.Id id = (Since.Id) since;
         return id.id().equals(lastDropped)
                 ? CompletableFuture.completedFuture(Optional.of(start()))
                 : segmentAfter(id.before()).thenApply(segment -> Optional.of(segment.require(id)));

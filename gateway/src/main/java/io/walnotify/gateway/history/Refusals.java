@@ -19,7 +19,7 @@ public final class Refusals {
 
     static Refusal otherWal(Lsn lsn) {
         return because("The point to resume from is not in this cluster's WAL at " + lsn
-                + ". It is from another cluster or database, or from a timeline that was lost in a failover.");
+                + ". It is from another cluster or database, or from WAL that was lost in a failover or a restore.");
     }
 
     static Refusal gap(Content.GapMarker marker) {

@@ -3,11 +3,13 @@ package io.walnotify.gateway.history;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Position;
+import io.walnotify.Provenance;
 import io.walnotify.gateway.protocol.Content;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Every notification and gap marker after one position, up to another. All the WAL between the two is on one timeline. */
@@ -17,6 +19,9 @@ public final class Segment {
 
     final Position start;
     private final List<Content> entries = new ArrayList<>();
+    /** The positions at which the provenance changes without an entry, as it does at a rejected record. */
+    private final List<Position> turns = new ArrayList<>(0);
+
     private short[] hashes = new short[8];
     private Position end;
     private long footprint = 256;
@@ -54,8 +59,20 @@ public final class Segment {
         end = content.position();
     }
 
+    boolean turnsAt(Position next) {
+        return !Objects.equals(next.provenance(), end.provenance());
+    }
+
     public void extendTo(Position position) {
+        if (turnsAt(position)) {
+            turns.add(position);
+            footprint += 128;
+        }
         end = position;
+    }
+
+    boolean isEmpty() {
+        return entries.isEmpty() && turns.isEmpty();
     }
 
     int size() {
@@ -91,17 +108,42 @@ public final class Segment {
 
     /** The position that a place within the segment has in its WAL. */
     Position at(Position place) {
-        return place.isAfter(start)
-                ? new Position(end.systemId(), end.timeline(), place.lsn(), place.ordinal())
-                : start;
+        if (!place.isAfter(start)) {
+            return start;
+        }
+        int index = indexAfter(place);
+        Position last = index == 0 ? start : get(index - 1).position();
+        for (Position turn : turns) {
+            last = last.isAfter(turn) || turn.isAfter(place) ? last : turn;
+        }
+        return new Position(end.systemId(), end.timeline(), place.lsn(), place.ordinal(), last.provenance());
     }
 
-    /** Returns a position within the segment's range, unless that is of another cluster or timeline. */
-    Position require(Position position) {
-        if (!at(position).equals(position)) {
-            throw Refusals.otherWal(position.lsn());
+    /** Returns the segment's own form of a reported position within its range, unless that was read from other WAL. */
+    Position require(Since.Reported reported) {
+        Position own = at(reported.position());
+        if (!isOnTimelineOf(own, reported.position()) || !own.confirms(reported.position(), reported.time())) {
+            throw Refusals.otherWal(own.lsn());
         }
-        return position;
+        return own;
+    }
+
+    /** Throws unless it goes on from a position that another segment has given. A stream that made its slot goes on from none. */
+    void requireContinuation(Position cursor) {
+        Position own = at(cursor);
+        Provenance here = own.provenance();
+        Provenance there = cursor.provenance();
+        if (!isOnTimelineOf(own, cursor)
+                || !(here == null
+                        || there == null
+                        || here.equals(there)
+                        || (here.agreesWith(there) && here.stamp() == 0))) {
+            throw Refusals.otherWal(cursor.lsn());
+        }
+    }
+
+    private static boolean isOnTimelineOf(Position one, Position other) {
+        return one.sharesDatabaseWith(other) && one.timeline() == other.timeline();
     }
 
     /** The position of a notification that should be here. */

@@ -3,7 +3,9 @@ package io.walnotify.gateway.history;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import io.walnotify.Provenance;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -30,13 +32,32 @@ public sealed interface Since {
         }
     }
 
-    /** A position between transactions, which a gateway has reported to a listener that had heard all before it. */
-    record Reported(Position position) implements Since {
-        private static final Pattern FORM = Pattern.compile("p-([0-9a-f]{16})-([1-9]\\d{0,8})-([0-9a-f]{1,16})");
+    /**
+     * A position between transactions, which a gateway has reported to a listener that had heard all before it.
+     *
+     * @param time when it was reported, to the millisecond. An id without a provenance has none
+     */
+    record Reported(Position position, Instant time) implements Since {
+        private static final Pattern FORM = Pattern.compile(
+                "p-([0-9a-f]{16})-([1-9]\\d{0,8})-([0-9a-f]{1,16})(?:-([0-9a-z.]{1,50})-([0-9a-f]{1,12}))?");
 
         public String id() {
+            Provenance provenance = position.provenance();
             return "p-" + HexFormat.of().toHexDigits(position.lsn().value()) + '-' + position.timeline() + '-'
-                    + Long.toHexString(position.systemId());
+                    + Long.toHexString(position.systemId())
+                    + (provenance == null ? "" : "-" + provenance + '-' + Long.toHexString(time.toEpochMilli()));
+        }
+
+        private static Reported of(Matcher id) {
+            Provenance provenance = id.group(4) == null ? null : Provenance.parse(id.group(4));
+            return new Reported(
+                    new Position(
+                            Long.parseUnsignedLong(id.group(3), 16),
+                            Integer.parseInt(id.group(2)),
+                            lsn(id),
+                            0,
+                            provenance),
+                    Instant.ofEpochMilli(provenance == null ? 0 : Long.parseLong(id.group(5), 16)));
         }
     }
 
@@ -51,17 +72,14 @@ public sealed interface Since {
             return new Id(text, Id.at(lsn(unordered), 0));
         }
         Matcher reported = Reported.FORM.matcher(text);
-        if (reported.matches()) {
-            return new Reported(new Position(
-                    Long.parseUnsignedLong(reported.group(3), 16),
-                    Integer.parseInt(reported.group(2)),
-                    lsn(reported),
-                    0));
+        try {
+            return reported.matches()
+                    ? Reported.of(reported)
+                    : new Ago(Durations.parse(text).orElseThrow(IllegalArgumentException::new));
+        } catch (IllegalArgumentException e) {
+            throw Refusals.because("walnotify.since is malformed: " + Printable.quote(text)
+                    + " is neither an id nor a duration such as 30s.");
         }
-        return Durations.parse(text)
-                .map(Ago::new)
-                .orElseThrow(() -> Refusals.because("walnotify.since is malformed: " + Printable.quote(text)
-                        + " is neither an id nor a duration such as 30s."));
     }
 
     private static Lsn lsn(Matcher id) {

@@ -7,7 +7,7 @@
  *
  * <ul>
  *   <li><b>No hole.</b> A backlog reads every notification of its channels after their starts, or fails with the cause.
- *   <li><b>One timeline.</b> It reads on from a position only in a segment whose WAL contains that position.
+ *   <li><b>One history.</b> It reads on from a position only in a segment whose WAL contains that position.
  * </ul>
  *
  * <p><b>Threads.</b> The monitor that guards the live log guards these too. Only the {@link ArchiveCache} has its own, and a thread.

@@ -96,9 +96,10 @@ final class Delivery {
         }
         Optional<Position> position = listener.position();
         position.ifPresent(reached -> {
-            String id = new Since.Reported(reached).id();
+            Instant now = Instant.now();
+            String id = new Since.Reported(reached, now).id();
             Content report = Content.Encoded.of(new Notification(
-                    id, Listener.POSITION_CHANNEL, id, null, Map.of(), 0, 0, Instant.now(), false, false, reached));
+                    id, Listener.POSITION_CHANNEL, id, null, Map.of(), 0, 0, now, false, false, reached));
             connection.toClient((format.envelopes() ? report.enveloped() : report).messageIn(format.encoding()));
         });
         positionDue = false;

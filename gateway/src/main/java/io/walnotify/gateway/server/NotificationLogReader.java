@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A log of the WAL's notifications that is kept elsewhere, and read in place of a slot. Its module has the client for that. */
 public interface NotificationLogReader {
-    /** Reads from {@code history} ago on, and holds each transaction until the server shows it. */
-    WalFeed openFeed(Supplier<DatabaseUrl> server, Duration history, @Nullable GapKey gapKey);
+    /** The log's end, and what lies before the gateway's own history. */
+    record Opened(WalFeed feed, Archive archive) {}
 
-    Archive openArchive(@Nullable GapKey gapKey);
+    /** Reads the server's database from {@code history} ago on, and holds each transaction until the server shows it. */
+    Opened open(Supplier<DatabaseUrl> server, Duration history, @Nullable GapKey gapKey);
 }

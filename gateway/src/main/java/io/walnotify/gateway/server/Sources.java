@@ -45,10 +45,12 @@ final class Sources implements AutoCloseable {
         maxStaleness = from.maxStaleness();
         history = from.history();
         NotificationLogReader log = history.log();
-        archive = log == null ? null : new ArchiveCache(log.openArchive(from.gapKey()));
         if (log != null) {
-            wal = log.openFeed(serverUrl, history.length(), from.gapKey());
+            NotificationLogReader.Opened opened = log.open(serverUrl, history.length(), from.gapKey());
+            wal = opened.feed();
+            archive = new ArchiveCache(opened.archive());
         } else {
+            archive = null;
             var durable = history.slot() == null ? null : new WalSource.Durable(history.slot(), history.length());
             wal = from.heard().wal() ? new WalSource(serverUrl, server, from.primary(), durable, from.gapKey()) : null;
         }

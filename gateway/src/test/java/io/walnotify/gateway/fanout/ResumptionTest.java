@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.Provenance;
 import io.walnotify.gateway.history.History;
 import io.walnotify.gateway.history.Since;
 import io.walnotify.gateway.protocol.Refusal;
@@ -107,13 +108,43 @@ class ResumptionTest {
                 new SourceEvent.TransactionEnded(new Position(1, 1, new Lsn(100), 0)),
                 new SourceEvent.TransactionEnded(new Position(1, 2, new Lsn(200), 0)));
         BiFunction<Integer, Integer, String> id =
-                (timeline, lsn) -> new Since.Reported(new Position(1, timeline, new Lsn(lsn), 0)).id();
+                (timeline, lsn) -> new Since.Reported(new Position(1, timeline, new Lsn(lsn), 0), now).id();
 
         assertThat(Stream.of(id.apply(1, 50), id.apply(1, 100), id.apply(2, 101), id.apply(2, 200)))
                 .allMatch(known -> find(known).isPresent());
         assertThat(find(id.apply(2, 201))).isEmpty();
         assertThat(Stream.of(id.apply(1, 101), id.apply(1, 300), id.apply(2, 100)))
-                .allSatisfy(lost -> assertThatThrownBy(() -> find(lost)).hasMessageContaining("timeline"));
+                .allSatisfy(lost -> assertThatThrownBy(() -> find(lost)).hasMessageContaining("lost in a failover"));
+    }
+
+    @Test
+    void aPositionCountsOnlyInItsDatabaseAndItsWal() {
+        Instant made = Instant.ofEpochSecond(1000);
+        Provenance start = Provenance.start(5, new Lsn(0x100), made);
+        Provenance rejected = Provenance.commit(5, new Lsn(0x200), made.plusSeconds(2));
+        feed.dispatch(
+                new SourceEvent.HistoryStarted(new Position(1, 1, new Lsn(0x100), 0, start), now),
+                new SourceEvent.TransactionEnded(new Position(1, 1, new Lsn(0x230), 0, rejected)),
+                new SourceEvent.TransactionEnded(new Position(1, 1, new Lsn(0x300), 0, rejected)));
+
+        assertThat(Stream.of(
+                        "p-0000000000000280-1-1",
+                        "p-0000000000000280-1-1-5.t.200.3bb94e80-f4a10",
+                        "p-0000000000000280-1-1-5.s.240.0-f4a10",
+                        "p-0000000000000180-1-1-5.t.80.1-f4628"))
+                .allMatch(known -> find(known).isPresent());
+        assertThat(new Since.Reported(new Position(1, 1, new Lsn(0x280), 0, rejected), made.plusSeconds(2)).id())
+                .isEqualTo("p-0000000000000280-1-1-5.t.200.3bb94e80-f4a10");
+        Map.of(
+                        "another database", "p-0000000000000280-1-1-6.t.200.3bb94e80-f4a10",
+                        "another database, ahead", "p-0000000000000900-1-1-6.s.100.0-f4a10",
+                        "another commit", "p-0000000000000280-1-1-5.t.200.3bb94e81-f4a10",
+                        "a commit that is gone", "p-0000000000000180-1-1-5.t.140.1-f4a10",
+                        "a commit that it never saw", "p-0000000000000280-1-1-5.s.100.0-f4a10",
+                        "from before that commit was made", "p-0000000000000280-1-1-5.s.240.0-f4628",
+                        "from before the WAL was that long", "p-0000000000000180-1-1-5.t.80.1-f423f")
+                .forEach((what, id) ->
+                        assertThatThrownBy(() -> find(id), what).hasMessageContaining("not in this cluster's WAL"));
     }
 
     private void expireAll() {

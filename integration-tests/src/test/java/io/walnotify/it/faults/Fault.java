@@ -21,7 +21,13 @@ enum Fault {
     /** The primary commits on while the standby is down, and those commits are lost with it. */
     FAIL_OVER_TO_STALE_STANDBY(1),
     /** The servers change roles and change back, with the steps that the manual gives for a switchover. */
-    SWITCH_OVER_AND_BACK(1);
+    SWITCH_OVER_AND_BACK(1),
+    /** Both servers are put back to snapshots of their disks, and lose commits that have been published. */
+    RESTORE(1),
+    /** A failover loses commits that have been published, while the gateway on Kafka is on a replica of the successor. */
+    FAIL_OVER_WITH_REPLICA_BEHIND(1),
+    /** The same, on a replica that has those commits, and so cannot follow the successor. */
+    FAIL_OVER_WITH_REPLICA_AHEAD(1);
 
     /** Higher for the faults that take little time. */
     private final int weight;

@@ -10,6 +10,9 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The tables in which writers record what they send. The records commit and roll back with the notifications. */
 final class Ledger {
@@ -48,6 +51,21 @@ final class Ledger {
 
     static long count(Database database) {
         return Long.parseLong(database.query("SELECT coalesce(sum(cardinality(channels)), 0) FROM sent"));
+    }
+
+    /** The ids of the transactions that a server shows. */
+    static Set<Integer> ids(Database database) {
+        return Stream.of(database.query("SELECT string_agg(id::text, ',') FROM commits")
+                        .split(","))
+                .map(Integer::valueOf)
+                .collect(Collectors.toSet());
+    }
+
+    static VectorClock visible(Database database) {
+        return new VectorClock(Stream.of(database.query("SELECT array_to_string(" + VISIBLE_COMMITS + ", ',')")
+                        .split(","))
+                .map(Integer::valueOf)
+                .toList());
     }
 
     static List<Commit> read(Database database) throws SQLException {

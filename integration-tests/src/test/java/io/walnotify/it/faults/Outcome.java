@@ -22,6 +22,7 @@ record Outcome(
         List<ListenerSession> sessions,
         List<ListenerSession> stockSessions,
         Resumers.Result resumers,
+        Losses.Result losses,
         List<String> interventions,
         Map<String, Long> endings,
         List<String> plugins) {
@@ -30,7 +31,7 @@ record Outcome(
         return ledger.stream().mapToLong(commit -> commit.notes().size()).sum();
     }
 
-    /** The commits that PostgreSQL itself lost, by failing over to a standby that lacked them. */
+    /** The commits that PostgreSQL itself lost, by a restore or by failing over to a standby that lacked them. */
     long lostInFailovers() {
         return acknowledged.size()
                 - ledger.stream()
@@ -43,7 +44,8 @@ record Outcome(
                 Locale.ROOT,
                 """
                 Committed: %,d notifications in %,d transactions
-                Acknowledged, and then lost by PostgreSQL in a failover: %,d transactions
+                Acknowledged, and then lost by PostgreSQL in a failover or a restore: %,d transactions
+                Gaps accepted, after the loss of published commits: %d
                 Topics: %,d records in %,d Kafka transactions
                 Listeners: %,d notifications on %,d connections, ended by SQLSTATE: %s
                 Listeners to stock NOTIFY: %,d notifications on %,d connections
@@ -52,6 +54,7 @@ record Outcome(
                 notifications(),
                 ledger.size(),
                 lostInFailovers(),
+                losses.acceptedGaps(),
                 published.size(),
                 published.stream()
                         .mapToLong(Published::kafkaTransaction)
@@ -78,25 +81,27 @@ record Outcome(
                 .filter(commit -> commit.writer() < Writers.WITH_STOCK)
                 .toList();
         Set<Integer> ids = withStock.stream().map(Commit::id).collect(Collectors.toSet());
-        List<Published> theirs = published.stream()
+        List<Published> kept = published.stream()
+                .filter(record -> !losses.erased().contains(record.note().transaction()))
+                .toList();
+        List<Published> theirs = kept.stream()
                 .filter(record -> ids.contains(record.note().transaction()))
                 .toList();
         Map<Boolean, List<ListenerSession>> onCopies = resumers.sessions().stream()
                 .collect(Collectors.partitioningBy(session -> session.name().equals(Resumers.ON_COPIES)));
         return Stream.of(
-                        Checker.check(
-                                ledger,
-                                published,
-                                Stream.concat(sessions.stream(), onCopies.get(false).stream())
-                                        .toList()),
+                        Checker.check(ledger, kept, surviving(sessions, onCopies.get(false))),
                         resumers.falseRefusals(),
-                        Checker.check(
-                                withStock,
-                                theirs,
-                                Stream.concat(stockSessions.stream(), onCopies.get(true).stream())
-                                        .toList()))
+                        losses.aheadOfData(),
+                        Checker.check(withStock, theirs, surviving(stockSessions, onCopies.get(true))))
                 .flatMap(List::stream)
                 .distinct()
+                .toList();
+    }
+
+    private List<ListenerSession> surviving(List<ListenerSession> some, List<ListenerSession> more) {
+        return Stream.concat(some.stream(), more.stream())
+                .map(session -> session.endingBefore(losses.erased()))
                 .toList();
     }
 }

@@ -7,13 +7,16 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.sandbox.Tuning;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A gateway that is killed, and started again on the same port. */
 final class RestartedGateway implements AutoCloseable {
     final String name;
     private final int port = Shared.SANDBOX.freePort();
-    private final String url;
+    private volatile String url;
     private final List<String> options;
+    final Set<Integer> delivered = ConcurrentHashMap.newKeySet();
     private final StringBuilder earlierLogs = new StringBuilder();
     private volatile RunningGateway running;
 
@@ -33,6 +36,16 @@ final class RestartedGateway implements AutoCloseable {
     void kill() {
         running.kill();
         earlierLogs.append(running.command().log());
+    }
+
+    /** Starts it again in front of another server, and returns the URL that it had. {@link #delivered} starts anew. */
+    String moveTo(String other) {
+        String former = url;
+        kill();
+        url = other;
+        delivered.clear();
+        start();
+        return former;
     }
 
     Client connect() {

@@ -6,9 +6,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** A gateway on a slot, one on Kafka, and the listeners that resume on them. */
@@ -42,6 +44,7 @@ final class Resumers implements AutoCloseable {
                 "--kafka-topic=" + topicPrefix + "-log",
                 history,
                 "--listen-only");
+        Supplier<VectorClock> visible = () -> Ledger.visible(cluster.database());
         listeners = new ArrayList<>(List.of(
                 new ResumingListener(
                         "resumer on the slot",
@@ -49,15 +52,23 @@ final class Resumers implements AutoCloseable {
                         Note.CHANNELS,
                         List.of(onSlot),
                         onKafka,
+                        visible,
                         new Random(seeds.nextLong())),
                 new ResumingListener(
-                        "resumer on Kafka", "", Note.CHANNELS, List.of(onKafka), onKafka, new Random(seeds.nextLong())),
+                        "resumer on Kafka",
+                        "",
+                        Note.CHANNELS,
+                        List.of(onKafka),
+                        onKafka,
+                        visible,
+                        new Random(seeds.nextLong())),
                 new ResumingListener(
                         "resumer on either",
                         "",
                         Note.CHANNELS.subList(0, 2),
                         List.of(onSlot, onKafka),
                         onKafka,
+                        visible,
                         new Random(seeds.nextLong()))));
         if (Cluster.WITH_MODULE) {
             listeners.add(new ResumingListener(
@@ -66,6 +77,7 @@ final class Resumers implements AutoCloseable {
                     Note.CHANNELS,
                     List.of(onSlot, onKafka),
                     onKafka,
+                    visible,
                     new Random(seeds.nextLong())));
         }
     }
@@ -74,9 +86,20 @@ final class Resumers implements AutoCloseable {
         return listeners.stream().allMatch(listener -> listener.latest() >= transaction);
     }
 
+    /** Whether the listener that keeps to the gateway on Kafka has heard this transaction, or a later one. */
+    boolean hasReachedOnKafka(int transaction) {
+        return listeners.get(1).latest() >= transaction;
+    }
+
+    void expectLossAfter(int transaction) {
+        listeners.forEach(listener -> listener.expectLossAfter(transaction));
+        cluster.gatewaySlotLosses().add(Instant.now());
+    }
+
     Result finish() {
-        List<ListenerSession> sessions =
-                listeners.stream().map(ResumingListener::finish).toList();
+        List<ListenerSession> sessions = listeners.stream()
+                .flatMap(listener -> listener.finish().stream())
+                .toList();
         List<ResumingListener.Refusal> refusals = listeners.stream()
                 .flatMap(listener -> listener.refusals().stream())
                 .toList();
@@ -93,7 +116,7 @@ final class Resumers implements AutoCloseable {
                         .toList());
     }
 
-    /** The topic has everything, and no listener hears a commit that is lost, so only the slot's history can fall short. */
+    /** The topic has everything, and refusals that follow a loss of commits are not counted, so only the slot's history can fall short. */
     private boolean isTrue(ResumingListener.Refusal refusal) {
         boolean expired = refusal.lastCommit().plus(HISTORY).isBefore(refusal.time());
         boolean slotWasLost = cluster.gatewaySlotLosses().stream()

@@ -11,11 +11,13 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import org.postgresql.PGNotification;
 
 /**
  * Listens as the manual's clients do, and resumes after its last id whenever it is disconnected. Now and then it hangs up itself,
- * at any notification. It never starts afresh, so all that it hears on all its connections is checked as one session.
+ * at any notification. It starts afresh only if it is refused after the servers have lost published commits. All
+ * that it hears in between, on any number of connections, is checked as one session.
  */
 final class ResumingListener implements AutoCloseable {
     /** A gateway's word that it cannot resume, and the commit time of the last notification that was heard before that. */
@@ -29,16 +31,21 @@ final class ResumingListener implements AutoCloseable {
     private final List<RestartedGateway> gateways;
     private final RestartedGateway fallback;
     private final Random random;
-    private final List<Note> notes = new ArrayList<>();
+    private final Supplier<VectorClock> visibleNow;
+    private final List<ListenerSession> ended = new ArrayList<>();
     private final List<Refusal> refusals = new CopyOnWriteArrayList<>();
     private final List<String> events = new CopyOnWriteArrayList<>();
     private final Loop loop;
     private Client client;
+    private RestartedGateway connectedTo;
+    private List<Note> notes = new ArrayList<>();
+    private VectorClock visible;
     private boolean refused;
     private String lastId;
     private Instant lastCommit = Instant.now();
     private Instant hangUpAt;
     private volatile int latest;
+    private volatile int lastBeforeLoss = -1;
     private volatile int resumes = -1;
 
     /** It takes any of {@code gateways}, and {@code fallback} after a refusal. It has an id by the time that this returns. */
@@ -48,7 +55,9 @@ final class ResumingListener implements AutoCloseable {
             List<String> channels,
             List<RestartedGateway> gateways,
             RestartedGateway fallback,
+            Supplier<VectorClock> visibleNow,
             Random random) {
+        this.visibleNow = visibleNow;
         this.name = name;
         this.prefix = prefix;
         this.channels = channels;
@@ -79,9 +88,22 @@ final class ResumingListener implements AutoCloseable {
         return String.join("\n", events) + "\n";
     }
 
-    ListenerSession finish() {
+    /** Until it hears a later transaction than this, a refusal has a true cause. */
+    void expectLossAfter(int transaction) {
+        lastBeforeLoss = transaction;
+    }
+
+    List<ListenerSession> finish() {
         loop.close();
-        return new ListenerSession(name, channels, VectorClock.EMPTY, notes, ListenerSession.Ending.OPEN);
+        ended.add(new ListenerSession(name, channels, visible, notes, ListenerSession.Ending.OPEN));
+        return ended;
+    }
+
+    private void startAfresh() {
+        ended.add(new ListenerSession(name, channels, visible, notes, ListenerSession.Ending.DISCONNECTED));
+        notes = new ArrayList<>();
+        lastId = null;
+        lastCommit = Instant.now();
     }
 
     private void step() {
@@ -97,8 +119,8 @@ final class ResumingListener implements AutoCloseable {
             if (hangsUp) {
                 disconnect();
             }
-        } catch (Client.Refused ended) {
-            record("was ended: " + ended.getMessage());
+        } catch (Client.Refused e) {
+            record("was ended: " + e.getMessage());
             disconnect();
         }
     }
@@ -111,6 +133,7 @@ final class ResumingListener implements AutoCloseable {
                     heard.getName().substring(prefix.length()),
                     envelope.get("payload").asText());
             notes.add(note);
+            connectedTo.delivered.add(note.transaction());
             lastCommit = Instant.parse(envelope.get("time").asText());
             latest = Math.max(latest, note.transaction());
         }
@@ -121,12 +144,17 @@ final class ResumingListener implements AutoCloseable {
             client = gateway.connect();
             client.execute("SET walnotify.payload = envelope; SET walnotify.since = '" + Objects.toString(lastId, "")
                     + "'; LISTEN walnotify_position; LISTEN " + prefix + String.join("; LISTEN " + prefix, channels));
+            connectedTo = gateway;
+            visible = lastId == null ? visibleNow.get() : visible;
             record("listens on " + gateway.name + " after " + lastId);
             resumes++;
             refused = false;
             hangUpAt = Instant.now().plusMillis(random.nextLong(2 * MEAN_CONNECTION.toMillis()));
         } catch (Client.Refused e) {
-            if ("WN002".equals(e.state())) {
+            if ("WN002".equals(e.state()) && latest <= lastBeforeLoss) {
+                record("starts afresh, since " + gateway.name + " says: " + e.getMessage());
+                startAfresh();
+            } else if ("WN002".equals(e.state())) {
                 refusals.add(new Refusal(
                         gateway, Instant.now(), lastCommit, name + " after " + lastId + ": " + e.getMessage()));
                 record("was refused by " + gateway.name + ": " + e.getMessage());

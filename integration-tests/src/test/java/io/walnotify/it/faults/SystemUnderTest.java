@@ -41,6 +41,7 @@ final class SystemUnderTest implements AutoCloseable {
     private final TopicReader topics;
     private final Resumers resumers;
     private final Writers writers;
+    private final Losses losses;
 
     SystemUnderTest(Random seeds, int notificationsPerSecond) {
 
@@ -75,10 +76,12 @@ final class SystemUnderTest implements AutoCloseable {
                 Deployment.EXACTLY_ONCE,
                 cluster.database(),
                 Map.of("database.url", cluster.uri(), "channel.exclude", "bulk_.*", "log.topic.enabled", "true"));
-        Deployment.start(kafka, worker, config).topics().close();
+        Deployment deployment = Deployment.start(kafka, worker, config);
+        deployment.topics().close();
         topics = new TopicReader(kafka, connector);
         resumers = new Resumers(cluster, kafka, connector, seeds);
         writers = new Writers(cluster::database, seeds, notificationsPerSecond);
+        losses = new Losses(cluster, deployment, writers, topics, resumers, this::awaitRecovery);
     }
 
     /** Breaks something, leaves it broken while the writers begin so many transactions, and starts it again. */
@@ -97,6 +100,9 @@ final class SystemUnderTest implements AutoCloseable {
                 inTurn(() -> stoppable.forEach(listener -> listener.setStopped(true)), this::sendBulk, outage);
             case SWITCH_OVER_AND_BACK ->
                 inTurn(this::awaitSlotCopy, cluster::switchOver, outage, this::awaitSlotCopy, cluster::switchOver);
+            case RESTORE -> losses.restore();
+            case FAIL_OVER_WITH_REPLICA_BEHIND -> losses.failOver(Losses.Replica.BEHIND);
+            case FAIL_OVER_WITH_REPLICA_AHEAD -> losses.failOver(Losses.Replica.AHEAD);
             case FAIL_OVER -> inTurn(this::awaitSlotCopy, cluster.primary()::kill, outage, cluster::replacePrimary);
             case FAIL_OVER_TO_STALE_STANDBY ->
                 inTurn(
@@ -151,6 +157,7 @@ final class SystemUnderTest implements AutoCloseable {
                 sessions,
                 stockSessions,
                 resumers.finish(),
+                losses.result(),
                 interventions,
                 endings,
                 List.of(cluster.database()

@@ -8,6 +8,8 @@ record Violation(Kind kind, String where, String detail) {
         OUT_OF_ORDER,
         TORN,
         NEVER_COMMITTED,
-        FALSE_REFUSAL
+        FALSE_REFUSAL,
+        /** A listener heard a transaction that its server does not show. */
+        AHEAD_OF_DATA
     }
 }

@@ -11,6 +11,8 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -33,13 +35,14 @@ final class Writers implements AutoCloseable {
     private final Set<Integer> acknowledged = ConcurrentHashMap.newKeySet();
     private final List<Writer> writers = new ArrayList<>();
     private final List<Loop> loops = new ArrayList<>();
+    private final ReadWriteLock pause = new ReentrantReadWriteLock(true);
 
     Writers(Supplier<Database> primary, Random seeds, int notificationsPerSecond) {
         this.primary = primary;
-        Duration pause = Duration.ofSeconds(COUNT * MEAN_SIZE).dividedBy(notificationsPerSecond);
+        Duration interval = Duration.ofSeconds(COUNT * MEAN_SIZE).dividedBy(notificationsPerSecond);
         for (int i = 0; i < COUNT; i++) {
             writers.add(new Writer(i, new Random(seeds.nextLong())));
-            loops.add(new Loop(pause, writers.get(i)::attempt));
+            loops.add(new Loop(interval, writers.get(i)::attempt));
         }
     }
 
@@ -47,6 +50,16 @@ final class Writers implements AutoCloseable {
     int latest() {
         loops.forEach(Loop::check);
         return ids.get();
+    }
+
+    /** Runs the steps while no transaction is open. */
+    void whilePaused(Runnable steps) {
+        pause.writeLock().lock();
+        try {
+            steps.run();
+        } finally {
+            pause.writeLock().unlock();
+        }
     }
 
     Set<Integer> acknowledged() {
@@ -87,6 +100,7 @@ final class Writers implements AutoCloseable {
         }
 
         void attempt() {
+            pause.readLock().lock();
             int id = ids.incrementAndGet();
             try {
                 if (client == null) {
@@ -102,6 +116,8 @@ final class Writers implements AutoCloseable {
                     throw e;
                 }
                 disconnect();
+            } finally {
+                pause.readLock().unlock();
             }
         }
 

@@ -7,6 +7,7 @@ import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.ExaminedDatabase;
+import io.walnotify.it.fixture.Resumer;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;

@@ -6,6 +6,7 @@ import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
+import io.walnotify.it.fixture.Resumer;
 import io.walnotify.it.fixture.RunProcess;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
@@ -52,8 +53,8 @@ class KafkaGatewayIT {
     }
 
     @Test
-    void anOrdinaryLoginHearsEverythingOnceItsOwnStandbyShowsIt() {
-        String role = database.newRole("");
+    void aLoginWithoutReplicationHearsEverythingOnceItsOwnStandbyShowsIt() {
+        String role = database.newRole("IN ROLE pg_read_all_stats");
         var settings = Map.of(
                 "log.topic.enabled",
                 "true",
@@ -174,12 +175,7 @@ class KafkaGatewayIT {
 {"offsets": [{"partition": {"stream": "walnotify"}, "offset": {"version": 1, "kind": "reset"}}]}"""));
             connector.resume();
             assertThat(waiting.ending()).hasMessageContaining("offset was reset");
-            try (Resumer across = Resumer.awaitListening(patient, start, "a")) {
-                assertThat(across.ending())
-                        .hasMessageContaining("has a hole")
-                        .extracting(error -> ((Client.Refused) error).state())
-                        .isEqualTo(Resumer.CANNOT_RESUME);
-            }
+            Wait.withinLimit().untilAsserted(() -> Resumer.assertRefused(patient, start, "has a hole"));
         }
     }
 

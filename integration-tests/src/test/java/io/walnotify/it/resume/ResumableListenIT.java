@@ -8,6 +8,7 @@ import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.InProcessCommand;
+import io.walnotify.it.fixture.Resumer;
 import io.walnotify.it.fixture.RunningCommand;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
