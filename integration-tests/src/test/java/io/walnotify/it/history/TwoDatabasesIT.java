@@ -25,7 +25,7 @@ import org.junit.jupiter.api.parallel.ResourceLock;
 
 /** Two databases of one cluster share their LSNs, and by default the names of their topics. */
 @Execution(ExecutionMode.CONCURRENT)
-@ResourceLock("TwoDatabasesIT")
+@ResourceLock(Shared.JVM_STARTS)
 class TwoDatabasesIT {
     @AutoClose
     private static final Postgres SERVER = Shared.SANDBOX.primary();
