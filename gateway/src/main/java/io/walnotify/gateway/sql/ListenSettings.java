@@ -18,7 +18,7 @@ public record ListenSettings(String since, String payload) {
     static final String UNREADABLE = "\0";
 
     /** No valid value is this long, so a longer one need not be kept whole. */
-    private static final int LONGEST = 100;
+    private static final int LONGEST = 200;
 
     public ListenSettings {
         since = cut(since);
