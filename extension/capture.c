@@ -1,18 +1,14 @@
 /*-------------------------------------------------------------------------
  *
  * capture.c
- *	  Writes stock notifications to the WAL.
- *
- * A notification is written at once, as a transactional message, so decoding
- * leaves out what a rollback or a savepoint undoes.  Like async.c, we remember
- * what the transaction has sent: to fold repeats, which readers do not do for
- * copies, and to refuse PREPARE TRANSACTION.
+ *	  Decides whether a stock notification goes to the WAL, and makes its record.
  *
  *-------------------------------------------------------------------------
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/namespace.h"
@@ -20,17 +16,12 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/async.h"
-#include "common/hashfn.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
 #include "utils/syscache.h"
 #include "walnotify.h"
-
-/* As in async.c, which does not export it */
-#define NOTIFY_PAYLOAD_MAX_LENGTH (BLCKSZ - NAMEDATALEN - 128)
 
 /*
  * A gateway that forwards notifications sends their sender's pid on this
@@ -39,100 +30,23 @@
  */
 #define SENDER_CHANNEL "walnotify.sender"
 
-/* A record that the transaction has written */
-typedef struct Sent
-{
-	struct Sent *previous;
-	SubTransactionId subxact;
-	int len;
-	char data[FLEXIBLE_ARRAY_MEMBER];
-} Sent;
-
-typedef struct SentEntry
-{
-	Sent *sent;
-	uint32 hash;
-	char status;
-} SentEntry;
-
-#define SH_PREFIX sentset
-#define SH_ELEMENT_TYPE SentEntry
-#define SH_KEY_TYPE Sent *
-#define SH_KEY sent
-#define SH_HASH_KEY(table, key) hash_bytes((unsigned char *) (key)->data, (key)->len)
-#define SH_EQUAL(table, a, b) ((a)->len == (b)->len && memcmp((a)->data, (b)->data, (a)->len) == 0)
-#define SH_STORE_HASH
-#define SH_GET_HASH(table, entry) (entry)->hash
-#define SH_SCOPE static inline
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
-
 int capture_mode = CAPTURE_OFF;
+int max_payload_size = STOCK_PAYLOAD_LIMIT;
 
-/* These last until the transaction ends, and point into its memory. */
-static Sent *last_sent;
-static sentset_hash *all_sent;
+/* The pid that a gateway has named in this transaction, or zero */
 static int32 sender_pid;
 
 static void
-end_transaction(XactEvent event, void *arg)
+forget_sender(XactEvent event, void *arg)
 {
-	if (event == XACT_EVENT_PRE_PREPARE && last_sent != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot PREPARE a transaction that has executed LISTEN, UNLISTEN, or NOTIFY"));
-
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
-	{
-		last_sent = NULL;
-		all_sent = NULL;
 		sender_pid = 0;
-	}
-}
-
-/* Subtransaction ids grow, so those of its children are greater than its own. */
-static void
-end_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent, void *arg)
-{
-	while (event == SUBXACT_EVENT_ABORT_SUB && last_sent != NULL && last_sent->subxact >= subxact)
-	{
-		Sent *undone = last_sent;
-
-		last_sent = undone->previous;
-		sentset_delete(all_sent, undone);
-		pfree(undone);
-	}
 }
 
 void
 capture_init(void)
 {
-	RegisterXactCallback(end_transaction, NULL);
-	RegisterSubXactCallback(end_subtransaction, NULL);
-}
-
-static void
-write_unless_sent(StringInfo record)
-{
-	Sent *sent = MemoryContextAlloc(TopTransactionContext, offsetof(Sent, data) + record->len);
-	bool found;
-
-	sent->previous = last_sent;
-	sent->subxact = GetCurrentSubTransactionId();
-	sent->len = record->len;
-	memcpy(sent->data, record->data, record->len);
-
-	if (all_sent == NULL)
-		all_sent = sentset_create(TopTransactionContext, 2, NULL);
-	sentset_insert(all_sent, sent, &found);
-	if (found)
-		pfree(sent);
-	else
-	{
-		last_sent = sent;
-		record_write(record, true);
-	}
+	RegisterXactCallback(forget_sender, NULL);
 }
 
 /*
@@ -208,7 +122,41 @@ report_unconvertible(const char *channel)
 	/* If it is the channel that has no such form, readers report the marker as malformed. */
 	record_append(&marker, channel);
 	record_append(&marker, reason);
-	write_unless_sent(&marker);
+	pending_add(&marker);
+}
+
+static void
+check_payload_size(size_t size)
+{
+	if (size > (size_t) max_payload_size)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("payload string too long"),
+			errdetail("It has %zu bytes, and walnotify.max_payload_size is %d.", size,
+					  max_payload_size),
+			max_payload_size < RECORD_PAYLOAD_LIMIT
+				? errhint("A superuser can raise that setting as far as %d.", RECORD_PAYLOAD_LIMIT)
+				: errhint("Store the data in a table, and send its key."));
+}
+
+/* The stock queue has no room for this payload, so it goes to the WAL or fails. */
+static void
+capture_long(const char *channel, const char *payload)
+{
+	StringInfoData record;
+	bool converted;
+	int payload_start;
+
+	check_payload_size(strlen(payload));
+	record_begin(&record, 0, sender_pid != 0 ? sender_pid : MyProcPid);
+	converted = record_append(&record, channel);
+	payload_start = record.len;
+	if (!converted || !record_append(&record, payload))
+		ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
+				errmsg("the notification has no UTF-8 form, and is too long for the stock queue"),
+				errhint("Encode binary data as text, for example with encode()."));
+	check_payload_size(record.len - payload_start - 1);
+	pending_add_long(&record);
+	pfree(record.data);
 }
 
 /*
@@ -222,9 +170,16 @@ capture_notification(const char *channel, const char *payload)
 	bool converted;
 
 	/* The stock code has the errors for these. */
-	if (*channel == '\0' || strlen(channel) >= NAMEDATALEN ||
-		strlen(payload) >= NOTIFY_PAYLOAD_MAX_LENGTH)
+	if (IsParallelWorker() || *channel == '\0' || strlen(channel) >= NAMEDATALEN)
 		return false;
+
+	if (strlen(payload) > STOCK_PAYLOAD_LIMIT)
+	{
+		if (capture_mode != CAPTURE_WAL || strcmp(channel, SENDER_CHANNEL) == 0)
+			return false;
+		capture_long(channel, payload);
+		return true;
+	}
 
 	if (strcmp(channel, SENDER_CHANNEL) == 0)
 	{
@@ -234,33 +189,21 @@ capture_notification(const char *channel, const char *payload)
 		return capture_mode == CAPTURE_WAL && !is_test;
 	}
 
-	/* A message needs a transaction id, which cannot be assigned in parallel mode. */
-	if (IsInParallelMode())
-	{
-		ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("walnotify cannot capture this: pg_notify() in a parallel query has gone to "
-					   "the stock queue alone"),
-				errhint("Mark the function that calls it PARALLEL UNSAFE."));
-		return false;
-	}
-
 	record_begin(&record, capture_mode == CAPTURE_BOTH ? RECORD_COPY : 0,
 				 sender_pid != 0 ? sender_pid : MyProcPid);
 	converted = record_append(&record, channel) && record_append(&record, payload);
 	if (converted)
-		write_unless_sent(&record);
+		pending_add(&record);
 	else
 		report_unconvertible(channel);
 	pfree(record.data);
 	return converted && capture_mode == CAPTURE_WAL;
 }
 
-PG_FUNCTION_INFO_V1(walnotify_pg_notify);
-
-/* What the planner calls in place of pg_notify.  It looks at the setting each time, so plans
- * outlast a change of that. */
+/* Takes the place of pg_notify.  It looks at the setting each time, so plans outlast a change of
+ * that. */
 Datum
-walnotify_pg_notify(PG_FUNCTION_ARGS)
+capture_pg_notify(PG_FUNCTION_ARGS)
 {
 	const char *channel = PG_ARGISNULL(0) ? "" : text_to_cstring(PG_GETARG_TEXT_PP(0));
 	const char *payload = PG_ARGISNULL(1) ? "" : text_to_cstring(PG_GETARG_TEXT_PP(1));

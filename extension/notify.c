@@ -14,17 +14,10 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "walnotify.h"
 
 /* No encoding's text grows more than fourfold in UTF-8, so two such fields are within the limit. */
 #define LONGEST_HERE 125000
-
-#if PG_VERSION_NUM >= 170000
-#define F_EMIT_MESSAGE F_PG_LOGICAL_EMIT_MESSAGE_BOOL_TEXT_BYTEA_BOOL
-#else
-#define F_EMIT_MESSAGE F_PG_LOGICAL_EMIT_MESSAGE_BOOL_TEXT_BYTEA
-#endif
 
 static bool
 append_argument(StringInfo record, FunctionCallInfo fcinfo, int number, size_t shortest,
@@ -60,7 +53,11 @@ Datum
 walnotify_notify(PG_FUNCTION_ARGS)
 {
 	bool has_key = !PG_ARGISNULL(2);
+	bool ordered = PG_ARGISNULL(4) || PG_GETARG_BOOL(4);
 	StringInfoData record;
+
+	if (ordered)
+		pending_write();
 
 	record_begin(&record, has_key ? RECORD_HAS_KEY : 0, MyProcPid);
 	if (!PG_ARGISNULL(3) || RecoveryInProgress() || !XLogLogicalInfoActive() ||
@@ -69,8 +66,8 @@ walnotify_notify(PG_FUNCTION_ARGS)
 		(has_key && !append_argument(&record, fcinfo, 2, 0, LONGEST_HERE)))
 		return notify_in_full(fcinfo);
 
-	check_may_execute(F_EMIT_MESSAGE);
-	record_write(&record, PG_ARGISNULL(4) || PG_GETARG_BOOL(4));
+	check_may_execute(F_EMIT_BYTEA);
+	record_write(record.data, record.len, ordered);
 	pfree(record.data);
 	PG_RETURN_VOID();
 }

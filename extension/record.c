@@ -65,12 +65,22 @@ record_append(StringInfo record, const char *str)
 
 /* No commit will flush a record that is not transactional. */
 void
-record_write(StringInfo record, bool transactional)
+record_write(const char *data, int len, bool transactional)
 {
 #if PG_VERSION_NUM >= 170000
-	LogLogicalMessage(RECORD_PREFIX, record->data, record->len, transactional, !transactional);
+	LogLogicalMessage(RECORD_PREFIX, data, len, transactional, !transactional);
 #else
-	LogLogicalMessage(RECORD_PREFIX, record->data, record->len, transactional);
+	LogLogicalMessage(RECORD_PREFIX, data, len, transactional);
+#endif
+}
+
+bool
+may_execute(Oid role, Oid function)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#else
+	return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
 #endif
 }
 
@@ -78,12 +88,6 @@ record_write(StringInfo record, bool transactional)
 void
 check_may_execute(Oid function)
 {
-#if PG_VERSION_NUM >= 160000
-	AclResult result = object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE);
-#else
-	AclResult result = pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE);
-#endif
-
-	if (result != ACLCHECK_OK)
-		aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
+	if (!may_execute(GetUserId(), function))
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
 }

@@ -1,5 +1,6 @@
 package io.walnotify.it.module;
 
+import static io.walnotify.it.module.CaptureServer.PRIMARY;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
@@ -27,7 +28,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
@@ -38,11 +38,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGNotification;
 
-/** {@code walnotify.capture}, beside pg_stat_statements, which is loaded first so that the module has to chain to it. */
+/** {@code walnotify.capture}: where it applies, and that it answers as stock does. */
 @Tag("clients")
 @Tag("postgres")
 @Execution(ExecutionMode.CONCURRENT)
-@ResourceLock("CaptureIT")
+@ResourceLock(CaptureServer.LOCK)
 class CaptureIT {
     private static final String PLACES = """
             CREATE TABLE t (p text);
@@ -57,10 +57,6 @@ class CaptureIT {
             CREATE FUNCTION stored() RETURNS text RETURN pg_notify('c', 'stored body')::text;
             CREATE FUNCTION definer() RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = '' AS $$SELECT pg_catalog.pg_notify('c', 'definer')$$;
             CREATE FUNCTION statement() RETURNS void LANGUAGE sql AS $$NOTIFY c, 'in a function'$$""";
-
-    @AutoClose
-    private static final Postgres PRIMARY =
-            Shared.primaryWithModule(Map.of("shared_preload_libraries", "pg_stat_statements, walnotify"));
 
     @ParameterizedTest
     @ValueSource(strings = {"wal", "both"})
@@ -245,38 +241,6 @@ class CaptureIT {
                     .satisfiesExactly(
                             gap -> assertThat(((Gap) gap).channel()).isEqualTo("c"),
                             sent -> assertThat(((Notification) sent).payload()).isEqualTo("é€"));
-        }
-    }
-
-    @Test
-    void whatCannotBeCapturedGoesToTheStockQueueWithAWarning() {
-        Database database = Database.capturing(PRIMARY, "wal");
-        database.execute("""
-                CREATE TABLE t (i int);
-                CREATE TRIGGER w BEFORE UPDATE ON t FOR EACH ROW WHEN (pg_notify('c', 'when') IS NULL) EXECUTE FUNCTION suppress_redundant_updates_trigger();
-                INSERT INTO t VALUES (1);
-                CREATE TABLE copied (i int, d text DEFAULT pg_notify('c', 'copy')::text);
-                CREATE PROCEDURE p(text) LANGUAGE sql AS '';
-                CREATE FUNCTION restricted() RETURNS int LANGUAGE plpgsql PARALLEL RESTRICTED AS $$BEGIN PERFORM pg_notify('c', 'parallel'); RETURN 1; END$$""");
-        try (Client listener = database.connect().execute("LISTEN c");
-                Client writer = database.connect()
-                        .execute(
-                                "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0")) {
-            for (String sql : List.of(
-                    "UPDATE t SET i = 2",
-                    "COPY copied (i) FROM PROGRAM 'echo 1'",
-                    "CALL p(pg_notify('c', 'call')::text)",
-                    "SELECT restricted() FROM t WHERE i > 0")) {
-                assertThat(writer.warningsOf(sql))
-                        .as(sql)
-                        .singleElement()
-                        .asString()
-                        .contains("cannot capture", "pg_notify()");
-            }
-
-            assertThat(listener.awaitHeard(4))
-                    .extracting(PGNotification::getParameter)
-                    .containsExactly("when", "copy", "call", "parallel");
         }
     }
 
