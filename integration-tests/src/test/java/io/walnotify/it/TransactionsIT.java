@@ -103,6 +103,12 @@ class TransactionsIT {
     }
 
     @Test
+    void aNotificationWithAKeyIsNeverFolded() {
+        one.execute("SELECT walnotify.notify('c', state, key => 'lamp') FROM unnest('{on,off,on}'::text[]) state");
+        assertThat(receiver.notifications(database)).extracting("payload").containsExactly("on", "off", "on");
+    }
+
+    @Test
     void tableWritesAndDdlBetweenNotificationsChangeNothing() {
         one.execute("CREATE TABLE t (i int PRIMARY KEY)", "BEGIN").send("c", "1");
         one.execute("INSERT INTO t SELECT generate_series(1, 5000)", "ALTER TABLE t ADD j int")

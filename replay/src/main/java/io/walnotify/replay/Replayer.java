@@ -158,7 +158,9 @@ final class Replayer {
         } catch (MalformedException e) {
             return new Rejection(id, String.valueOf(e.getMessage()), excerpt(record.content()), time, position);
         }
-        if (!data.gap() && record.transactional() && data.foldable() && folding.isRepeat(record.content())) {
+        // The last value of a key is its state, so the second "on" of "on, off, on" is no repeat.
+        boolean mayFold = !data.gap() && record.transactional() && data.foldable() && data.key() == null;
+        if (mayFold && folding.isRepeat(record.content())) {
             return null;
         }
         return data.toEvent(id, xid, time, position);

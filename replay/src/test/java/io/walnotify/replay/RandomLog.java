@@ -67,14 +67,15 @@ final class RandomLog {
         boolean malformed = kind == 0;
         boolean gap = kind == 1;
         boolean foldable = kind != 2;
+        String key = kind == 3 || kind == 4 ? "k" : null;
         String payload = "p" + random.nextInt(3);
         if (malformed || gap) {
             expected.add(gap ? "Gap" : "Rejection");
-        } else if (!foldable || seen.add(payload)) {
+        } else if (!foldable || key != null || seen.add(payload)) {
             expected.add(payload);
         }
         byte[] content =
-                malformed ? new byte[] {9} : new NotifyData(7, "c", payload, null, Map.of(), foldable, gap).encode();
+                malformed ? new byte[] {9} : new NotifyData(7, "c", payload, key, Map.of(), foldable, gap).encode();
         Lsn lsn = transactional ? new Lsn(end.value() - random.nextInt(8, 500)) : end;
         return new WalMessage.Message(transactional, lsn, content, content.length);
     }
