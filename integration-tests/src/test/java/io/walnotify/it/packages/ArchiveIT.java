@@ -1,5 +1,8 @@
 package io.walnotify.it.packages;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.walnotify.it.fixture.Cli;
@@ -14,7 +17,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -63,6 +69,32 @@ class ArchiveIT {
             run.terminate();
             Cli.finish(run).assertSucceeded();
         }
+    }
+
+    @Test
+    void hasOneVersionOfEachLibraryAndThePluginHasTheSame() throws IOException {
+        List<String> jars;
+        try (Stream<Path> lib = Files.list(home.resolve("lib"));
+                ZipFile plugin = new ZipFile(Checkout.connectorZip().toFile())) {
+            jars = Stream.concat(lib.map(Path::toString), plugin.stream().map(ZipEntry::getName))
+                    .filter(path -> path.endsWith(".jar"))
+                    .map(path -> path.replaceAll(".*/|\\.jar$", ""))
+                    .toList();
+        }
+        // Jackson's annotations have no number for patches, and Connect is released with Kafka's clients.
+        Map<String, Set<String>> versions = jars.stream()
+                .filter(jar -> !jar.startsWith("jackson-annotations"))
+                .map(jar -> jar.replaceFirst("^connect-", "kafka-"))
+                .collect(groupingBy(
+                        jar -> jar.replaceFirst("-.*", ""),
+                        mapping(jar -> jar.replaceFirst("^.*?-(?=\\d)", ""), toSet())));
+        // Apache Commons is many libraries.
+        versions.remove("commons");
+
+        assertThat(versions)
+                .containsKeys("jackson", "kafka", "netty")
+                .allSatisfy((library, found) -> assertThat(found).as(library).hasSize(1));
+        assertThat(jars).doesNotContain("snappy-java-1.1.10.7", "lz4-java-1.11.2");
     }
 
     @Test
