@@ -62,6 +62,8 @@ final class LogTopic implements AutoCloseable {
                 -1));
         settings.putAll(log.settings());
         settings.remove(ConsumerConfig.GROUP_ID_CONFIG);
+        // The limits in bytes count what is compressed, and a poll expands all the records that it returns.
+        settings.put(ConsumerConfig.MAX_POLL_RECORDS_CONFIG, 1);
         settings.putAll(Map.of(
                 ConsumerConfig.ISOLATION_LEVEL_CONFIG,
                 "read_committed",
@@ -100,9 +102,9 @@ final class LogTopic implements AutoCloseable {
         }
     }
 
-    /** Whether the next batch has been fetched, at least in part. */
+    /** Whether the last fetch showed more records, so that the next batch may be had without a wait. */
     boolean hasFetched() {
-        return fetched.hasNext();
+        return fetched.hasNext() || consumer.currentLag(partition).orElse(0) > 0;
     }
 
     /**
@@ -112,10 +114,7 @@ final class LogTopic implements AutoCloseable {
      */
     @Nullable
     Stored next(Duration timeout) throws InterruptedException, MalformedException {
-        if (!fetched.hasNext()) {
-            fetched = call(() -> consumer.poll(timeout).iterator());
-        }
-        while (fetched.hasNext()) {
+        for (Duration wait = timeout; fetch(wait); wait = Duration.ZERO) {
             ConsumerRecord<byte[], byte[]> record = fetched.next();
             Header header = record.headers().lastHeader(LogParts.HEADER);
             try {
@@ -137,6 +136,14 @@ final class LogTopic implements AutoCloseable {
             }
         }
         return null;
+    }
+
+    /** Whether there is a record, after waiting up to the timeout. */
+    private boolean fetch(Duration timeout) throws InterruptedException {
+        if (!fetched.hasNext()) {
+            fetched = call(() -> consumer.poll(timeout).iterator());
+        }
+        return fetched.hasNext();
     }
 
     /** The next batch that ends before an offset which has been committed. It passes over what is malformed. */

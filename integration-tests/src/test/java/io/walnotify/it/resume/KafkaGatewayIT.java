@@ -24,9 +24,11 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -200,6 +202,42 @@ class KafkaGatewayIT {
             database.send("a", "1");
             try (Resumer again = Resumer.awaitListening(gateway, start, "a")) {
                 assertThat(again.payloads(1)).containsExactly("1");
+            }
+        }
+    }
+
+    /** A consumer's limits in bytes count what is compressed. */
+    @Test
+    @Tag("full")
+    void aCompressedBacklogFitsASmallHeap() {
+        int count = 300;
+        var settings = Map.of(
+                "log.topic.enabled", "true", "channel.exclude", "a", "producer.override.compression.type", "zstd");
+        try (Deployment connector = Deployment.atLeastOnce(database, settings)) {
+            connector.topics().await("-log", 1);
+            String id;
+            try (RunningGateway first = RunningGateway.start(database.uri());
+                    Resumer listener = Resumer.listen(first, "", "b")) {
+                database.send("b", "first");
+                id = listener.ids(1).get(0);
+            }
+            database.execute(
+                    "SELECT count(walnotify.notify('a', i || repeat('x', 900000))) FROM generate_series(1, " + count
+                            + ") i",
+                    "SELECT walnotify.notify('b', 'last')");
+            try (var consumer = Shared.kafka().consumer()) {
+                var published = new TopicPartition(connector.name() + ".b", 0);
+                Wait.withinLimit()
+                        .until(() -> consumer.endOffsets(List.of(published)).get(published) == 2);
+            }
+            List<String> options = List.of(
+                    "--kafka=" + Shared.kafka().bootstrapServers(),
+                    "--kafka-topic=" + connector.name() + "-log",
+                    "--history=10min",
+                    "--history-size=4MB");
+            try (RunningGateway gateway = RunningGateway.startProcess("-Xmx128m", database.uri(), options);
+                    Resumer listener = Resumer.listen(gateway, id, "b")) {
+                assertThat(listener.payloads(1)).containsExactly("last");
             }
         }
     }
