@@ -13,17 +13,30 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * A stock distributed worker, alone in its cluster, and its REST API. Its default converters write plain strings.
+ * A stock worker, alone in its cluster, and its REST API. Its default converters write plain strings.
  * What is said of "the task" is about task 0.
  */
 public final class ConnectWorker {
+    /** A standalone worker keeps its offsets in a file. */
+    public enum Mode {
+        DISTRIBUTED("ConnectDistributed"),
+        STANDALONE("ConnectStandalone");
+
+        private final String mainClass;
+
+        Mode(String name) {
+            mainClass = "org.apache.kafka.connect.cli." + name;
+        }
+    }
+
     /** How to start a worker. The settings and JVM options override the sandbox's own. */
     public record Options(
             List<Path> plugins,
             boolean exactlyOnce,
             Map<String, String> settings,
             List<String> jvmOptions,
-            KafkaRelease release) {
+            KafkaRelease release,
+            Mode mode) {
         public Options {
             plugins = List.copyOf(plugins);
             settings = Map.copyOf(settings);
@@ -32,27 +45,31 @@ public final class ConnectWorker {
 
         /** A worker with these plugins, as zips or folders, and without exactly-once. */
         public static Options of(Path... zips) {
-            return new Options(List.of(zips), false, Map.of(), List.of(), KafkaRelease.CURRENT);
+            return new Options(List.of(zips), false, Map.of(), List.of(), KafkaRelease.CURRENT, Mode.DISTRIBUTED);
         }
 
         public Options withExactlyOnce(boolean enabled) {
-            return new Options(plugins, enabled, settings, jvmOptions, release);
+            return new Options(plugins, enabled, settings, jvmOptions, release, mode);
         }
 
         public Options withRelease(KafkaRelease other) {
-            return new Options(plugins, exactlyOnce, settings, jvmOptions, other);
+            return new Options(plugins, exactlyOnce, settings, jvmOptions, other, mode);
+        }
+
+        public Options withMode(Mode other) {
+            return new Options(plugins, exactlyOnce, settings, jvmOptions, release, other);
         }
 
         public Options withSetting(String name, String value) {
             var more = new HashMap<>(settings);
             more.put(name, value);
-            return new Options(plugins, exactlyOnce, more, jvmOptions, release);
+            return new Options(plugins, exactlyOnce, more, jvmOptions, release, mode);
         }
 
         public Options withJvmOptions(String... options) {
             var more = new ArrayList<>(jvmOptions);
             more.addAll(List.of(options));
-            return new Options(plugins, exactlyOnce, settings, more, release);
+            return new Options(plugins, exactlyOnce, settings, more, release, mode);
         }
     }
 
@@ -70,8 +87,14 @@ public final class ConnectWorker {
                     () -> Files.isDirectory(zip) ? Files.createSymbolicLink(folder, zip) : Archives.unzip(zip, folder));
         }
         var jvm = new KafkaJvm(workspace, "connect", options.release());
-        String file = jvm.settingsFile(WorkerSettings.of("connect-" + port, url, kafka, plugins, options));
-        var command = jvm.command(options.jvmOptions(), "org.apache.kafka.connect.cli.ConnectDistributed", file);
+        Map<String, String> settings = WorkerSettings.of("connect-" + port, url, kafka, plugins, options);
+        if (options.mode() == Mode.STANDALONE) {
+            settings.put(
+                    "offset.storage.file.filename",
+                    jvm.folder().resolve("offsets").toString());
+        }
+        String file = jvm.settingsFile(settings);
+        var command = jvm.command(options.jvmOptions(), options.mode().mainClass, file);
         server = new Server("Connect at " + url, () -> workspace.launch("connect", command, Map.of(), Signal.KILL));
         rest = new ConnectRest(url, server);
     }
