@@ -54,7 +54,7 @@ enum Source {
                 "publication.name", "walnotify",
                 "publication.autocreate.mode", "disabled",
                 "snapshot.mode", "no_data"));
-        config.putAll(Map.of("key.converter", JSON, "value.converter", JSON));
+        config.putAll(Map.of("key.converter", JSON, "value.converter", JSON, "producer.override.linger.ms", "0"));
         if (this == DEBEZIUM) {
             config.putAll(Map.of(
                     "poll.interval.ms", "1",

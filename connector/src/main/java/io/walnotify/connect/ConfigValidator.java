@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.host.Worker;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import java.sql.SQLException;
@@ -24,8 +25,8 @@ final class ConfigValidator {
             checkServers(
                     new Settings(config),
                     (name, error) -> requireNonNull(results.get(name)).addErrorMessage(error.getMessage()));
-            TransformCheck.run(config)
-                    .ifPresent(problem -> results.computeIfAbsent(problem.setting(), ConfigValue::new)
+            SettingChecks.refusals(config, Worker.ofThisProcess().kind())
+                    .forEach(problem -> results.computeIfAbsent(problem.setting(), ConfigValue::new)
                             .addErrorMessage(problem.message()));
         }
         return new Config(new ArrayList<>(results.values()));

@@ -2,6 +2,7 @@ package io.walnotify.connect;
 
 import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.host.Problem;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +21,7 @@ public final class ConnectorSettings {
         } catch (WalNotifyException e) {
             return Optional.of(e.getMessage());
         }
-        return TransformCheck.run(config).map(TransformCheck.Problem::message);
+        return SettingChecks.faults(config).stream().map(Problem::message).findFirst();
     }
 
     /** What a task would warn of at its start. */

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.walnotify.Event;
 import io.walnotify.Gap;
+import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
@@ -15,6 +16,7 @@ import io.walnotify.log.LogParts;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.header.ConnectHeaders;
 import org.apache.kafka.connect.source.SourceRecord;
@@ -27,6 +29,8 @@ final class Records {
     /** A record, and at least as many bytes as it will take once converted. */
     record Sized(SourceRecord record, long bytes) {}
 
+    static final Position SAMPLE_POSITION = new Position(0, 1, Lsn.ZERO, 0);
+
     private static final Logger LOG = LoggerFactory.getLogger(Records.class);
     private static final String ID = "walnotify.id";
     private static final String CHANNEL = "walnotify.channel";
@@ -36,21 +40,30 @@ final class Records {
     private final Topics topics;
     private final ValueFormat format;
     private final RecordSize size;
-    private final int maxBytes;
+    private final Admission admission;
     private long rejected;
 
-    Records(Topics topics, ValueFormat format, RecordSize size, int maxBytes) {
+    Records(Topics topics, ValueFormat format, RecordSize size, Admission admission) {
         this.topics = topics;
         this.format = format;
         this.size = size;
-        this.maxBytes = maxBytes;
+        this.admission = admission;
     }
 
     /** Claims a topic ahead of {@link #of}, so that the records of one poll share one list of topics in their offsets. */
     void claimTopic(Notification notification) {
-        if (!topics.isCached(notification.channel()) && size.of(notification) <= maxBytes) {
+        if (needsTopic(notification)) {
             topics.claim(notification.channel());
         }
+    }
+
+    /** The topic whose limits {@link #of} will ask for, which this claims. */
+    Optional<String> topicOf(Notification notification) {
+        return Optional.ofNullable(needsTopic(notification) ? topics.claim(notification.channel()) : null);
+    }
+
+    private boolean needsTopic(Notification notification) {
+        return topics.isCached(notification.channel()) || admission.refusalOf(size.of(notification)) == null;
     }
 
     Sized of(Event event) {
@@ -89,7 +102,10 @@ final class Records {
      * those, so that no stored offset is ahead of either kind.
      */
     List<SourceRecord> log(LogBatch batch, Position before) {
-        return LogParts.of(batch, maxBytes - LOG_FRAMING).stream()
+        return LogParts.of(
+                        batch,
+                        Math.max(LOG_FRAMING, admission.maxBytes(topics.names().log()) - LOG_FRAMING))
+                .stream()
                 .map(part -> new SourceRecord(
                         Offsets.PARTITION,
                         offset(before),
@@ -106,11 +122,9 @@ final class Records {
 
     private Sized notification(Notification notification) {
         long bytes = size.of(notification);
-        if (bytes > maxBytes) {
-            return rejected(
-                    notification,
-                    "too-large",
-                    "the record may take " + bytes + " bytes, and " + Settings.RECORD_MAX_BYTES + " is " + maxBytes);
+        Admission.Refusal refusal = admission.refusalOf(bytes);
+        if (refusal != null) {
+            return rejected(notification, refusal.reason(), refusal.detail());
         }
         String topic = topics.claim(notification.channel());
         if (topic == null) {
@@ -119,10 +133,25 @@ final class Records {
                     "too-many-topics",
                     "the channel needs a new topic, and " + Settings.TOPIC_MAX_COUNT + " has been reached");
         }
+        refusal = admission.refusalOf(notification, bytes, topic);
+        return refusal == null
+                ? new Sized(notificationRecord(notification, topic), bytes)
+                : rejected(notification, refusal.reason(), refusal.detail());
+    }
+
+    /** A record like those of a notification without a key, on which to try transforms and converters. */
+    SourceRecord sampleNotification(String topic) {
+        return notificationRecord(
+                new Notification(
+                        "id", "channel", "1", null, Map.of(), 1, 1, Instant.now(), true, false, SAMPLE_POSITION),
+                topic);
+    }
+
+    private SourceRecord notificationRecord(Notification notification, String topic) {
         ConnectHeaders headers = new ConnectHeaders();
         headers.addString(ID, notification.id()).addString(CHANNEL, notification.channel());
         notification.headers().forEach(headers::addString);
-        return new Sized(new NotificationRecord(notification, topic, format, headers, topics.stored()), bytes);
+        return new NotificationRecord(notification, topic, format, headers, topics.stored());
     }
 
     private Sized rejected(Notification notification, String reason, String detail) {
@@ -173,13 +202,15 @@ final class Records {
         if (channel != null) {
             headers.addString(CHANNEL, channel);
         }
+        // Under one key for each channel, compaction would remove all but its last rejection.
+        String key = admission.isCompacted(topics.names().rejected()) ? id : requireNonNullElse(channel, reason);
         SourceRecord record = new SourceRecord(
                 Offsets.PARTITION,
                 offset(event.position()),
                 topics.names().rejected(),
                 null,
                 Schema.STRING_SCHEMA,
-                requireNonNullElse(channel, reason),
+                key,
                 Schema.STRING_SCHEMA,
                 value,
                 time.toEpochMilli(),

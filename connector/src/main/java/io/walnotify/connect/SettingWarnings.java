@@ -1,7 +1,9 @@
 package io.walnotify.connect;
 
 import io.walnotify.Printable;
+import io.walnotify.connect.host.Problem;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -22,9 +24,13 @@ final class SettingWarnings {
     /** No warning repeats the value of an unknown key, which could be a password. */
     static List<String> of(Map<String, String> config) {
         List<String> warnings = new ArrayList<>();
-        Set<String> known = Settings.definition().names();
+        Set<String> explained = new HashSet<>(Settings.definition().names());
+        for (Problem ignored : IgnoredKeys.in(config)) {
+            warnings.add(ignored.message());
+            explained.add(ignored.setting());
+        }
         for (String key : new TreeSet<>(config.keySet())) {
-            if (OWN_PREFIX.matcher(key).matches() && !known.contains(key)) {
+            if (OWN_PREFIX.matcher(key).matches() && !explained.contains(key)) {
                 warnings.add("There is no setting " + Printable.quote(key) + ", so it has no effect."
                         + (key.startsWith("d") ? " A connection parameter goes into " + Settings.URL + "." : ""));
             }

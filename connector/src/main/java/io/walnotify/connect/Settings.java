@@ -36,6 +36,7 @@ final class Settings {
     static final String TOPIC_PREFIX = "topic.prefix";
     static final String TOPIC_ROUTES = "topic.routes";
     static final String TOPIC_MAX_COUNT = "topic.max.count";
+    static final String COMPACTED_UNKEYED = "topic.compacted.unkeyed";
     static final String LOG_TOPIC = "log.topic.enabled";
     static final String VALUE_FORMAT = "value.format";
     static final String RECORD_MAX_BYTES = "record.max.bytes";
@@ -139,6 +140,14 @@ final class Settings {
                         "How many topics the connector [may ever write to](operations.md#many-channels), with the routes' topics first. A "
                                 + "notification that needs one more is rejected.")
                 .define(
+                        COMPACTED_UNKEYED,
+                        ConfigDef.Type.STRING,
+                        "reject",
+                        ConfigDef.ValidString.in("reject", "publish"),
+                        Importance.LOW,
+                        "What becomes of a notification without a key if its topic is [compacted](operations.md#compacted-topics). "
+                                + "With `publish`, Kafka keeps only the last one of each channel.")
+                .define(
                         LOG_TOPIC,
                         ConfigDef.Type.BOOLEAN,
                         false,
@@ -158,8 +167,8 @@ final class Settings {
                         1_040_000,
                         Range.atLeast(16_384),
                         Importance.LOW,
-                        "A record that may be larger once converted is rejected. Keep it below the producer's "
-                                + "`max.request.size` and the topics' `max.message.bytes`. Text counts as escaped for JSON, "
+                        "A record that may be larger once converted is rejected, as is one over the producer's "
+                                + "`max.request.size` or [its topic's `max.message.bytes`](operations.md#topics-settings). Text counts as escaped for JSON, "
                                 + "except a payload when this connector's `value.converter` is the StringConverter.")
                 .define(
                         BUSY_LINGER,
@@ -205,11 +214,19 @@ final class Settings {
         return new TopicNames(text(TOPIC_PREFIX), Route.parse(text(TOPIC_ROUTES)));
     }
 
-    /** {@code claimedTopics} comes from the stored offset. */
+    /** For samples, which meet none of Kafka's limits. */
     Records records(String claimedTopics) {
+        return records(claimedTopics, Limits.NONE);
+    }
+
+    /** {@code claimedTopics} comes from the stored offset. */
+    Records records(String claimedTopics, Limits limits) {
         ValueFormat format = ValueFormat.valueOf(text(VALUE_FORMAT).toUpperCase(Locale.ROOT));
         Topics topics = new Topics(topicNames(), number(TOPIC_MAX_COUNT), claimedTopics);
-        return new Records(topics, format, new RecordSize(format, rawPayload), number(RECORD_MAX_BYTES));
+        Admission.Unkeyed unkeyed =
+                Admission.Unkeyed.valueOf(text(COMPACTED_UNKEYED).toUpperCase(Locale.ROOT));
+        Admission admission = new Admission(number(RECORD_MAX_BYTES), unkeyed, limits);
+        return new Records(topics, format, new RecordSize(format, rawPayload), admission);
     }
 
     boolean hasLogTopic() {

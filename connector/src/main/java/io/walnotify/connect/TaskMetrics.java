@@ -3,6 +3,7 @@ package io.walnotify.connect;
 import io.walnotify.replay.StreamStatus;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -38,6 +39,7 @@ final class TaskMetrics implements TaskMetricsMXBean {
     private final InstantSource clock;
     private final long startTime;
     private final Deque<Batch> unacknowledged = new ArrayDeque<>();
+    private @Nullable Instant oldestHeld;
     private long sent;
     private long acknowledged;
     private long notifications;
@@ -80,6 +82,11 @@ final class TaskMetrics implements TaskMetricsMXBean {
                 LOG.warn("The metrics at {} may be missing or stale", name, e);
             }
         }
+    }
+
+    /** The time of the oldest notification that waits for its topic's limits, or null if none does. */
+    synchronized void holding(@Nullable Instant oldest) {
+        oldestHeld = oldest;
     }
 
     synchronized void sent(List<SourceRecord> batch) {
@@ -133,9 +140,10 @@ final class TaskMetrics implements TaskMetricsMXBean {
     }
 
     private synchronized long millisAwaitingKafka() {
-        return unacknowledged.isEmpty()
-                ? 0
-                : clock.millis() - unacknowledged.element().oldestMillis();
+        if (!unacknowledged.isEmpty()) {
+            return clock.millis() - unacknowledged.element().oldestMillis();
+        }
+        return oldestHeld == null ? 0 : clock.millis() - oldestHeld.toEpochMilli();
     }
 
     @Override

@@ -1,8 +1,8 @@
 package io.walnotify.connect;
 
-import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.Printable;
+import io.walnotify.connect.host.Problem;
 import io.walnotify.log.LogBatch;
 import io.walnotify.log.LogParts;
 import java.time.Instant;
@@ -13,13 +13,7 @@ import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.kafka.common.Configurable;
-import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.config.AbstractConfig;
-import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.connect.source.SourceRecord;
-import org.apache.kafka.connect.transforms.Transformation;
-import org.apache.kafka.connect.transforms.predicates.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,21 +25,19 @@ import org.jspecify.annotations.Nullable;
  * ends at the first other one, and at one that is misconfigured, which the worker reports itself.
  */
 final class TransformCheck {
-    /** What is wrong, and the setting to change. */
-    record Problem(String setting, String message) {}
-
     private static final String HEADER_CONVERTER = "header.converter";
-    private static final String STANDARD = "org.apache.kafka.connect.transforms.";
 
     private final Map<String, String> config;
+    private final Transforms transforms;
     private SourceRecord heartbeat;
     private @Nullable SourceRecord rejection;
     private final @Nullable SourceRecord log;
 
     private TransformCheck(Map<String, String> config, Settings settings) {
         Records records = settings.records("");
-        Position position = new Position(0, 1, Lsn.ZERO, 0);
+        Position position = Records.SAMPLE_POSITION;
         this.config = config;
+        transforms = new Transforms(config);
         heartbeat = records.heartbeat(position);
         rejection = records.sampleRejection(position);
         log = settings.hasLogTopic()
@@ -59,13 +51,9 @@ final class TransformCheck {
         return check.tryOwnRecords().or(check::tryLogRecord).or(check::checkHeaderConverter);
     }
 
-    private List<String> aliases() {
-        return List.of(config.getOrDefault("transforms", "").strip().split("\\s*,\\s*", -1));
-    }
-
     private Optional<Problem> tryOwnRecords() {
-        for (String alias : aliases()) {
-            UnaryOperator<@Nullable SourceRecord> stage = stage("transforms." + alias + ".");
+        for (String alias : transforms.aliases()) {
+            UnaryOperator<@Nullable SourceRecord> stage = transforms.stage(alias);
             if (stage == null) {
                 break;
             }
@@ -94,8 +82,8 @@ final class TransformCheck {
     }
 
     private Optional<Problem> tryLogRecord() {
-        for (String alias : aliases()) {
-            UnaryOperator<@Nullable SourceRecord> stage = stage("transforms." + alias + ".");
+        for (String alias : transforms.aliases()) {
+            UnaryOperator<@Nullable SourceRecord> stage = transforms.stage(alias);
             if (log != null && stage != null && !leavesIntact(stage, log)) {
                 return Optional.of(problem(
                         alias, "drops, moves or damages the records of " + log.topic() + ", on which gateways depend"));
@@ -133,35 +121,6 @@ final class TransformCheck {
                                 + " writes."));
     }
 
-    /** A transform together with its predicate, or null if it cannot be tried. */
-    private @Nullable UnaryOperator<@Nullable SourceRecord> stage(String prefix) {
-        Transformation<SourceRecord> transform = plugin(prefix, Transformation.class);
-        String condition = config.getOrDefault(prefix + "predicate", "").strip();
-        if (transform == null || condition.isEmpty()) {
-            return transform == null ? null : transform::apply;
-        }
-        Predicate<SourceRecord> predicate = plugin("predicates." + condition + ".", Predicate.class);
-        boolean negate =
-                Boolean.parseBoolean(config.getOrDefault(prefix + "negate", "").strip());
-        return predicate == null ? null : record -> predicate.test(record) != negate ? transform.apply(record) : record;
-    }
-
-    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Connect's plugins take any kind of record.
-    private <T> @Nullable T plugin(String prefix, Class<? extends Configurable> type) {
-        String name = config.getOrDefault(prefix + "type", "").strip();
-        if (!name.startsWith(STANDARD)) {
-            return null;
-        }
-        try {
-            Configurable plugin =
-                    Class.forName(name).asSubclass(type).getConstructor().newInstance();
-            plugin.configure(new AbstractConfig(new ConfigDef(), config, false).originalsWithPrefix(prefix));
-            return (T) plugin;
-        } catch (ReflectiveOperationException | KafkaException | ClassCastException | IllegalArgumentException e) {
-            return null;
-        }
-    }
-
     /** The predicate matches the topics as the transforms before this one have named them. */
     private Problem problem(String alias, String fault) {
         String own = Stream.of(heartbeat, rejection, log)
@@ -177,7 +136,7 @@ final class TransformCheck {
                   To apply it only to notifications, add these settings: "predicates": "%1$s%2$s", \
                   "predicates.%2$s.type": "%3$spredicates.TopicNameMatches", "predicates.%2$s.pattern": "%4$s", \
                   "transforms.%5$s.predicate": "%2$s", "transforms.%5$s.negate": "true"\
-                  """.formatted(others.isEmpty() ? "" : others + ",", name, STANDARD, own, alias)
+                  """.formatted(others.isEmpty() ? "" : others + ",", name, Transforms.STANDARD, own, alias)
                         : "Change its predicate so that it leaves alone the topics that match " + own;
         return new Problem(
                 "transforms." + alias + ".predicate",

@@ -2,6 +2,8 @@ package io.walnotify.connect;
 
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.host.Delivery;
+import io.walnotify.connect.host.HostSettings;
 import io.walnotify.replay.NotificationStream;
 import java.time.Clock;
 import java.time.Duration;
@@ -11,7 +13,6 @@ import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.source.SourceTask;
-import org.apache.kafka.connect.source.TransactionContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,10 +30,18 @@ public final class WalNotifySourceTask extends SourceTask {
     private static final Duration POLL_TIMEOUT = Duration.ofMillis(250);
 
     private record Running(
-            NotificationStream stream, RecordBatcher batcher, OffsetConfirmer confirmer, TaskMetrics metrics) {}
+            NotificationStream stream,
+            ReadyEvents events,
+            RecordBatcher batcher,
+            Delivery delivery,
+            OffsetConfirmer confirmer,
+            TaskMetrics metrics) {}
 
     private final InFlightLimiter inFlight = new InFlightLimiter();
     private volatile @Nullable Running running;
+
+    /** Apart from the rest, so that it is closed after a start that failed. */
+    private volatile @Nullable Destinations destinations;
 
     @Override
     public String version() {
@@ -44,15 +53,21 @@ public final class WalNotifySourceTask extends SourceTask {
         Settings settings = new Settings(config);
         SettingWarnings.of(config).forEach(LOG::warn);
         // A connector that is deployed already is not validated again.
-        TransformCheck.run(config).ifPresent(problem -> LOG.warn(problem.message()));
+        SettingChecks.faults(config).forEach(problem -> LOG.warn(problem.message()));
+        HostSettings host = HostSettings.of(config);
+        Delivery delivery = Delivery.of(host, context.transactionContext());
+        Destinations opened = new Destinations(settings, host);
+        destinations = opened;
         Map<String, Object> offset = context.offsetStorageReader().offset(Offsets.PARTITION);
-        RecordBatcher batcher = new RecordBatcher(
-                settings.records(Offsets.topics(offset)), settings.logBuffer(), settings.channels(), System::nanoTime);
+        Records records = settings.records(Offsets.topics(offset), opened);
+        RecordBatcher batcher = new RecordBatcher(records, settings.logBuffer(), settings.channels(), System::nanoTime);
         NotificationStream stream = NotificationStream.open(settings.stream(Offsets.resumeAfter(offset)));
         TaskMetrics metrics = new TaskMetrics(
                 config.getOrDefault("name", "walnotify"), stream::status, stream::decodingDelay, Clock.systemUTC());
         metrics.register();
-        running = new Running(stream, batcher, new OffsetConfirmer(this::storedPosition, stream), metrics);
+        ReadyEvents events = new ReadyEvents(stream, records, settings.channels(), opened);
+        OffsetConfirmer confirmer = new OffsetConfirmer(() -> delivery.readOffset(this::storedPosition), stream);
+        running = new Running(stream, events, batcher, delivery, confirmer, metrics);
     }
 
     @Override
@@ -65,21 +80,18 @@ public final class WalNotifySourceTask extends SourceTask {
         try {
             batch = task.batcher()
                     .add(
-                            task.stream().poll(POLL_TIMEOUT),
+                            task.events().poll(POLL_TIMEOUT),
                             task.stream().status().connected());
         } catch (WalNotifyException e) {
             throw new ConnectException(e.getMessage(), e);
         }
+        task.metrics().holding(task.events().oldestHeld());
         if (batch.isEmpty()) {
             return null;
         }
         inFlight.add(batch.size());
         task.metrics().sent(batch);
-        TransactionContext transaction = context.transactionContext();
-        if (transaction != null) {
-            transaction.commitTransaction();
-        }
-        return batch;
+        return task.delivery().handOver(batch);
     }
 
     @Override
@@ -95,6 +107,7 @@ public final class WalNotifySourceTask extends SourceTask {
     public void commit() {
         Running task = running;
         if (task != null) {
+            task.delivery().settled();
             task.confirmer().offsetsMayHaveMoved();
         }
     }
@@ -106,7 +119,12 @@ public final class WalNotifySourceTask extends SourceTask {
         if (task != null) {
             task.metrics().unregister();
             task.confirmer().close();
+            task.delivery().settled();
             task.stream().close();
+        }
+        Destinations opened = destinations;
+        if (opened != null) {
+            opened.close();
         }
     }
 

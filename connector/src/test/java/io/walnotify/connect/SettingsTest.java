@@ -117,8 +117,8 @@ class SettingsTest {
     @ParameterizedTest
     @CsvSource(delimiter = ';', textBlock = """
             database.ssl.mode; hunter2;     There is no setting "database.ssl.mode"
-            driver.password;   hunter2;     There is no setting "driver.password"
-            slot.drop.on.stop; true;        There is no setting "slot.drop.on.stop"
+            driver.password;   hunter2;     "driver.password" is Debezium's
+            slot.drop.on.stop; true;        "slot.drop.on.stop" is Debezium's
             topic.prefixes;    a;           There is no setting "topic.prefixes"
             database.hostname; other;       has no effect, since database.url is set
             channel.include;   orders,jobs; orders|jobs

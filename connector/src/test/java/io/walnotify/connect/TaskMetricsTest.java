@@ -37,6 +37,15 @@ class TaskMetricsTest {
         assertThat(lags).containsExactly(10.5, 5.5, 2.0);
     }
 
+    @Test
+    void aWaitForATopicsLimitsIsLagToo() {
+        TaskMetrics metrics = metrics("held", 0);
+        metrics.holding(now.minusSeconds(30));
+        assertThat(metrics.getLagSeconds()).isEqualTo(30);
+        metrics.holding(null);
+        assertThat(metrics.getLagSeconds()).isEqualTo(2);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"plain", "a,b=c:*?\"\n"})
     void aTaskThatStopsLateLeavesItsSuccessorRegistered(String connector) throws JMException {

@@ -69,6 +69,32 @@ class ValidationIT {
         }
     }
 
+    @Test
+    void aConverterThatCannotWriteTheRecords() {
+        for (String key : List.of("key.converter", "value.converter", "header.converter")) {
+            assertFault(Map.of(key, "org.apache.kafka.connect.converters.ByteArrayConverter"), key, "StringConverter");
+        }
+        assertFault(Map.of("value.format", "envelope"), "value.converter", "JsonConverter");
+    }
+
+    @Test
+    void anEnvelopeUnderTheWorkersOwnStringConverter() {
+        Map<String, String> config =
+                Deployment.config(Deployment.EXACTLY_ONCE, database, Map.of("value.format", "envelope"));
+        config.remove("value.converter");
+        assertThat(Shared.exactlyOnceWorker().validate(config)).containsOnlyKeys("value.converter");
+    }
+
+    @Test
+    void aLingerThatExposesTheProducersRace() {
+        assertFault(Map.of("producer.override.linger.ms", "0"), "producer.override.linger.ms", "900000");
+    }
+
+    @Test
+    void aKeyOfDebeziumsThatHasNoEffect() {
+        assertFault(Map.of("table.include.list", "public.outbox"), "table.include.list", "channel.include");
+    }
+
     private static String unreachable() {
         return "postgresql://u:" + Postgres.PASSWORD + "@127.0.0.1:" + Shared.SANDBOX.freePort() + "/d";
     }

@@ -129,8 +129,14 @@ class RunIT {
 
     @Test
     void aRecordThatKafkaRefusesEndsTheRunAndIsNotSkipped() {
-        RunProcess refused = RunProcess.start(
-                RunProcess.PROPERTIES, database, Shared.kafka(), Map.of("producer.override.max.request.size", "2000"));
+        // The task cannot count what a transform adds.
+        Map<String, String> settings = Map.of(
+                "producer.override.max.request.size", "4000",
+                "transforms", "pad",
+                "transforms.pad.type", "org.apache.kafka.connect.transforms.InsertHeader",
+                "transforms.pad.header", "padding",
+                "transforms.pad.value.literal", "p".repeat(1500));
+        RunProcess refused = RunProcess.start(RunProcess.PROPERTIES, database, Shared.kafka(), settings);
         database.send("n", "x".repeat(3000), "after");
         Cli.finish(refused.program()).assertFailed(1, "Cannot publish to \"" + name + ".n\"", "Lower record.max.bytes");
 

@@ -3,6 +3,7 @@ package io.walnotify.tools.settings;
 import io.walnotify.Printable;
 import io.walnotify.connect.ConnectorSettings;
 import io.walnotify.connect.WalNotifySourceConnector;
+import io.walnotify.connect.host.HostSettings;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -141,10 +142,15 @@ public final class WorkerSettings {
         return get(OFFSETS_TOPIC);
     }
 
+    /** With those of the host's own settings that decide which records Kafka takes. */
     public Map<String, String> connector() {
         Map<String, String> connector = select(
                 key -> key.equals("name") || SettingKeys.CONNECTOR.names().contains(key));
-        connector.put(WalNotifySourceConnector.HOST_VALUE_CONVERTER, get("value.converter"));
+        Map<String, String> host = select(key -> key.matches("(key|value|header)\\.converter"));
+        host.putAll(transforms());
+        host.putAll(topicCreation());
+        producer().forEach((key, value) -> host.put(SettingKeys.PRODUCER + key, value.toString()));
+        host.forEach((key, value) -> connector.put(HostSettings.PREFIX + key, value));
         return connector;
     }
 
@@ -167,6 +173,10 @@ public final class WorkerSettings {
 
     public Map<String, String> transforms() {
         return select(key -> key.startsWith("transforms") || key.startsWith("predicates"));
+    }
+
+    public Map<String, String> topicCreation() {
+        return select(key -> key.startsWith("topic.creation."));
     }
 
     public Map<String, Object> admin() {

@@ -5,6 +5,7 @@ import io.debezium.engine.DebeziumEngine.RecordCommitter;
 import io.debezium.engine.RecordChangeEvent;
 import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.topics.TopicCreationRules;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;

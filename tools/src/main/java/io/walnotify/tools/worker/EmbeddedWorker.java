@@ -6,6 +6,7 @@ import io.debezium.engine.RecordChangeEvent;
 import io.debezium.engine.format.ChangeEventFormat;
 import io.walnotify.Printable;
 import io.walnotify.connect.WalNotifySourceConnector;
+import io.walnotify.connect.topics.TopicCreationRules;
 import io.walnotify.tools.settings.SettingsErrors;
 import io.walnotify.tools.settings.WorkerSettings;
 import java.io.IOException;
@@ -53,13 +54,13 @@ public final class EmbeddedWorker implements AutoCloseable {
     /** Throws if a converter, a transform or a topic creation rule is misconfigured. It connects to no server. */
     public static void check(WorkerSettings settings) {
         new RecordConverter(settings);
-        new TopicCreationRules(settings);
+        new TopicCreationRules(settings.topicCreation());
     }
 
     /** Tries PostgreSQL and then Kafka. It makes no slot, so a start that fails leaves none to retain WAL. */
     public static EmbeddedWorker connect(WorkerSettings settings) throws InterruptedException {
         RecordConverter converter = new RecordConverter(settings);
-        TopicCreationRules rules = new TopicCreationRules(settings);
+        TopicCreationRules rules = new TopicCreationRules(settings.topicCreation());
         requireDatabase(settings);
         KafkaAdmin kafka = new KafkaAdmin(settings);
         try {

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.topics.TopicCreationRules;
 import io.walnotify.tools.settings.WorkerSettings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -82,6 +83,13 @@ class WorkerSettingsTest {
                 arguments("database.url=mysql://app:" + SECRET + "@primary/app", "database.url"),
                 arguments(URL + "connector.class=io.example.Other", "connector.class must be"),
                 arguments(URL + "value.converter=Json", "Cannot set up value.converter: \"Json\" was not found"),
+                arguments(
+                        URL + "value.converter=org.apache.kafka.connect.converters.ByteArrayConverter",
+                        "would fail the task"),
+                arguments(
+                        URL + "value.format=envelope\nvalue.converter=org.apache.kafka.connect.storage.StringConverter",
+                        "JsonConverter"),
+                arguments(URL + "table.include.list=public.outbox", "no setting \"table.include.list\""),
                 arguments(URL + "transforms=a", "Cannot set up transforms"),
                 arguments(URL + "topic.creation.default.partitions=0", "partitions must be a number"),
                 arguments(
@@ -130,7 +138,8 @@ class WorkerSettingsTest {
 
     @Test
     void theFirstGroupThatTakesATopicDecidesHowItIsMade() throws IOException {
-        TopicCreationRules rules = new TopicCreationRules(read((URL + """
+        TopicCreationRules rules =
+                new TopicCreationRules(read((URL + """
                 topic.creation.default.partitions=3
                 topic.creation.default.retention.ms=5
                 topic.creation.groups=big, all
@@ -139,7 +148,7 @@ class WorkerSettingsTest {
                 topic.creation.big.partitions=9
                 topic.creation.all.include=w.*
                 topic.creation.all.cleanup.policy=compact
-                """).getBytes(UTF_8)));
+                """).getBytes(UTF_8)).topicCreation());
 
         assertThat(Stream.of("w.ab", "w.b", "w.ax", "other").map(rules::of))
                 .extracting(NewTopic::numPartitions, NewTopic::configs)

@@ -1,0 +1,17 @@
+package io.walnotify.connect;
+
+import io.walnotify.connect.topics.TopicLimits;
+
+/** What Kafka asks of records, beyond the connector's own settings. */
+interface Limits {
+    /** For samples, which are not sent. */
+    Limits NONE = topic -> TopicLimits.NONE;
+
+    /** The topic is the one that the task names, before any transform. */
+    TopicLimits of(String topic);
+
+    /** The lesser of the producer's {@code max.request.size} and {@code buffer.memory}, or the largest int if that is unknown. */
+    default int requestBytes() {
+        return Integer.MAX_VALUE;
+    }
+}
