@@ -88,10 +88,7 @@ public record Provenance(long database, Kind kind, Lsn lsn, long stamp) {
 
     /** Whether this shows that its WAL had yet to reach a place at some time. WAL that had reached it by then is other WAL. */
     public boolean wasShortOf(Lsn place, Instant time) {
-        return kind != Kind.UNORDERED
-                && stamp > micros(time)
-                && !lsn.isAfter(place)
-                && (kind == Kind.COMMIT || place.isAfter(lsn));
+        return kind != Kind.UNORDERED && stamp > micros(time) && !lsn.isAfter(place);
     }
 
     /** The time in its stamp, or the epoch if that has none. */

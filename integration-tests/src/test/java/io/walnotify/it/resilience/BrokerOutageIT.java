@@ -71,7 +71,7 @@ class BrokerOutageIT {
                             () -> "WalSenderWriteData"
                                     .equalsIgnoreCase(
                                             database.query(
-                                                    "SELECT wait_event FROM pg_stat_activity WHERE pid = (SELECT active_pid FROM pg_replication_slots)")));
+                                                    "SELECT wait_event FROM pg_stat_activity WHERE pid = (SELECT max(active_pid) FROM pg_replication_slots)")));
             restartQuickly();
             KAFKA.kill();
             KAFKA.start();

@@ -220,7 +220,7 @@ class DurableFeedIT {
             try (Resumer resumer = Resumer.awaitListening(survivor, kept, "a")) {
                 assertThat(resumer.payloads(1)).containsExactly("x".repeat(10_000));
             }
-            lost.forEach(id -> Resumer.assertRefused(survivor, id, "a timeline that was lost"));
+            lost.forEach(id -> Resumer.assertRefused(survivor, id, "WAL that was lost in a failover"));
         }
     }
 

@@ -197,8 +197,8 @@ class ResumableListenIT {
         Resumer.assertRefused(onStandby, "t-0000000000000100-1-6475ef6574f35", "does not reach back");
         Resumer.assertRefused(onStandby, id + "0", "not in this cluster's WAL");
         Resumer.assertRefused(onStandby, "t-00000016b374d848-1-6475ef6574f35", "not in this cluster's WAL");
-        Resumer.assertRefused(onStandby, position.replaceFirst("-\\w+$", "-1"), "another cluster");
-        Resumer.assertRefused(onStandby, position.replaceFirst("-1-", "-2-"), "timeline");
+        Resumer.assertRefused(onStandby, position.replaceFirst("-1-\\w+", "-1-1"), "another cluster");
+        Resumer.assertRefused(onStandby, position.replaceFirst("-1-", "-2-"), "lost in a failover");
         try (Client client = onStandby.connect()) {
             assertThat(client.execute("SET walnotify.payload = json").refusalOf("LISTEN a"))
                     .hasMessageContaining("plain or envelope");
