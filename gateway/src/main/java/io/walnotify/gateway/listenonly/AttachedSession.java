@@ -56,11 +56,11 @@ final class AttachedSession implements Session {
     @Override
     public boolean fromClient(FrontendMessage message) {
         cancelDetaching();
-        boolean forwarded = proxy.fromClient(message);
-        if (forwarded) {
+        boolean sent = proxy.fromClient(message);
+        if (sent) {
             prepared.observe(message);
         }
-        return forwarded;
+        return sent;
     }
 
     @Override

@@ -11,7 +11,7 @@ import io.walnotify.gateway.net.ConnectionState.Closed;
 import io.walnotify.gateway.net.ConnectionState.Closing;
 import io.walnotify.gateway.net.ConnectionState.Connecting;
 import io.walnotify.gateway.net.ConnectionState.Detached;
-import io.walnotify.gateway.net.ConnectionState.Forwarding;
+import io.walnotify.gateway.net.ConnectionState.Connected;
 import io.walnotify.gateway.net.ConnectionState.Open;
 import io.walnotify.gateway.net.ConnectionState.Terminating;
 import io.walnotify.gateway.protocol.Cause;
@@ -38,7 +38,7 @@ public final class ConnectionPair {
     private final SessionParameters parameters;
     private final ConnectionMemory memory;
     private final ConnectionStats stats;
-    private final Forwarder forwarder;
+    private final PairReader reader;
     private ConnectionState state = new Closed();
     private boolean wakeScheduled;
 
@@ -48,7 +48,7 @@ public final class ConnectionPair {
         this.parameters = parameters;
         this.memory = memory;
         this.stats = stats;
-        this.forwarder = new Forwarder(this.client, memory, this::closeAnnounced);
+        this.reader = new PairReader(this.client, memory, this::closeAnnounced);
     }
 
     /** Takes the client's socket over, and passes its start-up packet on once the server connection is open. */
@@ -78,7 +78,7 @@ public final class ConnectionPair {
         }
         Peer server = new Peer(channel, memory);
         Peer.handOver(channel, new PeerHandler(this, server));
-        state = new Forwarding(connecting.session(), server);
+        state = new Connected(connecting.session(), server);
         run(() -> {
             if (serverTls() != null) {
                 memory.addTls();
@@ -94,15 +94,15 @@ public final class ConnectionPair {
 
     /** Closes the server connection, and leaves it to the next session to answer the client. False if a message is under way. */
     public boolean detach(Supplier<Session> next) {
-        if (!(state instanceof Forwarding forwarding)
+        if (!(state instanceof Connected connected)
                 || !canInterjectToServer()
-                || !forwarding.server().input().isAtBoundary()) {
+                || !connected.server().input().isAtBoundary()) {
             return false;
         }
         if (serverTls() != null) {
             memory.removeTls();
         }
-        Peer server = forwarding.server();
+        Peer server = connected.server();
         state = new Detached(next.get());
         server.input().release();
         server.output().write(Message.of(Frontend.TERMINATE).build());
@@ -163,7 +163,7 @@ public final class ConnectionPair {
 
     /** Whether a message of the gateway's own would land between two of the client's. */
     public boolean canInterjectToServer() {
-        return forwarder.canInterjectToServer();
+        return reader.canInterjectToServer();
     }
 
     /** Lets the session send what it has, outside the reading of either side. */
@@ -202,7 +202,7 @@ public final class ConnectionPair {
             }
             if (state instanceof Open
                     && !(state instanceof Connecting)
-                    && !forwarder.forward(this::session, state.server())) {
+                    && !reader.read(this::session, state.server())) {
                 wakeLater();
             }
         } catch (Refusal refusal) {
@@ -210,7 +210,7 @@ public final class ConnectionPair {
         } catch (RuntimeException | Error e) {
             end(new Refusal(Cause.INTERNAL_ERROR, "internal error; the gateway's log has the details", e));
         }
-        if (state instanceof Closing closing && forwarder.finishMessage(closing.server())) {
+        if (state instanceof Closing closing && reader.finishMessage(closing.server())) {
             close(closing.cause(), closing.linger());
         }
     }
@@ -227,8 +227,8 @@ public final class ConnectionPair {
     }
 
     private void closeAnnounced() {
-        if (state instanceof Forwarding forwarding) {
-            state = new Terminating(forwarding.session(), forwarding.server());
+        if (state instanceof Connected connected) {
+            state = new Terminating(connected.session(), connected.server());
         }
     }
 
@@ -258,7 +258,7 @@ public final class ConnectionPair {
                 return;
             }
             state = new Closing(server, refusal, session.linger());
-            forwarder.dropClientInput();
+            reader.dropClientInput();
             client().config().setAutoRead(false);
             // A client that has stopped reading inside a message would keep its server connection for good.
             GracefulClose.closeAfter(client(), session.drainTimeout());
@@ -271,8 +271,8 @@ public final class ConnectionPair {
 
     /** One side has closed. The other is closed once it has been sent what was on its way. */
     void closed(Peer side) {
-        if (state instanceof Forwarding forwarding
-                && side.equals(forwarding.server())
+        if (state instanceof Connected connected
+                && side.equals(connected.server())
                 && client().isActive()
                 && side.input().isAtBoundary()) {
             end(new Refusal(Cause.SERVER_LOST, "the server closed the connection"));
@@ -288,7 +288,7 @@ public final class ConnectionPair {
     private void close(@Nullable Refusal cause, Duration linger) {
         Peer server = state.server();
         state = new Closed();
-        forwarder.dropClientInput();
+        reader.dropClientInput();
         if (server != null) {
             server.input().release();
             GracefulClose.closeServer(server, cause == null);

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * The states of a {@link ConnectionPair}. A connection only ever moves down this list, and may skip any state.
  *
  * <pre>
- * Connecting, Forwarding, Detached or Terminating, Closing, Closed
+ * Connecting, Connected, Detached or Terminating, Closing, Closed
  * </pre>
  */
 sealed interface ConnectionState {
@@ -33,10 +33,10 @@ sealed interface ConnectionState {
     }
 
     /** Messages pass both ways. */
-    record Forwarding(Session session, Peer server) implements Open {
+    record Connected(Session session, Peer server) implements Open {
         @Override
         public Open with(Session next) {
-            return new Forwarding(next, server);
+            return new Connected(next, server);
         }
     }
 

@@ -18,14 +18,14 @@ final class BackgroundQueries {
     static final Duration TIMEOUT = Duration.ofSeconds(30);
 
     private final ConnectionPair connection;
-    private final RequestForwarder requests;
+    private final RequestSender requests;
     private @Nullable Future<?> deadline;
     private List<String> rows = List.of();
     private long footprint;
     private boolean failed;
     private Consumer<Optional<List<String>>> onEnd = result -> {};
 
-    BackgroundQueries(ConnectionPair connection, RequestForwarder requests) {
+    BackgroundQueries(ConnectionPair connection, RequestSender requests) {
         this.connection = connection;
         this.requests = requests;
     }

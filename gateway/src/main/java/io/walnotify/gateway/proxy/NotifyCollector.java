@@ -11,7 +11,7 @@ import io.walnotify.gateway.protocol.TransactionStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands before the {@link ResponseForwarder} of a session that may forward. It takes the notifications that the standby
+ * Stands before the {@link ResponseInterpreter} of a session that may forward. It takes the notifications that the standby
  * reports out of the answers, and holds the answers back at a commit until the primary has committed too.
  *
  * <p>A transaction without a COMMIT statement is known to have committed only at its ReadyForQuery. Some drivers report
@@ -21,7 +21,7 @@ final class NotifyCollector {
     private final ConnectionPair connection;
     private final Pipeline pipeline;
     private final Transaction transaction;
-    private final ResponseForwarder responses;
+    private final ResponseInterpreter responses;
     private final ForwardedCommit commit;
     private @Nullable Message lastTag;
 
@@ -29,7 +29,7 @@ final class NotifyCollector {
             ConnectionPair connection,
             Pipeline pipeline,
             Subscriptions subscriptions,
-            ResponseForwarder responses,
+            ResponseInterpreter responses,
             NotifyForwarder forwarder) {
         this.connection = connection;
         this.pipeline = pipeline;
@@ -48,7 +48,7 @@ final class NotifyCollector {
         return commit.isUnderWay();
     }
 
-    void forward(BackendMessage message) {
+    void take(BackendMessage message) {
         Outgoing reported =
                 message instanceof BackendMessage.NoticeResponse ? Outgoing.reportedBy(message.frame()) : null;
         if (reported != null && reported.kind() == Outgoing.Kind.UNORDERED) {
@@ -63,13 +63,13 @@ final class NotifyCollector {
             commit.commit(failure -> {
                 failure.ifPresent(cause -> lastTag = error(cause));
                 releaseLastTag();
-                responses.forward(ready);
+                responses.take(ready);
             });
         } else {
             if (message instanceof BackendMessage.ReadyForQuery || message instanceof BackendMessage.ErrorResponse) {
                 releaseLastTag();
             }
-            responses.forward(message);
+            responses.take(message);
         }
     }
 
@@ -86,7 +86,7 @@ final class NotifyCollector {
         } else if (last) {
             lastTag = responses.completed(complete, Request.Origin.CLIENT);
         } else {
-            responses.forward(complete);
+            responses.take(complete);
         }
     }
 

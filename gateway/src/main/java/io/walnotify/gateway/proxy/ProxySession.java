@@ -15,8 +15,8 @@ import org.slf4j.LoggerFactory;
 /**
  * A session that has logged in to the feed's database.
  *
- * <p>A standby accepts UNLISTEN. So where the client writes LISTEN, the {@link RequestForwarder} sends UNLISTEN, and the
- * {@link ResponseForwarder} changes the tag back. The server thus does the syntax check, the notices, the
+ * <p>A standby accepts UNLISTEN. So where the client writes LISTEN, the {@link RequestSender} sends UNLISTEN, and the
+ * {@link ResponseInterpreter} changes the tag back. The server thus does the syntax check, the notices, the
  * aborted-transaction error and the extended protocol's bookkeeping. From the tags and ReadyForQuery, the
  * {@link Transaction} learns which LISTENs committed. Notifications go out only between transactions, as the server's
  * own do.
@@ -27,8 +27,8 @@ public final class ProxySession implements Session {
     private final ConnectionPair connection;
     private final Pipeline pipeline = new Pipeline();
     private final Subscriptions subscriptions;
-    private final RequestForwarder requests;
-    private final ResponseForwarder responses;
+    private final RequestSender requests;
+    private final ResponseInterpreter responses;
     private final BackgroundQueries background;
     private final ServerChannels serverChannels;
     private final @Nullable NotifyCollector collector;
@@ -37,10 +37,10 @@ public final class ProxySession implements Session {
             ConnectionPair connection, SubscriberRegistry registry, ProxyOptions options, ListenSettings settings) {
         this.connection = connection;
         subscriptions = new Subscriptions(connection, registry, settings, options.warnsOfStock());
-        requests = new RequestForwarder(connection, options, pipeline, subscriptions);
+        requests = new RequestSender(connection, options, pipeline, subscriptions);
         background = new BackgroundQueries(connection, requests);
         serverChannels = new ServerChannels(connection, options, subscriptions, background);
-        responses = new ResponseForwarder(connection, pipeline, subscriptions, background, serverChannels);
+        responses = new ResponseInterpreter(connection, pipeline, subscriptions, background, serverChannels);
         NotifyForwarder forwarder = options.forwarder();
         collector = forwarder != null && options.forwards(connection.parameters())
                 ? new NotifyCollector(connection, pipeline, subscriptions, responses, forwarder)
@@ -77,15 +77,15 @@ public final class ProxySession implements Session {
 
     @Override
     public boolean fromClient(FrontendMessage message) {
-        return requests.forward(message);
+        return requests.offer(message);
     }
 
     @Override
     public void fromServer(BackendMessage message) {
         if (collector == null) {
-            responses.forward(message);
+            responses.take(message);
         } else {
-            collector.forward(message);
+            collector.take(message);
         }
     }
 

@@ -26,7 +26,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** The client's direction of a {@link ProxySession}: rewrites what needs it, and notes each request in the pipeline. */
-final class RequestForwarder {
+final class RequestSender {
     /** The name of the gateway's own statement and portal. */
     private static final String OWN = "walnotify gateway";
 
@@ -53,7 +53,7 @@ final class RequestForwarder {
     private int memoryRetries;
     private boolean awaitsMemory;
 
-    RequestForwarder(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
+    RequestSender(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
         this.connection = connection;
         this.options = options;
         this.pipeline = pipeline;
@@ -71,7 +71,7 @@ final class RequestForwarder {
     }
 
     /** See {@link Session#fromClient}. */
-    boolean forward(FrontendMessage message) {
+    boolean offer(FrontendMessage message) {
         if (awaitsMemory
                 || subscriptions.admission().isWaiting()
                 || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
@@ -82,13 +82,13 @@ final class RequestForwarder {
             return awaitAnswers(MAX_UNANSWERED / 2);
         }
         if (message instanceof FrontendMessage.Sql sql) {
-            return forwardSqlWhenThereIsRoom(sql);
+            return sendSqlWhenThereIsRoom(sql);
         }
         if (message instanceof FrontendMessage.Bind bind) {
-            return forwardBind(bind) || awaitAnswers(1);
+            return sendBind(bind) || awaitAnswers(1);
         }
         if (message instanceof FrontendMessage.Execute execute) {
-            return forwardExecute(execute);
+            return sendExecute(execute);
         }
         if (message instanceof FrontendMessage.Terminate) {
             // A commit that is still to be forwarded must not end with the connection.
@@ -127,9 +127,9 @@ final class RequestForwarder {
     }
 
     /** All that a text needs is reserved before anything is changed or sent, so the attempt can be repeated. */
-    private boolean forwardSqlWhenThereIsRoom(FrontendMessage.Sql sql) {
+    private boolean sendSqlWhenThereIsRoom(FrontendMessage.Sql sql) {
         try {
-            boolean sent = forwardSql(sql);
+            boolean sent = sendSql(sql);
             memoryRetries = 0;
             return sent;
         } catch (Refusal refusal) {
@@ -145,7 +145,7 @@ final class RequestForwarder {
     }
 
     /** False, here and below, if the message has to wait. */
-    private boolean forwardSql(FrontendMessage.Sql sql) {
+    private boolean sendSql(FrontendMessage.Sql sql) {
         Script script = Script.parse(
                 sql.frame().body(),
                 sql.start(),
@@ -199,7 +199,7 @@ final class RequestForwarder {
                                 && Script.mentions("notify", text, sql.start(), sql.end())));
     }
 
-    private boolean forwardBind(FrontendMessage.Bind bind) {
+    private boolean sendBind(FrontendMessage.Bind bind) {
         if (preparedAny
                 && pipeline.possibleStatements(bind.statement()).stream().anyMatch(Command.Calling::readsChannels)) {
             if (pipeline.awaitsAnswers()) {
@@ -218,7 +218,7 @@ final class RequestForwarder {
         return true;
     }
 
-    private boolean forwardExecute(FrontendMessage.Execute execute) {
+    private boolean sendExecute(FrontendMessage.Execute execute) {
         Message message = execute.frame();
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
         List<Command> commands = preparedAny

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** The server's direction of a {@link ProxySession}: learns from the answers what has committed, and undoes the rewriting. */
-final class ResponseForwarder {
+final class ResponseInterpreter {
     private static final String INVALID_CURSOR_NAME = "34000";
     private static final Set<String> SUBSCRIBE_TAGS = Set.of("LISTEN", "UNLISTEN", "DO");
 
@@ -32,7 +32,7 @@ final class ResponseForwarder {
     /** Settings are reported before the client's next ReadyForQuery, since it may take an unasked one for an error. */
     private final Map<String, Message> unreported = new LinkedHashMap<>();
 
-    ResponseForwarder(
+    ResponseInterpreter(
             ConnectionPair connection,
             Pipeline pipeline,
             Subscriptions subscriptions,
@@ -67,7 +67,7 @@ final class ResponseForwarder {
         };
     }
 
-    void forward(BackendMessage message) {
+    void take(BackendMessage message) {
         Origin origin = origin();
         if (message instanceof BackendMessage.ReadyForQuery ready) {
             ready(ready);

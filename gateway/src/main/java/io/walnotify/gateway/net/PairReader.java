@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Moves what has been read from each socket of a pair through the session, and decides which sockets to read next. Each
  * side is read only while the other can be written to.
  */
-final class Forwarder {
+final class PairReader {
     /** After this long, a connection leaves the rest of its input until the event loop has served the others. */
     private static final long TURN_NANOS = 10_000_000;
 
@@ -26,7 +26,7 @@ final class Forwarder {
 
     private long peakFootprint;
 
-    Forwarder(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
+    PairReader(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
         this.client = client;
         this.memory = memory;
         this.closeAnnounced = closeAnnounced;
@@ -44,7 +44,7 @@ final class Forwarder {
      * @param server null if the session has no server connection
      * @return false if work is left, so that this must be called again
      */
-    boolean forward(Supplier<Session> session, @Nullable Peer server) {
+    boolean read(Supplier<Session> session, @Nullable Peer server) {
         long deadline = System.nanoTime() + TURN_NANOS;
         boolean done =
                 (server == null || readServer(session, server, deadline)) && readClient(session, server, deadline);
