@@ -5,6 +5,7 @@
 <import-control pkg="io.walnotify.gateway">
   <allow pkg="java"/>
   <allow pkg="org.jspecify"/>
+  <allow pkg="com.google.errorprone.annotations"/>
   <allow pkg="org.slf4j"/>
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
   <allow class="io\.walnotify\.reader\.(GapKey|StartTime|WalEnd)" regex="true"/>

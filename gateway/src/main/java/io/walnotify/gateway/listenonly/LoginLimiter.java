@@ -2,6 +2,7 @@ package io.walnotify.gateway.listenonly;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Future;
@@ -18,7 +19,12 @@ import java.util.function.Supplier;
  * take turns, so that many sockets from one cannot keep the others out, and each address's clients go in order.
  */
 final class LoginLimiter {
+    private final Object lock = new Object();
+
+    @GuardedBy("lock")
     private final Map<InetAddress, Set<Runnable>> waiting = new LinkedHashMap<>();
+
+    @GuardedBy("lock")
     private int free;
 
     LoginLimiter(int connections) {
@@ -50,35 +56,43 @@ final class LoginLimiter {
         });
     }
 
-    synchronized boolean hasWaiting() {
-        return !waiting.isEmpty();
-    }
-
-    private synchronized void enter(InetAddress address, Runnable turn) {
-        if (free > 0) {
-            free--;
-            turn.run();
-        } else {
-            waiting.computeIfAbsent(address, first -> new LinkedHashSet<>()).add(turn);
+    boolean hasWaiting() {
+        synchronized (lock) {
+            return !waiting.isEmpty();
         }
     }
 
-    private synchronized void leave(InetAddress address, Runnable turn) {
-        waiting.computeIfPresent(address, (same, turns) -> turns.remove(turn) && turns.isEmpty() ? null : turns);
+    private void enter(InetAddress address, Runnable turn) {
+        synchronized (lock) {
+            if (free > 0) {
+                free--;
+                turn.run();
+            } else {
+                waiting.computeIfAbsent(address, first -> new LinkedHashSet<>()).add(turn);
+            }
+        }
     }
 
-    private synchronized void pass() {
-        if (waiting.isEmpty()) {
-            free++;
-            return;
+    private void leave(InetAddress address, Runnable turn) {
+        synchronized (lock) {
+            waiting.computeIfPresent(address, (same, turns) -> turns.remove(turn) && turns.isEmpty() ? null : turns);
         }
-        InetAddress address = waiting.keySet().iterator().next();
-        Set<Runnable> turns = requireNonNull(waiting.remove(address));
-        Runnable next = turns.iterator().next();
-        turns.remove(next);
-        if (!turns.isEmpty()) {
-            waiting.put(address, turns);
+    }
+
+    private void pass() {
+        synchronized (lock) {
+            if (waiting.isEmpty()) {
+                free++;
+                return;
+            }
+            InetAddress address = waiting.keySet().iterator().next();
+            Set<Runnable> turns = requireNonNull(waiting.remove(address));
+            Runnable next = turns.iterator().next();
+            turns.remove(next);
+            if (!turns.isEmpty()) {
+                waiting.put(address, turns);
+            }
+            next.run();
         }
-        next.run();
     }
 }

@@ -1,5 +1,6 @@
 package io.walnotify.gateway.net;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import java.util.Comparator;
@@ -22,10 +23,16 @@ public final class MemoryBudget {
     private final long capacity;
     private final long much;
     private final String remedy;
+    private final Object lock = new Object();
+
+    @GuardedBy("lock")
     private final Set<Account> accounts = new HashSet<>();
+
+    /** Written under the lock, and read without it. */
     private volatile long used;
 
     /** What connections that have been told to end still hold. */
+    @GuardedBy("lock")
     private long beingFreed;
 
     /** {@code remedy} says how an operator raises the capacity. */
@@ -44,16 +51,19 @@ public final class MemoryBudget {
     }
 
     /** {@code evict} is called, on any thread, if the connection must end to make room for others. */
-    synchronized Account open(long bytes, Consumer<Refusal> evict) {
-        Account account = new Account(evict);
-        grant(account, bytes == 0 ? 0 : bytes + STEP, capacity - capacity / 8, much);
-        account.needed = bytes;
-        accounts.add(account);
-        return account;
+    Account open(long bytes, Consumer<Refusal> evict) {
+        synchronized (lock) {
+            Account account = new Account(evict);
+            grant(account, bytes == 0 ? 0 : bytes + STEP, capacity - capacity / 8, much);
+            account.needed = bytes;
+            accounts.add(account);
+            return account;
+        }
     }
 
     /** Accounts that hold more than {@code evictAbove} are ended, the largest first, until the total is within the limit. */
-    private synchronized void grant(Account account, long bytes, long limit, long evictAbove) {
+    @GuardedBy("lock")
+    private void grant(Account account, long bytes, long limit, long evictAbove) {
         long more = bytes - account.granted;
         while (more > 0 && used - (bytes > much ? 0 : beingFreed) + more > limit) {
             Account largest = accounts.stream()
@@ -67,11 +77,6 @@ public final class MemoryBudget {
         used = used + more;
         beingFreed += account.evicted ? more : 0;
         account.granted = bytes;
-    }
-
-    private synchronized void close(Account account) {
-        grant(account, 0, capacity, capacity);
-        accounts.remove(account);
     }
 
     private Refusal refusal(long bytes) {
@@ -110,14 +115,19 @@ public final class MemoryBudget {
 
         private void resize(long bytes, long limit) {
             if (!closed && (bytes > granted || bytes < granted - 2 * STEP)) {
-                grant(this, bytes + STEP, limit, Math.min(much, 4 * (bytes + STEP)));
+                synchronized (lock) {
+                    grant(this, bytes + STEP, limit, Math.min(much, 4 * (bytes + STEP)));
+                }
             }
             needed = bytes;
         }
 
         void close() {
             closed = true;
-            MemoryBudget.this.close(this);
+            synchronized (lock) {
+                grant(this, 0, capacity, capacity);
+                accounts.remove(this);
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.walnotify.gateway.net;
 
+import io.netty.util.concurrent.Ticker;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Footprint;
 import io.walnotify.gateway.protocol.Framer;
@@ -17,6 +18,7 @@ final class PairReader {
 
     private final Peer client;
     private final ConnectionMemory memory;
+    private final Ticker ticker;
 
     /** Told of a message after which its sender will close the connection. */
     private final Runnable closeAnnounced;
@@ -29,6 +31,7 @@ final class PairReader {
     PairReader(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
         this.client = client;
         this.memory = memory;
+        this.ticker = client.channel().eventLoop().ticker();
         this.closeAnnounced = closeAnnounced;
     }
 
@@ -45,7 +48,7 @@ final class PairReader {
      * @return false if work is left, so that this must be called again
      */
     boolean read(Supplier<Session> session, @Nullable Peer server) {
-        long deadline = System.nanoTime() + TURN_NANOS;
+        long deadline = ticker.nanoTime() + TURN_NANOS;
         boolean done =
                 (server == null || readServer(session, server, deadline)) && readClient(session, server, deadline);
         if (server == null || server.input().isAtBoundary()) {
@@ -103,7 +106,7 @@ final class PairReader {
             } else {
                 client.output().write(((Framer.Bytes) piece).content());
             }
-            if (System.nanoTime() - deadline > 0) {
+            if (ticker.nanoTime() - deadline > 0) {
                 return false;
             }
         }
@@ -117,7 +120,7 @@ final class PairReader {
                 closeAnnounced.run();
             }
             deferred = null;
-            if (System.nanoTime() - deadline > 0) {
+            if (ticker.nanoTime() - deadline > 0) {
                 return false;
             }
             Framer.Piece piece = client.input().next(policy);

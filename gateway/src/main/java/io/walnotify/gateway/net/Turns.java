@@ -45,7 +45,8 @@ final class Turns {
 
     private void run() {
         try {
-            for (long start = System.nanoTime(); !waiting.isEmpty() && System.nanoTime() - start < SLICE_NANOS; ) {
+            long start = loop.ticker().nanoTime();
+            while (!waiting.isEmpty() && loop.ticker().nanoTime() - start < SLICE_NANOS) {
                 waiting.remove().run();
             }
         } finally {
