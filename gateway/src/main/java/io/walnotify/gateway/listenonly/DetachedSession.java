@@ -16,14 +16,14 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.ListenAdmission;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Subscriptions;
-import io.walnotify.gateway.sql.LocalStatement;
+import io.walnotify.gateway.sql.Command;
 import io.walnotify.reader.NotifyData;
 import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A listen-only session that has given its server connection back. The gateway answers {@link LocalStatement}s and
+ * A listen-only session that has given its server connection back. The gateway answers {@link Command.Local} statements and
  * keepalives itself, in both protocols. Anything else is an error, after which the session goes on.
  */
 final class DetachedSession implements Session {
@@ -40,7 +40,7 @@ final class DetachedSession implements Session {
 
     private boolean unsynced;
 
-    private record RunningQuery(Iterator<LocalStatement> rest, boolean admitted, long footprint) {}
+    private record RunningQuery(Iterator<Command.Local> rest, boolean admitted, long footprint) {}
 
     DetachedSession(
             ConnectionPair connection, Subscriptions subscriptions, PreparedStatements prepared, ProxyOptions options) {
@@ -108,7 +108,6 @@ final class DetachedSession implements Session {
     public long footprint() {
         return subscriptions.footprint()
                 + prepared.footprint()
-                + backend.footprint()
                 + (query == null ? 0 : query.footprint());
     }
 
@@ -154,8 +153,8 @@ final class DetachedSession implements Session {
         return true;
     }
 
-    private boolean startQuery(@Nullable List<LocalStatement> statements, int length) {
-        List<LocalStatement> toRun = statements == null ? List.of() : statements;
+    private boolean startQuery(@Nullable List<Command.Local> statements, int length) {
+        List<Command.Local> toRun = statements == null ? List.of() : statements;
         ListenAdmission.Verdict verdict = admit(toRun);
         if (verdict == ListenAdmission.Verdict.WAIT) {
             return false;
@@ -197,7 +196,7 @@ final class DetachedSession implements Session {
             backend.send(types.build());
         }
         backend.send(
-                entry.statement() instanceof LocalStatement.Select select
+                entry.statement() instanceof Command.Select select
                         ? Rows.description(
                                 select.columns(),
                                 entry.bound(),
@@ -206,7 +205,7 @@ final class DetachedSession implements Session {
     }
 
     private boolean execute(PreparedStatements.Entry portal) {
-        LocalStatement statement = portal.statement();
+        Command.Local statement = portal.statement();
         if (statement == null) {
             reply(true, Backend.EMPTY_QUERY_RESPONSE);
             return true;
@@ -218,9 +217,11 @@ final class DetachedSession implements Session {
         return verdict != ListenAdmission.Verdict.WAIT;
     }
 
-    private ListenAdmission.Verdict admit(List<LocalStatement> statements) {
-        return subscriptions.admit(
-                statements.stream().map(LocalStatement::command).toList());
+    private ListenAdmission.Verdict admit(List<Command.Local> statements) {
+        return subscriptions.admit(statements.stream()
+                .filter(statement -> !(statement instanceof Command.Assign assign) || assign.bearsOnListening())
+                .map(Command.class::cast)
+                .toList());
     }
 
     private void reply(boolean answerable, char type) {

@@ -9,7 +9,6 @@ import io.walnotify.gateway.net.SessionParameters;
 import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.proxy.Transaction;
 import io.walnotify.gateway.sql.Expression;
-import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.reader.NotifyData;
 import java.nio.charset.Charset;
 import java.time.Instant;
@@ -61,17 +60,9 @@ record Evaluator(SessionParameters parameters, LocalSettings settings, Transacti
             case PG_IS_IN_RECOVERY -> parameters.onStandby();
             case PG_ADVISORY_UNLOCK_ALL -> "";
             case NOW -> Instant.now();
-            case CURRENT_SETTING -> show(arguments.get(0).toLowerCase(Locale.ROOT));
+            case CURRENT_SETTING -> settings.show(arguments.get(0).toLowerCase(Locale.ROOT));
             case PG_NOTIFY -> notify(Outgoing.Kind.STOCK, arguments.get(0), arguments.get(1));
             case WALNOTIFY_NOTIFY -> notify(Outgoing.Kind.WAL, arguments.get(0), arguments.get(1));
-        };
-    }
-
-    private String show(String name) {
-        return switch (name) {
-            case ListenSettings.SINCE -> transaction.settings().since();
-            case ListenSettings.PAYLOAD -> transaction.settings().payload();
-            default -> settings.show(name);
         };
     }
 

@@ -14,7 +14,6 @@ import io.walnotify.gateway.proxy.ForwardedCommit;
 import io.walnotify.gateway.proxy.Subscriptions;
 import io.walnotify.gateway.proxy.Transaction;
 import io.walnotify.gateway.sql.Command;
-import io.walnotify.gateway.sql.LocalStatement;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +39,7 @@ final class LocalBackend {
     LocalBackend(ConnectionPair connection, Subscriptions subscriptions, @Nullable NotifyForwarder forwarder) {
         this.connection = connection;
         this.subscriptions = subscriptions;
-        settings = new LocalSettings(connection.parameters());
+        settings = new LocalSettings(connection.parameters(), subscriptions.transaction());
         evaluator = new Evaluator(connection.parameters(), settings, subscriptions.transaction(), forwarder != null);
         forwarded = forwarder == null ? null : new ForwardedCommit(connection, subscriptions, forwarder);
     }
@@ -58,20 +57,16 @@ final class LocalBackend {
         return status != TransactionStatus.IDLE;
     }
 
-    long footprint() {
-        return settings.footprint();
-    }
-
     /**
      * Runs a statement, or throws a {@link StatementError}.
      *
      * @param admitted whether a LISTEN can be served
      * @param describe whether a row is preceded by its description, as in the answer to a Query
      */
-    void run(LocalStatement statement, BindValues bound, boolean admitted, boolean describe) {
+    void run(Command.Local statement, BindValues bound, boolean admitted, boolean describe) {
         sendTag();
-        if (statement instanceof LocalStatement.End end) {
-            end(end.commits() && status != TransactionStatus.FAILED);
+        if (statement instanceof Command.Commit || statement instanceof Command.Rollback) {
+            end(statement instanceof Command.Commit && status != TransactionStatus.FAILED);
             return;
         }
         if (status == TransactionStatus.FAILED) {
@@ -79,31 +74,29 @@ final class LocalBackend {
                     IN_FAILED_SQL_TRANSACTION,
                     "current transaction is aborted, commands ignored until end of transaction block");
         }
-        if (statement instanceof LocalStatement.Subscribe subscribe
-                && subscribe.command().listens()
+        if (statement instanceof Command.Subscribe subscribe
+                && subscribe.listens()
                 && !admitted) {
             fail(subscriptions.admission().refusal());
             return;
         }
         apply(statement, bound, describe);
-        unsentTag = statement.tag().equals("SELECT") ? "SELECT 1" : statement.tag();
+        unsentTag = statement.tag();
     }
 
-    private void apply(LocalStatement statement, BindValues bound, boolean describe) {
-        if (statement instanceof LocalStatement.Subscribe subscribe) {
-            subscribe(subscribe.command());
-        } else if (statement instanceof LocalStatement.Begin) {
+    private void apply(Command.Local statement, BindValues bound, boolean describe) {
+        if (statement instanceof Command.Subscribe subscribe) {
+            subscribe(subscribe);
+        } else if (statement instanceof Command.Begin) {
             status = TransactionStatus.IN_TRANSACTION;
-        } else if (statement instanceof LocalStatement.DiscardAll) {
+        } else if (statement instanceof Command.DiscardAll) {
             subscribe(Command.Subscribe.DISCARD_ALL);
-            subscriptions.transaction().completed(Command.Assign.RESET_ALL);
-            settings.assign(new LocalStatement.Assign("RESET", null, null, false));
-        } else if (statement instanceof LocalStatement.Assign assign) {
+            settings.assign(Command.Assign.RESET_ALL);
+        } else if (statement instanceof Command.Assign assign) {
             settings.assign(assign);
-            subscriptions.transaction().completed(assign.command());
-        } else if (statement instanceof LocalStatement.Notify notify) {
+        } else if (statement instanceof Command.Notify notify) {
             evaluator.notify(Outgoing.Kind.STOCK, notify.channel(), notify.payload());
-        } else if (statement instanceof LocalStatement.Select select) {
+        } else if (statement instanceof Command.Select select) {
             if (describe) {
                 send(Rows.description(
                         select.columns(), bound, connection.parameters().encoding()));
@@ -138,7 +131,6 @@ final class LocalBackend {
     private void commit(Runnable then) {
         Transaction transaction = subscriptions.transaction();
         Runnable end = () -> {
-            settings.transactionEnded(!transaction.hasFailed());
             transaction.completed(new Command.Commit());
             then.run();
         };

@@ -7,8 +7,9 @@ import io.walnotify.Printable;
 import io.walnotify.gateway.net.SessionParameters;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.Message;
-import io.walnotify.gateway.sql.LocalStatement;
-import java.util.HashMap;
+import io.walnotify.gateway.proxy.Transaction;
+import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.ListenSettings;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -16,38 +17,32 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A detached session's settings: what the server had reported, and what the client has set since. Only the encoding and
+ * A detached session's settings: what the server had reported, and what its {@link Transaction} has kept since. Only the encoding and
  * the reading of strings have an effect without a server, and those cannot be changed. It does no I/O.
  */
 final class LocalSettings {
     private static final int MOST = 64;
-    private static final int LONGEST = 1024;
     private static final String APPLICATION_NAME = "application_name";
     private static final Set<String> FIXED =
             Set.of("client_encoding", "standard_conforming_strings", "role", "session_authorization");
 
     private final SessionParameters parameters;
-
-    /** The maps are never changed, so that most sessions share the empty one. */
-    private Map<String, String> committed = Map.of();
-
-    private Map<String, String> onCommit = Map.of();
-    private Map<String, String> current = Map.of();
+    private final Transaction transaction;
     private @Nullable String reportedName;
 
-    LocalSettings(SessionParameters parameters) {
+    LocalSettings(SessionParameters parameters, Transaction transaction) {
         this.parameters = parameters;
+        this.transaction = transaction;
         reportedName = get(APPLICATION_NAME);
     }
 
-    long footprint() {
-        return 2L * LONGEST * (committed.size() + onCommit.size() + current.size());
-    }
-
     String show(String name) {
-        String value = name.equals("transaction_read_only")
-                ? "on".equals(get("in_hot_standby")) ? "on" : get("default_transaction_read_only")
-                : get(name);
+        String value = switch (name) {
+            case ListenSettings.SINCE -> transaction.settings().since();
+            case ListenSettings.PAYLOAD -> transaction.settings().payload();
+            case "transaction_read_only" -> "on".equals(get("in_hot_standby")) ? "on" : get("default_transaction_read_only");
+            default -> get(name);
+        };
         if (value == null) {
             throw StatementError.needsServer("It does not know the value of " + Printable.quote(name) + ".");
         }
@@ -56,13 +51,14 @@ final class LocalSettings {
 
     private @Nullable String get(String name) {
         String reported = parameters.reported(name);
-        return current.containsKey(name) || reported == null
-                ? current.get(name)
+        String set = transaction.otherSettings().get(name);
+        return set != null || reported == null
+                ? set
                 : new String(
                         reported.getBytes(ISO_8859_1), parameters.encoding().charset());
     }
 
-    void assign(LocalStatement.Assign assign) {
+    void assign(Command.Assign assign) {
         String name = assign.name();
         String value = assign.value();
         if (name != null && value != null && FIXED.contains(name)) {
@@ -71,13 +67,12 @@ final class LocalSettings {
             }
             return;
         }
-        if (name != null
-                && value != null
-                && (value.length() > LONGEST || (current.size() >= MOST && !current.containsKey(name)))) {
-            throw StatementError.needsServer("It keeps " + MOST + " settings of up to " + LONGEST + " characters.");
+        Map<String, String> kept = transaction.otherSettings();
+        boolean full = kept.size() >= MOST && !assign.bearsOnListening() && !kept.containsKey(name);
+        if (value != null && (value.length() > Transaction.LONGEST_SETTING || full)) {
+            throw StatementError.needsServer("It keeps " + MOST + " settings of up to " + Transaction.LONGEST_SETTING + " characters.");
         }
-        current = with(current, name, value);
-        onCommit = assign.local() ? onCommit : with(onCommit, name, value);
+        transaction.completed(assign);
     }
 
     private static String spelling(String value) {
@@ -85,21 +80,6 @@ final class LocalSettings {
                 .replaceAll("[-_]", "")
                 .replace("unicode", "utf8")
                 .replace("true", "on");
-    }
-
-    private static Map<String, String> with(
-            Map<String, String> settings, @Nullable String name, @Nullable String value) {
-        Map<String, String> changed = new HashMap<>(name == null ? Map.of() : settings);
-        if (name != null) {
-            changed.compute(name, (same, old) -> value);
-        }
-        return Map.copyOf(changed);
-    }
-
-    void transactionEnded(boolean commits) {
-        committed = commits ? onCommit : committed;
-        onCommit = committed;
-        current = committed;
     }
 
     /** A ParameterStatus, if the application's name has changed since the client was last told. */

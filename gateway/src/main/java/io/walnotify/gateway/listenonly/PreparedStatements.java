@@ -5,9 +5,9 @@ import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.protocol.FrontendMessage.Target;
 import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Expression;
-import io.walnotify.gateway.sql.LocalParser;
-import io.walnotify.gateway.sql.LocalStatement;
+import io.walnotify.gateway.sql.Script;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +27,7 @@ final class PreparedStatements {
      *
      * @param statement null for a text with none
      */
-    record Entry(@Nullable LocalStatement statement, List<Integer> parameterTypes, BindValues bound, long footprint) {}
+    record Entry(Command.@Nullable Local statement, List<Integer> parameterTypes, BindValues bound, long footprint) {}
 
     private record Key(Target target, String name) {}
 
@@ -59,38 +59,38 @@ final class PreparedStatements {
 
     /** Null if any of the statements needs a server. */
     @Nullable
-    List<LocalStatement> statementsOf(FrontendMessage.Sql sql) {
-        return LocalParser.parse(sql.frame().body(), sql.start(), sql.end(), parameters.dialect(), reserve);
+    List<Command.Local> statementsOf(FrontendMessage.Sql sql) {
+        return Script.parse(sql.frame().body(), sql.start(), sql.end(), parameters.dialect(), Script.Purpose.ANSWER, reserve).answerable();
     }
 
     /** False if the gateway could not answer the statement. */
     boolean parse(FrontendMessage.Parse parse) {
         Key key = new Key(Target.STATEMENT, parse.statement());
-        List<LocalStatement> statements = statementsOf(parse);
+        List<Command.Local> statements = statementsOf(parse);
         remove(key);
         if (statements == null || statements.size() > 1) {
             return false;
         }
-        LocalStatement statement = statements.isEmpty() ? null : statements.get(0);
+        Command.Local statement = statements.isEmpty() ? null : statements.get(0);
         long size = 192 + footprintOf(statements, parse.end() - parse.start());
         put(key, new Entry(statement, parameterTypes(parse, statement), BindValues.NONE, size));
         return true;
     }
 
     /** The heap that statements take, which were parsed from a text of this length. */
-    static long footprintOf(List<LocalStatement> statements, int length) {
+    static long footprintOf(List<Command.Local> statements, int length) {
         return 2L * length
                 + statements.stream()
-                                .mapToLong(statement -> statement instanceof LocalStatement.Subscribe subscribe
-                                        ? subscribe.command().changes().size()
+                                .mapToLong(statement -> statement instanceof Command.Subscribe subscribe
+                                        ? subscribe.changes().size()
                                         : 1)
                                 .sum()
                         * STATEMENT_FOOTPRINT;
     }
 
     /** As the client has declared them, or else text. */
-    private static List<Integer> parameterTypes(FrontendMessage.Parse parse, @Nullable LocalStatement statement) {
-        int used = statement instanceof LocalStatement.Select select
+    private static List<Integer> parameterTypes(FrontendMessage.Parse parse, Command.@Nullable Local statement) {
+        int used = statement instanceof Command.Select select
                 ? select.columns().stream()
                         .mapToInt(column -> column.value().parameters())
                         .max()

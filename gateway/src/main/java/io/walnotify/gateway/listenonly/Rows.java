@@ -6,8 +6,8 @@ import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Expression;
-import io.walnotify.gateway.sql.LocalStatement;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -26,7 +26,7 @@ final class Rows {
 
     private Rows() {}
 
-    static Message description(List<LocalStatement.Column> columns, BindValues formats, Encoding encoding) {
+    static Message description(List<Command.Column> columns, BindValues formats, Encoding encoding) {
         Message.Builder description = Message.of(Backend.ROW_DESCRIPTION).int16(columns.size());
         for (int i = 0; i < columns.size(); i++) {
             Expression.Type type = columns.get(i).value().type();

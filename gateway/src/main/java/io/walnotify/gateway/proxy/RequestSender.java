@@ -151,7 +151,7 @@ final class RequestSender {
                 sql.start(),
                 sql.end(),
                 connection.parameters().dialect(),
-                options.forwards(connection.parameters()),
+                options.forwards(connection.parameters()) ? Script.Purpose.FORWARD : Script.Purpose.RELAY,
                 connection.memory()::reserve);
         script.steps().forEach(step -> subscriptions.mayRun(step.command()));
         if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {

@@ -6,8 +6,10 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Change;
 import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.gateway.sql.Settings;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** The LISTENs, UNLISTENs, settings and forwarded notifications of the open transaction. They apply in order when it commits, and savepoints undo them. */
@@ -17,8 +19,11 @@ public final class Transaction {
     /** What a change or a savepoint takes of the heap, with its name. */
     private static final int ITEM_FOOTPRINT = 128;
 
+    /** The longest value of a setting, in characters. */
+    public static final int LONGEST_SETTING = 1024;
+
     private record Savepoint(
-            String name, int changes, int notifications, ListenSettings current, ListenSettings afterCommit) {}
+            String name, int changes, int notifications, Settings current, Settings afterCommit) {}
 
     private final Consumer<List<Change>> onCommit;
     private final List<Change> changes = new ArrayList<>();
@@ -28,18 +33,18 @@ public final class Transaction {
     private boolean failed;
 
     private final ListenSettings defaults;
-    private ListenSettings committed;
-    private ListenSettings current;
+    private Settings committed;
+    private Settings current;
 
     /** As {@link #current}, less what SET LOCAL has done. */
-    private ListenSettings afterCommit;
+    private Settings afterCommit;
 
     /** {@code defaults} are the settings of the session's start. */
     Transaction(ListenSettings defaults, Consumer<List<Change>> onCommit) {
         this.defaults = defaults;
-        committed = defaults;
-        current = defaults;
-        afterCommit = defaults;
+        committed = new Settings(defaults, Map.of());
+        current = committed;
+        afterCommit = committed;
         this.onCommit = onCommit;
     }
 
@@ -56,16 +61,22 @@ public final class Transaction {
     }
 
     long footprint() {
-        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size()) + notificationBytes;
+        int settings = committed.others().size() + current.others().size() + afterCommit.others().size();
+        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size()) + notificationBytes + 2L * LONGEST_SETTING * settings;
     }
 
     /** What the next statement sees. */
     public ListenSettings settings() {
-        return current;
+        return current.listening();
+    }
+
+    /** The rest of what it sees, by name, if the session has no server to keep that. */
+    public Map<String, String> otherSettings() {
+        return current.others();
     }
 
     ListenSettings committedSettings() {
-        return committed;
+        return committed.listening();
     }
 
     public void add(Outgoing notification) {
@@ -88,12 +99,10 @@ public final class Transaction {
     /** Takes a statement that has succeeded. False if it names a savepoint that is not known, so that it cannot have. */
     public boolean completed(Command command) {
         if (command instanceof Command.Subscribe subscribe) {
-            subscribe
-                    .changes()
-                    .forEach(change -> changes.add(
-                            current.since().isEmpty()
-                                    ? change
-                                    : new Change(change.listen(), change.channel(), current.since())));
+            String since = settings().since();
+            for (Change change : subscribe.changes()) {
+                changes.add(since.isEmpty() ? change : new Change(change.listen(), change.channel(), since));
+            }
             if (changes.size() > MAX_CHANGES) {
                 throw new Refusal(
                         Cause.LIMIT_EXCEEDED,
@@ -131,10 +140,6 @@ public final class Transaction {
             truncate(savepoints, index + 1);
         }
         return true;
-    }
-
-    public boolean hasFailed() {
-        return failed;
     }
 
     public void failed() {

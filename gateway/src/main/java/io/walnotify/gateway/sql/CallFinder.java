@@ -1,66 +1,62 @@
 package io.walnotify.gateway.sql;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.gateway.sql.Command.Span;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
-/** Watches a statement's tokens go by for {@link Call}s. */
+/** Watches a statement's tokens go by for {@link Call}s, and for a {@code set_config} of one of the {@link ListenSettings}. */
 final class CallFinder {
     private static final Token NONE = new Token(Token.Kind.SYMBOL, 0, 0);
 
     /** After these, a name with a parenthesis is that of a table with its columns. */
-    private static final List<String> BEFORE_TABLE = List.of("as", "with", "recursive");
+    private static final String[] BEFORE_TABLE = {"as", "with", "recursive"};
 
-    private static final List<String> BEFORE_ITEM = List.of("select", "distinct", "from", "join");
-    private static final List<String> AFTER_ITEM = List.of(
-            ",",
-            ")",
-            "from",
-            "where",
-            "group",
-            "order",
-            "limit",
-            "offset",
-            "union",
-            "intersect",
-            "except",
-            "join",
-            "on",
-            "cross",
-            "left");
+    private static final String[] BEFORE_ITEM = {"select", "distinct", "from", "join"};
+    private static final String[] AFTER_ITEM = {
+        ",", ")", "from", "where", "group", "order", "limit", "offset", "union", "intersect", "except", "join", "on", "cross", "left"
+    };
 
     private final byte[] text;
+    private final Dialect dialect;
     private final StatementLimit limit;
-    private final boolean findsNotify;
+    private final Script.Purpose purpose;
 
     /** The last five tokens, oldest first. */
     private final Token[] recent = {NONE, NONE, NONE, NONE, NONE};
 
     private final List<Call> found = new ArrayList<>();
+    private @Nullable String computedSetting;
 
-    CallFinder(byte[] text, StatementLimit limit, boolean findsNotify) {
+    CallFinder(byte[] text, Dialect dialect, StatementLimit limit, Script.Purpose purpose) {
         this.text = text;
+        this.dialect = dialect;
         this.limit = limit;
-        this.findsNotify = findsNotify;
+        this.purpose = purpose;
     }
 
     /** {@code depth} is the number of parentheses that are open after the token. */
     void see(Token token, int depth) {
         Call last = found.isEmpty() ? null : found.get(found.size() - 1);
-        if (last != null && last.namesColumn() && last.span().end() == recent[4].end() && !isAny(token, AFTER_ITEM)) {
+        if (last != null && last.namesColumn() && last.span().end() == recent[4].end() && !token.isAny(text, AFTER_ITEM)) {
             found.set(found.size() - 1, new Call(last.function(), last.span(), false));
         }
         if (token.is(text, ")") && recent[4].is(text, "(") && names(recent[3], "pg_listening_channels")) {
             int first = recent[2].is(text, ".") ? 1 : 3;
             Token before = recent[first - 1];
             if (first == 3 || names(recent[1], "pg_catalog")) {
-                boolean alone = isAny(before, BEFORE_ITEM) || (depth == 0 && before.is(text, ","));
+                boolean alone = before.isAny(text, BEFORE_ITEM) || (depth == 0 && before.is(text, ","));
                 add(Call.Function.PG_LISTENING_CHANNELS, recent[first], token, alone);
             }
-        } else if (findsNotify && token.is(text, "(")) {
+        } else if (purpose == Script.Purpose.FORWARD && token.is(text, "(")) {
             seeNotify(token);
+        } else if (computedSetting == null && depth > 0 && recent[3].is(text, "set_config")) {
+            String name = requireNonNullElse(Strings.of(token, text, dialect), "").toLowerCase(Locale.ROOT);
+            computedSetting = ListenSettings.NAMES.contains(name) ? name : null;
         }
         System.arraycopy(recent, 1, recent, 0, 4);
         recent[4] = token;
@@ -68,7 +64,7 @@ final class CallFinder {
 
     private void seeNotify(Token parenthesis) {
         if (!recent[3].is(text, ".")) {
-            if (names(recent[4], "pg_notify") && !isAny(recent[3], BEFORE_TABLE)) {
+            if (names(recent[4], "pg_notify") && !recent[3].isAny(text, BEFORE_TABLE)) {
                 add(Call.Function.PG_NOTIFY, recent[4], parenthesis, false);
             }
         } else if (names(recent[4], "pg_notify") && names(recent[2], "pg_catalog")) {
@@ -83,12 +79,20 @@ final class CallFinder {
         found.add(new Call(function, new Span(first.start(), last.end()), namesColumn));
     }
 
-    List<Call> found() {
-        return found;
-    }
-
-    private boolean isAny(Token token, List<String> words) {
-        return words.stream().anyMatch(word -> token.is(text, word));
+    /**
+     * What the calls make of a statement with this first token. A view or a function would keep a replacement. So would
+     * PREPARE, which is wrong only for the channels.
+     */
+    Command command(Token first) {
+        if (computedSetting != null && first.is(text, "select")) {
+            return new Command.Assign("SET", computedSetting, ListenSettings.UNREADABLE, false);
+        }
+        if (first.isAny(text, "prepare", "declare", "explain", "copy")) {
+            found.removeIf(call -> call.function() == Call.Function.PG_LISTENING_CHANNELS);
+        } else if (!first.isAny(text, "select", "with", "values", "(")) {
+            return Command.OTHER;
+        }
+        return found.isEmpty() ? Command.OTHER : new Command.Calling(List.copyOf(found));
     }
 
     private boolean names(Token token, String name) {

@@ -5,9 +5,15 @@ import static java.util.Objects.requireNonNull;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a statement means for a session's channels and notifications. */
+/** A statement, as far as the gateway has to understand it: to follow a server's session, or to answer in its place. */
 public sealed interface Command {
     Command OTHER = new Other();
+
+    /** One of a kind that the gateway can answer without a server. */
+    sealed interface Local extends Command {
+        /** The command tag that the client expects. */
+        String tag();
+    }
 
     /**
      * One LISTEN or UNLISTEN.
@@ -24,22 +30,26 @@ public sealed interface Command {
     }
 
     /**
-     * SET or RESET of one of the gateway's {@link ListenSettings}.
+     * SET or RESET.
      *
-     * @param name null for all
+     * @param name in lower case, or null for all
      * @param value null for the default
      */
-    record Assign(@Nullable String name, @Nullable String value, boolean local) implements Command {
-        public static final Assign RESET_ALL = new Assign(null, null, false);
+    record Assign(String tag, @Nullable String name, @Nullable String value, boolean local) implements Local {
+        public static final Assign RESET_ALL = new Assign("RESET", null, null, false);
+
+        /** Whether it can change the {@link ListenSettings}. */
+        public boolean bearsOnListening() {
+            return name == null || ListenSettings.NAMES.contains(name);
+        }
     }
 
     /**
      * LISTEN, UNLISTEN, or a DO block of nothing else.
      *
-     * @param tag the command tag that the client expects
      * @param keywords where each LISTEN keyword starts
      */
-    record Subscribe(String tag, List<Change> changes, List<Integer> keywords) implements Command {
+    record Subscribe(String tag, List<Change> changes, List<Integer> keywords) implements Local {
         public static final Subscribe DISCARD_ALL =
                 new Subscribe("DISCARD ALL", List.of(Change.UNLISTEN_ALL), List.of());
 
@@ -58,16 +68,47 @@ public sealed interface Command {
     /**
      * NOTIFY.
      *
+     * @param payload empty if a server is to read it
      * @param head the keyword and the channel
      * @param end where the payload ends, or the channel if there is none
      */
-    record Notify(String channel, Span head, int end) implements Command {}
+    record Notify(String channel, String payload, Span head, int end) implements Local {
+        @Override
+        public String tag() {
+            return "NOTIFY";
+        }
+    }
+
+    /** BEGIN or START TRANSACTION. */
+    record Begin(String tag) implements Local {}
 
     /** COMMIT or END. */
-    record Commit() implements Command {}
+    record Commit() implements Local {
+        @Override
+        public String tag() {
+            return "COMMIT";
+        }
+    }
 
     /** ROLLBACK or ABORT. */
-    record Rollback() implements Command {}
+    record Rollback() implements Local {
+        @Override
+        public String tag() {
+            return "ROLLBACK";
+        }
+    }
+
+    /** DISCARD ALL. */
+    record DiscardAll(String tag) implements Local {}
+
+    /** One that has nothing to act on without a server, such as CLOSE ALL. */
+    record NoEffect(String tag) implements Local {}
+
+    /** A SELECT without FROM, or a SHOW. Either gives one row. */
+    record Select(String tag, List<Column> columns) implements Local {}
+
+    /** A column of a {@link Select}. */
+    record Column(String name, Expression value) {}
 
     /** SAVEPOINT. */
     record Savepoint(String name) implements Command {}

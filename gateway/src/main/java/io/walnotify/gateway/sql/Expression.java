@@ -3,7 +3,7 @@ package io.walnotify.gateway.sql;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a {@link LocalStatement} can select. */
+/** What a {@link Command.Select} can select. */
 public sealed interface Expression {
     /** A type, with its oid and its length as a RowDescription gives them. */
     enum Type {

@@ -17,11 +17,8 @@ final class Names {
 
     private Names() {}
 
-    /** The name that the tokens spell, or null if they are not exactly one identifier. */
+    /** The name that a token spells, alone or with a UESCAPE clause of two more. Null if it is no identifier. */
     static @Nullable String of(List<Token> tokens, byte[] text, Dialect dialect) {
-        if (tokens.isEmpty()) {
-            return null;
-        }
         Token token = tokens.get(0);
         String source = dialect.client().decode(text, token.start(), token.end());
         boolean alone = tokens.size() == 1;
@@ -35,9 +32,7 @@ final class Names {
             name = unquote(source);
         } else if (alone && token.kind() == Kind.UNICODE_NAME) {
             name = unescape(unquote(source.substring(2)), '\\');
-        } else if (tokens.size() == 3
-                && token.kind() == Kind.UNICODE_NAME
-                && tokens.get(1).is(text, "uescape")) {
+        } else if (token.kind() == Kind.UNICODE_NAME) {
             Token string = tokens.get(2);
             Matcher escape =
                     ONE_CHARACTER.matcher(new String(text, string.start(), string.end() - string.start(), ISO_8859_1));

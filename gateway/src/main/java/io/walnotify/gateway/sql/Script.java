@@ -4,6 +4,8 @@ import io.walnotify.gateway.sql.Command.Span;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongConsumer;
+import java.util.function.ObjIntConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The text of a Query or a Parse, split into statements. The server answers each statement that is not empty with one
@@ -17,46 +19,86 @@ public record Script(List<Step> steps, int count, long footprint) {
     /** A statement, without its semicolon. */
     public record Step(int index, Span span, Command command) {}
 
-    /** No statement that matters here has more tokens. */
+    /** Why a text is read, which decides how much of it is. */
+    public enum Purpose {
+        /** To pass it on to a server. */
+        RELAY,
+        /** The same, with the calls that notify replaced, so that the primary can be sent their notifications. */
+        FORWARD,
+        /** To answer it without a server. Reading ends at the first statement that is not {@link Command.Local}. */
+        ANSWER
+    }
+
+    /** No statement that matters on its way to a server has more tokens. */
     private static final int HEAD = 8;
+
+    /** A statement with more tokens is not answered. */
+    private static final int MOST_ANSWERED = 48;
 
     /**
      * Splits a range of the text.
      *
-     * @param findsNotify whether the calls of functions that notify are looked for
      * @param reserve told the bytes of heap before they are taken, and may throw
      */
-    public static Script parse(
-            byte[] text, int start, int end, Dialect dialect, boolean findsNotify, LongConsumer reserve) {
+    public static Script parse(byte[] text, int start, int end, Dialect dialect, Purpose purpose, LongConsumer reserve) {
         Lexer lexer = new Lexer(text, start, end, dialect);
         List<Step> steps = new ArrayList<>();
         StatementLimit limit = new StatementLimit(reserve);
-        Classifier classifier = new Classifier(text, dialect, limit);
         int count = 0;
         for (Token first = lexer.next(); first != null; first = lexer.next()) {
-            if (!first.is(text, ";")) {
-                Step step =
-                        statement(count++, first, lexer, text, classifier, new CallFinder(text, limit, findsNotify));
-                if (!(step.command() instanceof Command.Other)) {
-                    limit.count();
-                    steps.add(step);
+            if (first.is(text, ";")) {
+                continue;
+            }
+            int index = count++;
+            List<Token> head = new ArrayList<>(HEAD);
+            Parser parser = new Parser(new TokenReader(head, text, dialect), purpose, limit);
+            Span span;
+            Command command;
+            if (purpose == Purpose.ANSWER) {
+                span = scan(first, lexer, text, head, MOST_ANSWERED + 1, (token, depth) -> {});
+                if (head.size() > MOST_ANSWERED) {
+                    break;
                 }
+                // Channels are short, and the limit has counted them.
+                if (!first.isAny(text, "listen", "unlisten", "do")) {
+                    reserve.accept(48L * head.size() + 4L * (span.end() - span.start()));
+                }
+                command = parser.parse();
+                if (!(command instanceof Command.Local)) {
+                    break;
+                }
+            } else {
+                CallFinder calls = new CallFinder(text, dialect, limit, purpose);
+                span = scan(first, lexer, text, head, HEAD, calls::see);
+                command = parser.parse();
+                command = command == null ? calls.command(first) : command;
+            }
+            if (!(command instanceof Command.Other)) {
+                limit.count();
+                steps.add(new Step(index, span, command));
             }
         }
         return new Script(steps, count, limit.footprint());
     }
 
-    /** A semicolon ends a statement except in parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body. */
-    private static Step statement(
-            int index, Token first, Lexer lexer, byte[] text, Classifier classifier, CallFinder calls) {
-        List<Token> head = new ArrayList<>(HEAD);
+    /** The statements of a text that was read in order to answer it, or null if any of them needs a server. */
+    public @Nullable List<Command.Local> answerable() {
+        return steps.size() < count
+                ? null
+                : steps.stream().map(step -> (Command.Local) step.command()).toList();
+    }
+
+    /**
+     * Reads one statement, and puts up to {@code most} of its tokens in {@code head}. A semicolon ends it except in
+     * parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body.
+     */
+    private static Span scan(
+            Token first, Lexer lexer, byte[] text, List<Token> head, int most, ObjIntConsumer<Token> withDepth) {
         int depth = 0;
         boolean inBody = false;
         boolean betweenBodyStatements = false;
         Token last = first;
-        Token beforeLast = first;
-        String computedSetting = null;
-        for (Token token = first; token != null; beforeLast = last, last = token, token = lexer.next()) {
+        for (Token token = first; token != null; last = token, token = lexer.next()) {
             boolean semicolon = depth == 0 && token.is(text, ";");
             if (semicolon && !inBody) {
                 break;
@@ -70,26 +112,19 @@ public record Script(List<Step> steps, int count, long footprint) {
             // Any other END closes a CASE, or is a column's label.
             inBody = opensBody || (inBody && !(betweenBodyStatements && token.is(text, "end")));
             betweenBodyStatements = opensBody || semicolon;
-            if (head.size() < HEAD) {
+            if (head.size() < most) {
                 head.add(token);
             }
-            calls.see(token, depth);
-            if (computedSetting == null && depth > 0 && beforeLast.is(text, "set_config") && first.is(text, "select")) {
-                computedSetting = classifier.settingNamedBy(token);
-            }
+            withDepth.accept(token, depth);
         }
-        Command command = computedSetting == null
-                ? classifier.classify(head, calls.found())
-                : new Command.Assign(computedSetting, ListenSettings.UNREADABLE, false);
-        return new Step(index, new Span(first.start(), last.end()), command);
+        return new Span(first.start(), last.end());
     }
 
     private static boolean isRoutine(List<Token> head, byte[] text) {
         if (head.size() < 4 || !head.get(0).is(text, "create")) {
             return false;
         }
-        Token kind = head.get(head.get(1).is(text, "or") ? 3 : 1);
-        return kind.is(text, "function") || kind.is(text, "procedure");
+        return head.get(head.get(1).is(text, "or") ? 3 : 1).isAny(text, "function", "procedure");
     }
 
     /** Whether the text is read alike in every dialect: it is ASCII, and has no backslash. */

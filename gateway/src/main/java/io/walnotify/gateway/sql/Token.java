@@ -17,6 +17,19 @@ record Token(Kind kind, int start, int end) {
         UNTERMINATED
     }
 
+    boolean isString() {
+        return kind == Kind.STRING || kind == Kind.DOLLAR_STRING;
+    }
+
+    boolean isAny(byte[] text, String... anyOf) {
+        for (String expected : anyOf) {
+            if (is(text, expected)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Whether this is the given keyword, written in lower case, or the given symbol. */
     boolean is(byte[] text, String expected) {
         if ((kind != Kind.WORD && kind != Kind.SYMBOL) || end - start != expected.length()) {

@@ -3,6 +3,8 @@ package io.walnotify.gateway.sql;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
+import io.walnotify.gateway.sql.Command.Span;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -21,8 +23,38 @@ final class TokenReader {
         this.dialect = dialect;
     }
 
+    Dialect dialect() {
+        return dialect;
+    }
+
+    /** Where the next token starts. */
+    int position() {
+        return tokens.get(next).start();
+    }
+
+    /** From the first token to the last that has been taken. */
+    Span taken() {
+        return new Span(tokens.get(0).start(), tokens.get(next - 1).end());
+    }
+
     boolean atEnd() {
         return next == tokens.size();
+    }
+
+    /** Whether any of these keywords is next. It stays. */
+    boolean at(String... anyOf) {
+        return !atEnd() && tokens.get(next).isAny(text, anyOf);
+    }
+
+    boolean takeAny(String... anyOf) {
+        boolean found = at(anyOf);
+        next += found ? 1 : 0;
+        return found;
+    }
+
+    /** For an optional keyword that may also be the name after it. */
+    void skipUnlessLast(String keyword) {
+        next += next + 1 < tokens.size() && at(keyword) ? 1 : 0;
     }
 
     /** Keywords in lower case, or symbols, one after the other. */
@@ -38,9 +70,17 @@ final class TokenReader {
 
     @Nullable
     String identifier() {
-        String name = atEnd() ? null : Names.of(tokens.subList(next, next + 1), text, dialect);
-        next += name == null ? 0 : 1;
+        int end = next + (next + 2 < tokens.size() && tokens.get(next + 1).is(text, "uescape") ? 3 : 1);
+        String name = atEnd() ? null : Names.of(tokens.subList(next, end), text, dialect);
+        next = name == null ? next : end;
         return name;
+    }
+
+    /** An identifier with which the statement ends. */
+    @Nullable
+    String lastIdentifier() {
+        String name = identifier();
+        return atEnd() ? name : null;
     }
 
     /** An identifier, or several with dots between them. */
@@ -55,6 +95,42 @@ final class TokenReader {
         String value = atEnd() ? null : Strings.of(tokens.get(next), text, dialect);
         next += value == null ? 0 : 1;
         return value;
+    }
+
+    @Nullable
+    String stringOrIdentifier() {
+        String string = string();
+        return string == null ? identifier() : string;
+    }
+
+    /** A string in any form, whose value is not needed. */
+    boolean skipString() {
+        boolean found = !atEnd() && tokens.get(next).isString();
+        next += found ? 1 : 0;
+        return found;
+    }
+
+    /** The code in a string, if it stands in the text unescaped. */
+    @Nullable
+    Lexer code() {
+        if (!skipString()) {
+            return null;
+        }
+        Token string = tokens.get(next - 1);
+        String source = new String(text, string.start(), string.end() - string.start(), ISO_8859_1);
+        int delimiter = string.kind() == Token.Kind.DOLLAR_STRING
+                ? source.indexOf('$', 1) + 1
+                : source.matches("'[^'\\\\]*+'") ? 1 : 0;
+        return delimiter == 0 ? null : new Lexer(text, string.start() + delimiter, string.end() - delimiter, dialect);
+    }
+
+    /** The first tokens of the next statement of such code. */
+    TokenReader statementOf(Lexer code) {
+        List<Token> head = new ArrayList<>();
+        for (Token token = code.next(); token != null && !token.is(text, ";") && head.size() < 8; token = code.next()) {
+            head.add(token);
+        }
+        return new TokenReader(head, text, dialect);
     }
 
     /** Up to nine digits, which the lexer gives one by one. */

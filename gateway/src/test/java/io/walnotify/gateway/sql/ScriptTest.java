@@ -87,9 +87,9 @@ class ScriptTest {
         byte[] text = ("LISTEN " + "é".repeat(70)).getBytes(UTF_8);
         Dialect latin = new Dialect(Encoding.UTF8, Encoding.named("LATIN1"), true);
 
-        assertThat(changesOf(Script.parse(text, 0, text.length, STANDARD, false, bytes -> {})))
+        assertThat(changesOf(Script.parse(text, 0, text.length, STANDARD, Script.Purpose.RELAY, bytes -> {})))
                 .containsExactly(new Change(true, "é".repeat(31)));
-        assertThat(changesOf(Script.parse(text, 0, text.length, latin, false, bytes -> {})))
+        assertThat(changesOf(Script.parse(text, 0, text.length, latin, Script.Purpose.RELAY, bytes -> {})))
                 .containsExactly(new Change(true, "é".repeat(63)));
     }
 
@@ -98,10 +98,10 @@ class ScriptTest {
         byte[] text = "SELECT '\\'; LISTEN x; --'".getBytes(UTF_8);
         Dialect old = new Dialect(Encoding.UTF8, Encoding.UTF8, false);
 
-        assertThat(Script.parse(text, 0, text.length, STANDARD, false, bytes -> {})
+        assertThat(Script.parse(text, 0, text.length, STANDARD, Script.Purpose.RELAY, bytes -> {})
                         .count())
                 .isEqualTo(2);
-        assertThat(Script.parse(text, 0, text.length, old, false, bytes -> {}).count())
+        assertThat(Script.parse(text, 0, text.length, old, Script.Purpose.RELAY, bytes -> {}).count())
                 .isOne();
     }
 
@@ -136,11 +136,11 @@ class ScriptTest {
             int end = random.nextInt(text.length + 1);
             Dialect dialect = new Dialect(Encoding.named(encoding), Encoding.UTF8, random.nextBoolean());
 
-            Script script = Script.parse(text, 0, end, dialect, false, bytes -> {});
+            Script script = Script.parse(text, 0, end, dialect, Script.Purpose.RELAY, bytes -> {});
 
             assertThat(script)
                     .as(sql)
-                    .isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect, false, bytes -> {}));
+                    .isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect, Script.Purpose.RELAY, bytes -> {}));
             Rewrite rewrite = new Rewrite(text, 0, dialect.client());
             for (Script.Step step : script.steps()) {
                 assertThat(step.span().end()).isBetween(step.span().start() + 1, end);
@@ -160,6 +160,6 @@ class ScriptTest {
 
     private static Script parse(String sql) {
         byte[] text = sql.getBytes(UTF_8);
-        return Script.parse(text, 0, text.length, STANDARD, false, bytes -> {});
+        return Script.parse(text, 0, text.length, STANDARD, Script.Purpose.RELAY, bytes -> {});
     }
 }

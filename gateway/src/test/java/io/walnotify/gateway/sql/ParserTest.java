@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class LocalParserTest {
+class ParserTest {
     private static final Dialect DIALECT = new Dialect(Encoding.UTF8, Encoding.UTF8, true);
     private static final List<String> PIECES = List.of(
             "select",
@@ -66,7 +66,7 @@ class LocalParserTest {
                     "$q$" + payload + "$q$")) {
                 assertThat(parse("NOTIFY C, " + literal))
                         .as(literal)
-                        .containsExactly(new LocalStatement.Notify("NOTIFY", "c", payload));
+                        .containsExactly(new Command.Notify("c", payload, new Command.Span(0, 8), ("NOTIFY C, " + literal).getBytes(UTF_8).length));
             }
         }
     }
@@ -99,8 +99,8 @@ class LocalParserTest {
         assertThat(parse(sql)).isNull();
     }
 
-    private static List<LocalStatement> parse(String sql) {
+    private static List<Command.Local> parse(String sql) {
         byte[] text = sql.getBytes(UTF_8);
-        return LocalParser.parse(text, 0, text.length, DIALECT, bytes -> {});
+        return Script.parse(text, 0, text.length, DIALECT, Script.Purpose.ANSWER, bytes -> {}).answerable();
     }
 }
