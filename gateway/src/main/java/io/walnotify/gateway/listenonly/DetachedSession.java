@@ -47,7 +47,7 @@ final class DetachedSession implements Session {
         this.connection = connection;
         this.subscriptions = subscriptions;
         this.prepared = prepared;
-        this.backend = new LocalBackend(connection, subscriptions, options.forwarder());
+        this.backend = new LocalBackend(connection, subscriptions, options);
         this.maxMessage = options.maxMessage();
     }
 
@@ -106,9 +106,7 @@ final class DetachedSession implements Session {
 
     @Override
     public long footprint() {
-        return subscriptions.footprint()
-                + prepared.footprint()
-                + (query == null ? 0 : query.footprint());
+        return subscriptions.footprint() + prepared.footprint() + (query == null ? 0 : query.footprint());
     }
 
     @Override

@@ -7,18 +7,19 @@ import io.walnotify.Printable;
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.net.SessionParameters;
 import io.walnotify.gateway.protocol.BindValues;
+import io.walnotify.gateway.proxy.NotifyRoute;
+import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Transaction;
 import io.walnotify.gateway.sql.Expression;
 import io.walnotify.reader.NotifyData;
 import java.nio.charset.Charset;
-import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Works out what a detached session selects, and adds what it notifies to its transaction. It does no I/O. */
-record Evaluator(SessionParameters parameters, LocalSettings settings, Transaction transaction, boolean forwards) {
+record Evaluator(SessionParameters parameters, LocalSettings settings, Transaction transaction, ProxyOptions options) {
     private static final String INVALID_PARAMETER_VALUE = "22023";
     private static final int LONGEST_CHANNEL = 63;
     private static final int LONGEST_STOCK_PAYLOAD = 7999;
@@ -59,7 +60,7 @@ record Evaluator(SessionParameters parameters, LocalSettings settings, Transacti
             case PG_BACKEND_PID -> parameters.backendPid();
             case PG_IS_IN_RECOVERY -> parameters.onStandby();
             case PG_ADVISORY_UNLOCK_ALL -> "";
-            case NOW -> Instant.now();
+            case NOW -> options.clock().instant();
             case CURRENT_SETTING -> settings.show(arguments.get(0).toLowerCase(Locale.ROOT));
             case PG_NOTIFY -> notify(Outgoing.Kind.STOCK, arguments.get(0), arguments.get(1));
             case WALNOTIFY_NOTIFY -> notify(Outgoing.Kind.WAL, arguments.get(0), arguments.get(1));
@@ -68,7 +69,7 @@ record Evaluator(SessionParameters parameters, LocalSettings settings, Transacti
 
     /** Returns void's value. */
     String notify(Outgoing.Kind kind, String channel, String payload) {
-        if (!forwards) {
+        if (!(options.route() instanceof NotifyRoute.Primary)) {
             throw StatementError.needsServer("It sends notifications only with --forward-notify.");
         }
         Charset server = parameters.dialect().server().charset();

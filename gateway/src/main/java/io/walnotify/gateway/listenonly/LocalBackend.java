@@ -3,7 +3,6 @@ package io.walnotify.gateway.listenonly;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.gateway.fanout.Listener;
-import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
@@ -11,6 +10,8 @@ import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.ForwardedCommit;
+import io.walnotify.gateway.proxy.NotifyRoute;
+import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Subscriptions;
 import io.walnotify.gateway.proxy.Transaction;
 import io.walnotify.gateway.sql.Command;
@@ -36,12 +37,14 @@ final class LocalBackend {
     /** After an error, all is skipped up to the next ReadyForQuery. */
     private boolean skipping;
 
-    LocalBackend(ConnectionPair connection, Subscriptions subscriptions, @Nullable NotifyForwarder forwarder) {
+    LocalBackend(ConnectionPair connection, Subscriptions subscriptions, ProxyOptions options) {
         this.connection = connection;
         this.subscriptions = subscriptions;
         settings = new LocalSettings(connection.parameters(), subscriptions.transaction());
-        evaluator = new Evaluator(connection.parameters(), settings, subscriptions.transaction(), forwarder != null);
-        forwarded = forwarder == null ? null : new ForwardedCommit(connection, subscriptions, forwarder);
+        evaluator = new Evaluator(connection.parameters(), settings, subscriptions.transaction(), options);
+        forwarded = options.route() instanceof NotifyRoute.Primary primary
+                ? new ForwardedCommit(connection, subscriptions, primary.forwarder())
+                : null;
     }
 
     /** Nothing else may be asked of it while the primary commits. */
@@ -74,9 +77,7 @@ final class LocalBackend {
                     IN_FAILED_SQL_TRANSACTION,
                     "current transaction is aborted, commands ignored until end of transaction block");
         }
-        if (statement instanceof Command.Subscribe subscribe
-                && subscribe.listens()
-                && !admitted) {
+        if (statement instanceof Command.Subscribe subscribe && subscribe.listens() && !admitted) {
             fail(subscriptions.admission().refusal());
             return;
         }

@@ -40,7 +40,8 @@ final class LocalSettings {
         String value = switch (name) {
             case ListenSettings.SINCE -> transaction.settings().since();
             case ListenSettings.PAYLOAD -> transaction.settings().payload();
-            case "transaction_read_only" -> "on".equals(get("in_hot_standby")) ? "on" : get("default_transaction_read_only");
+            case "transaction_read_only" ->
+                "on".equals(get("in_hot_standby")) ? "on" : get("default_transaction_read_only");
             default -> get(name);
         };
         if (value == null) {
@@ -70,7 +71,8 @@ final class LocalSettings {
         Map<String, String> kept = transaction.otherSettings();
         boolean full = kept.size() >= MOST && !assign.bearsOnListening() && !kept.containsKey(name);
         if (value != null && (value.length() > Transaction.LONGEST_SETTING || full)) {
-            throw StatementError.needsServer("It keeps " + MOST + " settings of up to " + Transaction.LONGEST_SETTING + " characters.");
+            throw StatementError.needsServer(
+                    "It keeps " + MOST + " settings of up to " + Transaction.LONGEST_SETTING + " characters.");
         }
         transaction.completed(assign);
     }

@@ -60,7 +60,14 @@ final class PreparedStatements {
     /** Null if any of the statements needs a server. */
     @Nullable
     List<Command.Local> statementsOf(FrontendMessage.Sql sql) {
-        return Script.parse(sql.frame().body(), sql.start(), sql.end(), parameters.dialect(), Script.Purpose.ANSWER, reserve).answerable();
+        return Script.parse(
+                        sql.frame().body(),
+                        sql.start(),
+                        sql.end(),
+                        parameters.dialect(),
+                        Script.Purpose.ANSWER,
+                        reserve)
+                .answerable();
     }
 
     /** False if the gateway could not answer the statement. */

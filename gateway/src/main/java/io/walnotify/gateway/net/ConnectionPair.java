@@ -9,9 +9,9 @@ import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.Future;
 import io.walnotify.gateway.net.ConnectionState.Closed;
 import io.walnotify.gateway.net.ConnectionState.Closing;
+import io.walnotify.gateway.net.ConnectionState.Connected;
 import io.walnotify.gateway.net.ConnectionState.Connecting;
 import io.walnotify.gateway.net.ConnectionState.Detached;
-import io.walnotify.gateway.net.ConnectionState.Connected;
 import io.walnotify.gateway.net.ConnectionState.Open;
 import io.walnotify.gateway.net.ConnectionState.Terminating;
 import io.walnotify.gateway.protocol.Cause;
@@ -87,9 +87,10 @@ public final class ConnectionPair {
         });
     }
 
-    /** Gives the connection to the next session. */
+    /** Gives the connection, which has its server, to the next session. */
     public void enter(Session next) {
-        state = ((Open) state).with(next);
+        Peer server = requireNonNull(state.server());
+        state = state instanceof Terminating ? new Terminating(next, server) : new Connected(next, server);
     }
 
     /** Closes the server connection, and leaves it to the next session to answer the client. False if a message is under way. */

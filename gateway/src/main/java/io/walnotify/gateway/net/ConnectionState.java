@@ -20,41 +20,19 @@ sealed interface ConnectionState {
     /** A state in which a session has the connection. */
     sealed interface Open extends ConnectionState {
         Session session();
-
-        Open with(Session next);
     }
 
     /** The server connection is being opened, and the client's messages wait. */
-    record Connecting(Session session) implements Open {
-        @Override
-        public Open with(Session next) {
-            return new Connecting(next);
-        }
-    }
+    record Connecting(Session session) implements Open {}
 
     /** Messages pass both ways. */
-    record Connected(Session session, Peer server) implements Open {
-        @Override
-        public Open with(Session next) {
-            return new Connected(next, server);
-        }
-    }
+    record Connected(Session session, Peer server) implements Open {}
 
     /** The server connection has been given back, and the session answers the client itself. */
-    record Detached(Session session) implements Open {
-        @Override
-        public Open with(Session next) {
-            return new Detached(next);
-        }
-    }
+    record Detached(Session session) implements Open {}
 
     /** The client has sent Terminate or the server a FATAL error, so the close that follows needs no cause. */
-    record Terminating(Session session, Peer server) implements Open {
-        @Override
-        public Open with(Session next) {
-            return new Terminating(next, server);
-        }
-    }
+    record Terminating(Session session, Peer server) implements Open {}
 
     /** The session has ended. The rest of a server's message is passed on, so that the client can read the cause after it. */
     record Closing(Peer server, Refusal cause, Duration linger) implements ConnectionState {}

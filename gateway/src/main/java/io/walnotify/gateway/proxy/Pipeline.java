@@ -9,9 +9,12 @@ import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.sql.Command;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Deque;
+import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -239,6 +242,18 @@ final class Pipeline {
             }
         }
         return List.of(portals.get(name).step(0).command());
+    }
+
+    /** What these could run: in place of each EXECUTE, whatever its statement could be. */
+    List<Command> possiblyRun(List<Command> commands) {
+        Set<Command> all = Collections.newSetFromMap(new IdentityHashMap<>(4));
+        for (Command command : commands) {
+            all.addAll(
+                    command instanceof Command.Execute execute
+                            ? possibleStatements(execute.statement())
+                            : List.of(command));
+        }
+        return all.stream().map(this::resolve).toList();
     }
 
     private void add(Request request) {

@@ -119,6 +119,7 @@ final class Planner {
             return new Planned(message, Plan.PLAIN);
         }
         Rewrite rewrite = new Rewrite(message.body(), sql.start(), parameters.encoding());
+        NotifyRoute route = options.routeOn(parameters);
         Map<Integer, Plan.Step> steps = new HashMap<>();
         for (Script.Step step : script.steps()) {
             Form form = Form.AS_WRITTEN;
@@ -131,10 +132,9 @@ final class Planner {
                             .keywords()
                             .forEach(at -> rewrite.replace(new Span(at, at + "LISTEN".length()), "UNLISTEN"));
                 }
-            } else if (step.command() instanceof Command.Notify notify
-                    && (options.forwards(parameters) || options.notifyViaWal())) {
+            } else if (step.command() instanceof Command.Notify notify && !(route instanceof NotifyRoute.Server)) {
                 // The payload stays as it was written, for the server to read.
-                String schema = options.forwards(parameters) ? "walnotify_forward" : "walnotify";
+                String schema = route instanceof NotifyRoute.Primary ? "walnotify_forward" : "walnotify";
                 rewrite.replace(
                         notify.head(), "CALL " + schema + ".notify_statement(" + literal(Set.of(notify.channel())));
                 rewrite.replace(new Span(notify.end(), notify.end()), ")");

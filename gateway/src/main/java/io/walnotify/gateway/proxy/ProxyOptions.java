@@ -1,37 +1,40 @@
 package io.walnotify.gateway.proxy;
 
-import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.net.SessionParameters;
 import io.walnotify.gateway.source.Hear;
-import org.jspecify.annotations.Nullable;
+import java.time.InstantSource;
 
 /**
  * How a {@link ProxySession} treats its client's SQL.
  *
  * @param maxMessage the longest Query or Parse, in bytes
  * @param warnsOfStock whether a session that cannot hear stock NOTIFY is told so
- * @param notifyViaWal whether the NOTIFY statement is sent as {@code walnotify.notify()} is
- * @param ownsBackend whether the session keeps one backend, and with it any LISTEN that a primary was sent
- * @param forwarder null unless a standby's clients may notify
+ * @param clock what {@code now()} gives in a session without a backend
  */
 public record ProxyOptions(
         int maxMessage,
         Hear hear,
         boolean warnsOfStock,
-        boolean notifyViaWal,
-        boolean ownsBackend,
-        @Nullable NotifyForwarder forwarder) {
+        SessionBackend backend,
+        NotifyRoute route,
+        InstantSource clock) {
     /** Whether LISTEN goes to the server too, so that the client hears stock NOTIFY from it. */
     boolean listensOnServer(SessionParameters parameters) {
-        return !hear.stock() && ownsBackend && !parameters.onStandby();
+        return listensOnPrimary() && !parameters.onStandby();
+    }
+
+    /** Whether it would, once the server is a primary. */
+    boolean listensOnPrimary() {
+        return !hear.stock() && backend instanceof SessionBackend.Own;
     }
 
     /** Whether a function's LISTEN can succeed on the server, which would leave the client deaf to the WAL. */
     boolean looksForFunctionListens(SessionParameters parameters) {
-        return hear.wal() && ownsBackend && !parameters.onStandby();
+        return hear.wal() && backend instanceof SessionBackend.Own && !parameters.onStandby();
     }
 
-    boolean forwards(SessionParameters parameters) {
-        return forwarder != null && parameters.onStandby();
+    /** The way that a NOTIFY goes now, which a promotion changes. */
+    NotifyRoute routeOn(SessionParameters parameters) {
+        return route instanceof NotifyRoute.Primary primary && !parameters.onStandby() ? primary.onPrimary() : route;
     }
 }

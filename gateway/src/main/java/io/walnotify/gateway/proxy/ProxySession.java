@@ -1,7 +1,6 @@
 package io.walnotify.gateway.proxy;
 
 import io.walnotify.gateway.fanout.SubscriberRegistry;
-import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.BackendMessage;
@@ -41,9 +40,8 @@ public final class ProxySession implements Session {
         background = new BackgroundQueries(connection, requests);
         serverChannels = new ServerChannels(connection, options, subscriptions, background);
         responses = new ResponseInterpreter(connection, pipeline, subscriptions, background, serverChannels);
-        NotifyForwarder forwarder = options.forwarder();
-        collector = forwarder != null && options.forwards(connection.parameters())
-                ? new NotifyCollector(connection, pipeline, subscriptions, responses, forwarder)
+        collector = options.routeOn(connection.parameters()) instanceof NotifyRoute.Primary primary
+                ? new NotifyCollector(connection, pipeline, subscriptions, responses, primary.forwarder())
                 : null;
     }
 

@@ -18,12 +18,8 @@ import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** The client's direction of a {@link ProxySession}: rewrites what needs it, and notes each request in the pipeline. */
 final class RequestSender {
@@ -92,7 +88,7 @@ final class RequestSender {
         }
         if (message instanceof FrontendMessage.Terminate) {
             // A commit that is still to be forwarded must not end with the connection.
-            if (options.forwards(connection.parameters()) && pipeline.awaitsAnswers()) {
+            if (forwardsNotify() && pipeline.awaitsAnswers()) {
                 return awaitAnswers(1);
             }
             connection.toServer(message.frame());
@@ -118,6 +114,10 @@ final class RequestSender {
     /** Holds the client's next message until all that has been sent is answered. */
     void awaitAllAnswers() {
         resumeBelow = 1;
+    }
+
+    private boolean forwardsNotify() {
+        return options.routeOn(connection.parameters()) instanceof NotifyRoute.Primary;
     }
 
     private boolean awaitAnswers(int below) {
@@ -151,7 +151,7 @@ final class RequestSender {
                 sql.start(),
                 sql.end(),
                 connection.parameters().dialect(),
-                options.forwards(connection.parameters()) ? Script.Purpose.FORWARD : Script.Purpose.RELAY,
+                forwardsNotify() ? Script.Purpose.FORWARD : Script.Purpose.RELAY,
                 connection.memory()::reserve);
         script.steps().forEach(step -> subscriptions.mayRun(step.command()));
         if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
@@ -195,7 +195,7 @@ final class RequestSender {
         return !Script.isPortable(text, sql.start(), sql.end())
                 && (!script.steps().isEmpty()
                         || Script.mentions("listen", text, sql.start(), sql.end())
-                        || ((options.notifyViaWal() || options.forwarder() != null)
+                        || (!(options.route() instanceof NotifyRoute.Server)
                                 && Script.mentions("notify", text, sql.start(), sql.end())));
     }
 
@@ -221,9 +221,7 @@ final class RequestSender {
     private boolean sendExecute(FrontendMessage.Execute execute) {
         Message message = execute.frame();
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
-        List<Command> commands = preparedAny
-                ? withExecuted(possible).stream().map(pipeline::resolve).toList()
-                : List.of();
+        List<Command> commands = preparedAny ? pipeline.possiblyRun(possible) : List.of();
         List<String> listens = listensOf(commands);
         if (!listens.isEmpty() && subscriptions.usesSettings() && pipeline.awaitsAnswers()) {
             return awaitAnswers(1);
@@ -245,20 +243,8 @@ final class RequestSender {
         return true;
     }
 
-    /** Puts in place of each EXECUTE whatever it could run. */
-    private Set<Command> withExecuted(List<Command> commands) {
-        Set<Command> all = Collections.newSetFromMap(new IdentityHashMap<>(4));
-        for (Command command : commands) {
-            all.addAll(
-                    command instanceof Command.Execute execute
-                            ? pipeline.possibleStatements(execute.statement())
-                            : List.of(command));
-        }
-        return all;
-    }
-
     /** The channels that these commands listen to. */
-    private List<String> listensOf(Collection<Command> commands) {
+    private List<String> listensOf(List<Command> commands) {
         List<String> channels = new ArrayList<>();
         int changes = 0;
         for (Command command : commands) {

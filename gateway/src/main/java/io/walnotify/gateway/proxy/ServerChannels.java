@@ -84,9 +84,7 @@ final class ServerChannels implements Listener.HeardDirectly {
     }
 
     void subscribed(Plan.Form form) {
-        sentUnlisten |= form == Plan.Form.AS_UNLISTEN
-                && options.ownsBackend()
-                && !options.hear().stock();
+        sentUnlisten |= form == Plan.Form.AS_UNLISTEN && options.listensOnPrimary();
     }
 
     /** Whether the server could deliver what the feed does too, or what has no id. */

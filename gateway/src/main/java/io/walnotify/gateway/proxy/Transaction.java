@@ -22,8 +22,7 @@ public final class Transaction {
     /** The longest value of a setting, in characters. */
     public static final int LONGEST_SETTING = 1024;
 
-    private record Savepoint(
-            String name, int changes, int notifications, Settings current, Settings afterCommit) {}
+    private record Savepoint(String name, int changes, int notifications, Settings current, Settings afterCommit) {}
 
     private final Consumer<List<Change>> onCommit;
     private final List<Change> changes = new ArrayList<>();
@@ -61,8 +60,12 @@ public final class Transaction {
     }
 
     long footprint() {
-        int settings = committed.others().size() + current.others().size() + afterCommit.others().size();
-        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size()) + notificationBytes + 2L * LONGEST_SETTING * settings;
+        int settings = committed.others().size()
+                + current.others().size()
+                + afterCommit.others().size();
+        return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size())
+                + notificationBytes
+                + 2L * LONGEST_SETTING * settings;
     }
 
     /** What the next statement sees. */

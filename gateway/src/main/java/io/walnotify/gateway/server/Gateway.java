@@ -29,13 +29,16 @@ import io.walnotify.gateway.net.MemoryBudget;
 import io.walnotify.gateway.net.ServerConnector;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
+import io.walnotify.gateway.proxy.SessionBackend;
 import io.walnotify.gateway.source.Periodic;
 import io.walnotify.gateway.source.ServerLocator;
 import io.walnotify.gateway.source.SideConnection;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -101,7 +104,10 @@ public final class Gateway implements AutoCloseable {
         listenOnly = options.listenOnly().isPresent()
                 ? new ListenOnly(side, options.listenOnly().getAsInt(), sources::awaitsServer, this::fail)
                 : null;
-        boolean ownsBackend = listenOnly == null && options.server() == null;
+        SessionBackend backend = listenOnly != null
+                ? new SessionBackend.None()
+                : options.server() == null ? new SessionBackend.Own() : new SessionBackend.Pooled();
+        NotifyRoute direct = options.notifyViaWal() ? new NotifyRoute.Wal() : new NotifyRoute.Server();
         SessionFactory sessions = new SessionFactory(
                 access,
                 limits,
@@ -113,9 +119,9 @@ public final class Gateway implements AutoCloseable {
                         limits.maxMessage(),
                         from.heard(),
                         warnsOfStock,
-                        options.notifyViaWal(),
-                        ownsBackend,
-                        forwarder),
+                        backend,
+                        forwarder == null ? direct : new NotifyRoute.Primary(forwarder, direct),
+                        InstantSource.system()),
                 connector,
                 feed.registry(),
                 stats,

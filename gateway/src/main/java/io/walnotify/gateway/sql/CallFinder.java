@@ -18,7 +18,21 @@ final class CallFinder {
 
     private static final String[] BEFORE_ITEM = {"select", "distinct", "from", "join"};
     private static final String[] AFTER_ITEM = {
-        ",", ")", "from", "where", "group", "order", "limit", "offset", "union", "intersect", "except", "join", "on", "cross", "left"
+        ",",
+        ")",
+        "from",
+        "where",
+        "group",
+        "order",
+        "limit",
+        "offset",
+        "union",
+        "intersect",
+        "except",
+        "join",
+        "on",
+        "cross",
+        "left"
     };
 
     private final byte[] text;
@@ -42,7 +56,10 @@ final class CallFinder {
     /** {@code depth} is the number of parentheses that are open after the token. */
     void see(Token token, int depth) {
         Call last = found.isEmpty() ? null : found.get(found.size() - 1);
-        if (last != null && last.namesColumn() && last.span().end() == recent[4].end() && !token.isAny(text, AFTER_ITEM)) {
+        if (last != null
+                && last.namesColumn()
+                && last.span().end() == recent[4].end()
+                && !token.isAny(text, AFTER_ITEM)) {
             found.set(found.size() - 1, new Call(last.function(), last.span(), false));
         }
         if (token.is(text, ")") && recent[4].is(text, "(") && names(recent[3], "pg_listening_channels")) {
@@ -55,7 +72,8 @@ final class CallFinder {
         } else if (purpose == Script.Purpose.FORWARD && token.is(text, "(")) {
             seeNotify(token);
         } else if (computedSetting == null && depth > 0 && recent[3].is(text, "set_config")) {
-            String name = requireNonNullElse(Strings.of(token, text, dialect), "").toLowerCase(Locale.ROOT);
+            String name =
+                    requireNonNullElse(Strings.of(token, text, dialect), "").toLowerCase(Locale.ROOT);
             computedSetting = ListenSettings.NAMES.contains(name) ? name : null;
         }
         System.arraycopy(recent, 1, recent, 0, 4);

@@ -35,7 +35,8 @@ public sealed interface Command {
      * @param name in lower case, or null for all
      * @param value null for the default
      */
-    record Assign(String tag, @Nullable String name, @Nullable String value, boolean local) implements Local {
+    record Assign(
+            String tag, @Nullable String name, @Nullable String value, boolean local) implements Local {
         public static final Assign RESET_ALL = new Assign("RESET", null, null, false);
 
         /** Whether it can change the {@link ListenSettings}. */

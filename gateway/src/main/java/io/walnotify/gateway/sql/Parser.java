@@ -119,7 +119,9 @@ record Parser(TokenReader in, Purpose purpose, StatementLimit limit) {
     /** A prepared statement's name as the protocol's messages give it: with a character for each of the client's bytes. */
     private @Nullable String preparedName() {
         String name = in.lastIdentifier();
-        return name == null ? null : new String(name.getBytes(in.dialect().client().charset()), ISO_8859_1);
+        return name == null
+                ? null
+                : new String(name.getBytes(in.dialect().client().charset()), ISO_8859_1);
     }
 
     private @Nullable Command notification() {

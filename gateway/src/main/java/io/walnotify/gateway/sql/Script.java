@@ -40,7 +40,8 @@ public record Script(List<Step> steps, int count, long footprint) {
      *
      * @param reserve told the bytes of heap before they are taken, and may throw
      */
-    public static Script parse(byte[] text, int start, int end, Dialect dialect, Purpose purpose, LongConsumer reserve) {
+    public static Script parse(
+            byte[] text, int start, int end, Dialect dialect, Purpose purpose, LongConsumer reserve) {
         Lexer lexer = new Lexer(text, start, end, dialect);
         List<Step> steps = new ArrayList<>();
         StatementLimit limit = new StatementLimit(reserve);

@@ -23,7 +23,8 @@ record SelectParser(TokenReader in) {
         return new Command.Select("SHOW", List.of(new Command.Column(column, value)));
     }
 
-    @Nullable Command select() {
+    @Nullable
+    Command select() {
         List<Command.Column> columns = new ArrayList<>();
         do {
             Expression value = expression();

@@ -12,11 +12,14 @@ import io.walnotify.gateway.net.EmbeddedPair;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.TransactionStatus;
+import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
+import io.walnotify.gateway.proxy.SessionBackend;
 import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.sql.ListenSettings;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -36,7 +39,8 @@ class ListenOnlySessionTest {
     private final EmbeddedPair sockets = new EmbeddedPair(own -> {
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
-        ProxyOptions options = new ProxyOptions(1 << 20, Hear.WAL, false, false, false, null);
+        ProxyOptions options = new ProxyOptions(
+                1 << 20, Hear.WAL, false, new SessionBackend.None(), new NotifyRoute.Server(), InstantSource.system());
         return new AttachedSession(
                 own.pair, new ProxySession(own.pair, feed.registry, options, ListenSettings.DEFAULT), TIMEOUT, options);
     });

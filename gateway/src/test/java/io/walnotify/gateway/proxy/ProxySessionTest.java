@@ -20,6 +20,7 @@ import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.gateway.sql.ListenSettings;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Collections;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -42,7 +43,13 @@ class ProxySessionTest {
         return new ProxySession(
                 own.pair,
                 feed.registry,
-                new ProxyOptions(16 << 20, Hear.WAL, false, false, true, null),
+                new ProxyOptions(
+                        16 << 20,
+                        Hear.WAL,
+                        false,
+                        new SessionBackend.Own(),
+                        new NotifyRoute.Server(),
+                        InstantSource.system()),
                 ListenSettings.DEFAULT);
     });
 

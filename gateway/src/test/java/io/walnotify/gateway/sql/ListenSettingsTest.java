@@ -32,8 +32,13 @@ class ListenSettingsTest {
             """)
     void aStatementGivesItsValueOrIsKnownToBeUnreadable(String sql, String since) {
         byte[] text = sql.getBytes(UTF_8);
-        Script script =
-                Script.parse(text, 0, text.length, new Dialect(Encoding.UTF8, Encoding.UTF8, true), Script.Purpose.RELAY, bytes -> {});
+        Script script = Script.parse(
+                text,
+                0,
+                text.length,
+                new Dialect(Encoding.UTF8, Encoding.UTF8, true),
+                Script.Purpose.RELAY,
+                bytes -> {});
         ListenSettings after = new ListenSettings("before", "")
                 .with((Command.Assign) script.steps().get(0).command(), AT_START);
 

@@ -66,7 +66,8 @@ class ParserTest {
                     "$q$" + payload + "$q$")) {
                 assertThat(parse("NOTIFY C, " + literal))
                         .as(literal)
-                        .containsExactly(new Command.Notify("c", payload, new Command.Span(0, 8), ("NOTIFY C, " + literal).getBytes(UTF_8).length));
+                        .containsExactly(new Command.Notify(
+                                "c", payload, new Command.Span(0, 8), ("NOTIFY C, " + literal).getBytes(UTF_8).length));
             }
         }
     }
@@ -101,6 +102,7 @@ class ParserTest {
 
     private static List<Command.Local> parse(String sql) {
         byte[] text = sql.getBytes(UTF_8);
-        return Script.parse(text, 0, text.length, DIALECT, Script.Purpose.ANSWER, bytes -> {}).answerable();
+        return Script.parse(text, 0, text.length, DIALECT, Script.Purpose.ANSWER, bytes -> {})
+                .answerable();
     }
 }

@@ -101,7 +101,8 @@ class ScriptTest {
         assertThat(Script.parse(text, 0, text.length, STANDARD, Script.Purpose.RELAY, bytes -> {})
                         .count())
                 .isEqualTo(2);
-        assertThat(Script.parse(text, 0, text.length, old, Script.Purpose.RELAY, bytes -> {}).count())
+        assertThat(Script.parse(text, 0, text.length, old, Script.Purpose.RELAY, bytes -> {})
+                        .count())
                 .isOne();
     }
 
@@ -140,7 +141,8 @@ class ScriptTest {
 
             assertThat(script)
                     .as(sql)
-                    .isEqualTo(Script.parse(Arrays.copyOf(text, end), 0, end, dialect, Script.Purpose.RELAY, bytes -> {}));
+                    .isEqualTo(
+                            Script.parse(Arrays.copyOf(text, end), 0, end, dialect, Script.Purpose.RELAY, bytes -> {}));
             Rewrite rewrite = new Rewrite(text, 0, dialect.client());
             for (Script.Step step : script.steps()) {
                 assertThat(step.span().end()).isBetween(step.span().start() + 1, end);
