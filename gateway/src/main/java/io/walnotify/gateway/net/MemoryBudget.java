@@ -62,21 +62,22 @@ public final class MemoryBudget {
     }
 
     /** Accounts that hold more than {@code evictAbove} are ended, the largest first, until the total is within the limit. */
-    @GuardedBy("lock")
     private void grant(Account account, long bytes, long limit, long evictAbove) {
-        long more = bytes - account.granted;
-        while (more > 0 && used - (bytes > much ? 0 : beingFreed) + more > limit) {
-            Account largest = accounts.stream()
-                    .filter(other -> bytes <= much && !other.evicted && other.granted > evictAbove)
-                    .max(Comparator.comparingLong(other -> other.granted))
-                    .orElseThrow(() -> refusal(bytes));
-            largest.evicted = true;
-            beingFreed += largest.granted;
-            largest.evict.accept(refusal(largest.granted));
+        synchronized (lock) {
+            long more = bytes - account.granted;
+            while (more > 0 && used - (bytes > much ? 0 : beingFreed) + more > limit) {
+                Account largest = accounts.stream()
+                        .filter(other -> bytes <= much && !other.evicted && other.granted > evictAbove)
+                        .max(Comparator.comparingLong(other -> other.granted))
+                        .orElseThrow(() -> refusal(bytes));
+                largest.evicted = true;
+                beingFreed += largest.granted;
+                largest.evict.accept(refusal(largest.granted));
+            }
+            used = used + more;
+            beingFreed += account.evicted ? more : 0;
+            account.granted = bytes;
         }
-        used = used + more;
-        beingFreed += account.evicted ? more : 0;
-        account.granted = bytes;
     }
 
     private Refusal refusal(long bytes) {
@@ -115,9 +116,7 @@ public final class MemoryBudget {
 
         private void resize(long bytes, long limit) {
             if (!closed && (bytes > granted || bytes < granted - 2 * STEP)) {
-                synchronized (lock) {
-                    grant(this, bytes + STEP, limit, Math.min(much, 4 * (bytes + STEP)));
-                }
+                grant(this, bytes + STEP, limit, Math.min(much, 4 * (bytes + STEP)));
             }
             needed = bytes;
         }
