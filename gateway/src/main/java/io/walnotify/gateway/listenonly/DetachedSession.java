@@ -133,16 +133,20 @@ final class DetachedSession implements Session {
 
     private boolean answerExtended(FrontendMessage message) {
         if (message instanceof FrontendMessage.Parse parse) {
-            reply(prepared.parse(parse), Backend.PARSE_COMPLETE);
+            if (!prepared.parse(parse)) {
+                throw StatementError.unanswerable();
+            }
+            reply(Backend.PARSE_COMPLETE);
         } else if (message instanceof FrontendMessage.Bind bind) {
-            reply(prepared.bind(bind), Backend.BIND_COMPLETE);
+            prepared.bind(bind);
+            reply(Backend.BIND_COMPLETE);
         } else if (message instanceof FrontendMessage.Describe describe) {
             describe(describe.target(), prepared.require(describe.target(), describe.name()));
         } else if (message instanceof FrontendMessage.Execute execute) {
             return execute(prepared.require(Target.PORTAL, execute.portal()));
         } else if (message instanceof FrontendMessage.Close close) {
             prepared.close(close);
-            reply(true, Backend.CLOSE_COMPLETE);
+            reply(Backend.CLOSE_COMPLETE);
         } else {
             throw new Refusal(
                     Cause.PROTOCOL_VIOLATION,
@@ -160,7 +164,7 @@ final class DetachedSession implements Session {
         if (statements == null) {
             backend.fail(StatementError.unanswerable());
         } else if (statements.isEmpty()) {
-            reply(true, Backend.EMPTY_QUERY_RESPONSE);
+            reply(Backend.EMPTY_QUERY_RESPONSE);
         }
         query = new RunningQuery(
                 toRun.iterator(),
@@ -205,7 +209,7 @@ final class DetachedSession implements Session {
     private boolean execute(PreparedStatements.Entry portal) {
         Command.Local statement = portal.statement();
         if (statement == null) {
-            reply(true, Backend.EMPTY_QUERY_RESPONSE);
+            reply(Backend.EMPTY_QUERY_RESPONSE);
             return true;
         }
         ListenAdmission.Verdict verdict = admit(List.of(statement));
@@ -222,10 +226,7 @@ final class DetachedSession implements Session {
                 .toList());
     }
 
-    private void reply(boolean answerable, char type) {
-        if (!answerable) {
-            throw StatementError.unanswerable();
-        }
+    private void reply(char type) {
         backend.send(Message.of(type).build());
     }
 

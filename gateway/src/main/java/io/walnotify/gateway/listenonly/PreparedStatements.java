@@ -113,20 +113,16 @@ final class PreparedStatements {
                 .toList();
     }
 
-    /** False if the values cannot be read. */
-    boolean bind(FrontendMessage.Bind bind) {
-        Entry statement = require(Target.STATEMENT, bind.statement());
+    void bind(FrontendMessage.Bind bind) {
+        Entry prepared = require(Target.STATEMENT, bind.statement());
         BindValues values = BindValues.of(bind.frame());
-        if (values != null) {
-            put(
-                    new Key(Target.PORTAL, bind.portal()),
-                    new Entry(
-                            statement.statement(),
-                            statement.parameterTypes(),
-                            values,
-                            statement.footprint() + values.footprint()));
+        if (values == null) {
+            throw StatementError.unanswerable();
         }
-        return values != null;
+        long size = prepared.footprint() + values.footprint();
+        put(
+                new Key(Target.PORTAL, bind.portal()),
+                new Entry(prepared.statement(), prepared.parameterTypes(), values, size));
     }
 
     void close(FrontendMessage.Close close) {

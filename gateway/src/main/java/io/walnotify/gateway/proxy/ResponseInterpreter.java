@@ -137,8 +137,8 @@ final class ResponseInterpreter {
         if (step.command() instanceof Command.Assign) {
             transaction.completed(step.command());
         }
-        if (step.command() instanceof Command.Notify) {
-            return Backend.commandComplete("NOTIFY");
+        if (step.command() instanceof Command.Notify notify) {
+            return Backend.commandComplete(notify.tag());
         }
         if (step.command() instanceof Command.ShowReadOnly) {
             return Backend.commandComplete("SHOW");

@@ -55,6 +55,9 @@ final class CallFinder {
 
     /** {@code depth} is the number of parentheses that are open after the token. */
     void see(Token token, int depth) {
+        if (purpose == Script.Purpose.ANSWER) {
+            return;
+        }
         Call last = found.isEmpty() ? null : found.get(found.size() - 1);
         if (last != null
                 && last.namesColumn()

@@ -1,10 +1,6 @@
 package io.walnotify.gateway.sql;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
-import io.walnotify.gateway.sql.Token.Kind;
 import java.nio.charset.Charset;
-import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -12,34 +8,21 @@ import org.jspecify.annotations.Nullable;
 /** Gives an identifier the value that the server gives it. */
 final class Names {
     private static final int MAX_BYTES = 63;
-    /** A string constant of one character, which for a backslash may be doubled. */
-    private static final Pattern ONE_CHARACTER = Pattern.compile("[eE]?('|\\$\\w*\\$)(\\\\\\\\|.)\\1");
 
     private Names() {}
 
-    /** The name that a token spells, alone or with a UESCAPE clause of two more. Null if it is no identifier. */
-    static @Nullable String of(List<Token> tokens, byte[] text, Dialect dialect) {
-        Token token = tokens.get(0);
+    /** Null if the token is no identifier. {@code escape} is the character that a UESCAPE clause gives, or a backslash. */
+    static @Nullable String of(Token token, char escape, byte[] text, Dialect dialect) {
         String source = dialect.client().decode(text, token.start(), token.end());
-        boolean alone = tokens.size() == 1;
         if (source == null) {
             return null;
         }
-        String name = null;
-        if (alone && token.kind() == Kind.WORD) {
-            name = foldAscii(source);
-        } else if (alone && token.kind() == Kind.QUOTED_NAME) {
-            name = unquote(source);
-        } else if (alone && token.kind() == Kind.UNICODE_NAME) {
-            name = unescape(unquote(source.substring(2)), '\\');
-        } else if (token.kind() == Kind.UNICODE_NAME) {
-            Token string = tokens.get(2);
-            Matcher escape =
-                    ONE_CHARACTER.matcher(new String(text, string.start(), string.end() - string.start(), ISO_8859_1));
-            name = escape.matches()
-                    ? unescape(unquote(source.substring(2)), escape.group(2).charAt(0))
-                    : null;
-        }
+        String name = switch (token.kind()) {
+            case WORD -> foldAscii(source);
+            case QUOTED_NAME -> unquote(source);
+            case UNICODE_NAME -> unescape(unquote(source.substring(2)), escape);
+            default -> null;
+        };
         return name == null ? null : truncate(name, dialect.server().charset());
     }
 

@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * One that the gateway answers is read to its end.
  */
 record Parser(TokenReader in, Purpose purpose, StatementLimit limit) {
+    /** A statement with more tokens is not answered. */
+    static final int MOST_ANSWERED = 48;
+
     private static final String MODES =
             "( ,| isolation| level| serializable| repeatable| read| committed| uncommitted| write| only| not| deferrable){0,12}";
 
@@ -42,6 +45,13 @@ record Parser(TokenReader in, Purpose purpose, StatementLimit limit) {
     Command parse() {
         if (purpose != Purpose.ANSWER) {
             return statement();
+        }
+        if (in.size() > MOST_ANSWERED) {
+            return null;
+        }
+        // Channels are short, and the limit counts them.
+        if (!in.at("listen", "unlisten", "do")) {
+            limit.reserve(in.footprint());
         }
         String words = in.words();
         if (BEGIN.matcher(words).matches()) {

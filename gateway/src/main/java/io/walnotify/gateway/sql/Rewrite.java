@@ -11,17 +11,11 @@ import java.util.List;
 /** Copies SQL text with some ranges replaced, and remembers enough to point the server's errors at the client's text. */
 public final class Rewrite {
     /** Where a replacement stands in the new text and where the original stood, in characters. */
-    private record Shift(int newStart, int newEnd, int oldStart, int oldEnd) {}
+    public record Shift(int newStart, int newEnd, int oldStart, int oldEnd) {}
 
     /** Translates a position in an error from the rewritten text to the client's. */
-    public static final class Positions {
+    public record Positions(List<Shift> shifts) {
         public static final Positions UNCHANGED = new Positions(List.of());
-
-        private final List<Shift> shifts;
-
-        private Positions(List<Shift> shifts) {
-            this.shifts = shifts;
-        }
 
         /** Positions count characters from 1. */
         public int original(int position) {

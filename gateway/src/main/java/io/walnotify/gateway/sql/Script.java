@@ -4,7 +4,6 @@ import io.walnotify.gateway.sql.Command.Span;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongConsumer;
-import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,9 +31,6 @@ public record Script(List<Step> steps, int count, long footprint) {
     /** No statement that matters on its way to a server has more tokens. */
     private static final int HEAD = 8;
 
-    /** A statement with more tokens is not answered. */
-    private static final int MOST_ANSWERED = 48;
-
     /**
      * Splits a range of the text.
      *
@@ -45,34 +41,20 @@ public record Script(List<Step> steps, int count, long footprint) {
         Lexer lexer = new Lexer(text, start, end, dialect);
         List<Step> steps = new ArrayList<>();
         StatementLimit limit = new StatementLimit(reserve);
+        int mostTokens = purpose == Purpose.ANSWER ? Parser.MOST_ANSWERED + 1 : HEAD;
         int count = 0;
         for (Token first = lexer.next(); first != null; first = lexer.next()) {
             if (first.is(text, ";")) {
                 continue;
             }
-            int index = count++;
             List<Token> head = new ArrayList<>(HEAD);
-            Parser parser = new Parser(new TokenReader(head, text, dialect), purpose, limit);
-            Span span;
-            Command command;
-            if (purpose == Purpose.ANSWER) {
-                span = scan(first, lexer, text, head, MOST_ANSWERED + 1, (token, depth) -> {});
-                if (head.size() > MOST_ANSWERED) {
-                    break;
-                }
-                // Channels are short, and the limit has counted them.
-                if (!first.isAny(text, "listen", "unlisten", "do")) {
-                    reserve.accept(48L * head.size() + 4L * (span.end() - span.start()));
-                }
-                command = parser.parse();
-                if (!(command instanceof Command.Local)) {
-                    break;
-                }
-            } else {
-                CallFinder calls = new CallFinder(text, dialect, limit, purpose);
-                span = scan(first, lexer, text, head, HEAD, calls::see);
-                command = parser.parse();
-                command = command == null ? calls.command(first) : command;
+            CallFinder calls = new CallFinder(text, dialect, limit, purpose);
+            Span span = scan(first, lexer, text, head, mostTokens, calls);
+            Command command = new Parser(new TokenReader(head, text, dialect), purpose, limit).parse();
+            command = command == null ? calls.command(first) : command;
+            int index = count++;
+            if (purpose == Purpose.ANSWER && !(command instanceof Command.Local)) {
+                break;
             }
             if (!(command instanceof Command.Other)) {
                 limit.count();
@@ -93,8 +75,7 @@ public record Script(List<Step> steps, int count, long footprint) {
      * Reads one statement, and puts up to {@code most} of its tokens in {@code head}. A semicolon ends it except in
      * parentheses, as in CREATE RULE, and in a routine's BEGIN ATOMIC body.
      */
-    private static Span scan(
-            Token first, Lexer lexer, byte[] text, List<Token> head, int most, ObjIntConsumer<Token> withDepth) {
+    private static Span scan(Token first, Lexer lexer, byte[] text, List<Token> head, int most, CallFinder calls) {
         int depth = 0;
         boolean inBody = false;
         boolean betweenBodyStatements = false;
@@ -116,7 +97,7 @@ public record Script(List<Step> steps, int count, long footprint) {
             if (head.size() < most) {
                 head.add(token);
             }
-            withDepth.accept(token, depth);
+            calls.see(token, depth);
         }
         return new Span(first.start(), last.end());
     }

@@ -28,6 +28,11 @@ final class StatementLimit {
         reserve.accept(FOOTPRINT);
     }
 
+    /** For what a statement takes beyond the usual while it is read. */
+    void reserve(long bytes) {
+        reserve.accept(bytes);
+    }
+
     long footprint() {
         return (long) counted * FOOTPRINT;
     }

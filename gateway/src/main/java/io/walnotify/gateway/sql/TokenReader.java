@@ -27,6 +27,15 @@ final class TokenReader {
         return dialect;
     }
 
+    int size() {
+        return tokens.size();
+    }
+
+    /** The heap that it can take to read all the tokens, in bytes. */
+    long footprint() {
+        return 48L * size() + 4L * (tokens.get(size() - 1).end() - tokens.get(0).start());
+    }
+
     /** Where the next token starts. */
     int position() {
         return tokens.get(next).start();
@@ -70,9 +79,14 @@ final class TokenReader {
 
     @Nullable
     String identifier() {
-        int end = next + (next + 2 < tokens.size() && tokens.get(next + 1).is(text, "uescape") ? 3 : 1);
-        String name = atEnd() ? null : Names.of(tokens.subList(next, end), text, dialect);
-        next = name == null ? next : end;
+        boolean clause = next + 2 < size()
+                && tokens.get(next).kind() == Token.Kind.UNICODE_NAME
+                && tokens.get(next + 1).is(text, "uescape");
+        String escape = clause ? Strings.of(tokens.get(next + 2), text, dialect) : "\\";
+        String name = atEnd() || escape == null || escape.length() != 1
+                ? null
+                : Names.of(tokens.get(next), escape.charAt(0), text, dialect);
+        next += name == null ? 0 : clause ? 3 : 1;
         return name;
     }
 

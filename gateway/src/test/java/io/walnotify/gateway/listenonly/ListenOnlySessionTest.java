@@ -19,6 +19,7 @@ import io.walnotify.gateway.proxy.SessionBackend;
 import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.sql.ListenSettings;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -40,7 +41,12 @@ class ListenOnlySessionTest {
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
         ProxyOptions options = new ProxyOptions(
-                1 << 20, Hear.WAL, false, new SessionBackend.None(), new NotifyRoute.Server(), InstantSource.system());
+                1 << 20,
+                Hear.WAL,
+                false,
+                new SessionBackend.None(),
+                new NotifyRoute.Server(),
+                InstantSource.fixed(Instant.parse("2020-02-03T04:05:06Z")));
         return new AttachedSession(
                 own.pair, new ProxySession(own.pair, feed.registry, options, ListenSettings.DEFAULT), TIMEOUT, options);
     });
@@ -81,6 +87,32 @@ class ListenOnlySessionTest {
         assertThat(String.join(", ", sockets.toClient()))
                 .isEqualTo(
                         "C BEGIN, C LISTEN, Z T, E ERROR 0A000, Z E, E ERROR 25P02, Z E, C ROLLBACK, Z I, C LISTEN, Z I, A c hello");
+    }
+
+    @Test
+    void aDetachedSessionKeepsOnlyTheSettingsThatHaveCommitted() {
+        sockets.pass(Duration.ofSeconds(2));
+
+        sockets.clientSends(
+                query("SET a.b = kept; SET walnotify.payload = plain"),
+                query("BEGIN; SET a.b = undone; RESET walnotify.payload; SHOW a.b; ROLLBACK"),
+                query("BEGIN; SET LOCAL a.b = brief; SHOW a.b; COMMIT"),
+                query("SHOW a.b; SHOW walnotify.payload"),
+                query("RESET ALL"),
+                query("SHOW a.b"));
+
+        assertThat(sockets.toClient())
+                .filteredOn(message -> message.matches("[DE] .*"))
+                .containsExactly("D undone", "D brief", "D kept", "D plain", "E ERROR 0A000");
+    }
+
+    @Test
+    void aDetachedSessionTellsTheTimeOfTheClockThatItWasGiven() {
+        sockets.pass(Duration.ofSeconds(2));
+
+        sockets.clientSends(query("SELECT now()"));
+
+        assertThat(sockets.toClient()).contains("D 2020-02-03 04:05:06.000000+00");
     }
 
     @Test
