@@ -16,14 +16,14 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.ListenAdmission;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Subscriptions;
-import io.walnotify.gateway.sql.LocalStatement;
+import io.walnotify.gateway.sql.Command;
 import io.walnotify.reader.NotifyData;
 import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A listen-only session that has given its server connection back. The gateway answers {@link LocalStatement}s and
+ * A listen-only session that has given its server connection back. The gateway answers {@link Command.Local} statements and
  * keepalives itself, in both protocols. Anything else is an error, after which the session goes on.
  */
 final class DetachedSession implements Session {
@@ -40,14 +40,14 @@ final class DetachedSession implements Session {
 
     private boolean unsynced;
 
-    private record RunningQuery(Iterator<LocalStatement> rest, boolean admitted, long footprint) {}
+    private record RunningQuery(Iterator<Command.Local> rest, boolean admitted, long footprint) {}
 
     DetachedSession(
             ConnectionPair connection, Subscriptions subscriptions, PreparedStatements prepared, ProxyOptions options) {
         this.connection = connection;
         this.subscriptions = subscriptions;
         this.prepared = prepared;
-        this.backend = new LocalBackend(connection, subscriptions, options.forwarder());
+        this.backend = new LocalBackend(connection, subscriptions, options);
         this.maxMessage = options.maxMessage();
     }
 
@@ -106,10 +106,7 @@ final class DetachedSession implements Session {
 
     @Override
     public long footprint() {
-        return subscriptions.footprint()
-                + prepared.footprint()
-                + backend.footprint()
-                + (query == null ? 0 : query.footprint());
+        return subscriptions.footprint() + prepared.footprint() + (query == null ? 0 : query.footprint());
     }
 
     @Override
@@ -136,16 +133,20 @@ final class DetachedSession implements Session {
 
     private boolean answerExtended(FrontendMessage message) {
         if (message instanceof FrontendMessage.Parse parse) {
-            reply(prepared.parse(parse), Backend.PARSE_COMPLETE);
+            if (!prepared.parse(parse)) {
+                throw StatementError.unanswerable();
+            }
+            reply(Backend.PARSE_COMPLETE);
         } else if (message instanceof FrontendMessage.Bind bind) {
-            reply(prepared.bind(bind), Backend.BIND_COMPLETE);
+            prepared.bind(bind);
+            reply(Backend.BIND_COMPLETE);
         } else if (message instanceof FrontendMessage.Describe describe) {
             describe(describe.target(), prepared.require(describe.target(), describe.name()));
         } else if (message instanceof FrontendMessage.Execute execute) {
             return execute(prepared.require(Target.PORTAL, execute.portal()));
         } else if (message instanceof FrontendMessage.Close close) {
             prepared.close(close);
-            reply(true, Backend.CLOSE_COMPLETE);
+            reply(Backend.CLOSE_COMPLETE);
         } else {
             throw new Refusal(
                     Cause.PROTOCOL_VIOLATION,
@@ -154,8 +155,8 @@ final class DetachedSession implements Session {
         return true;
     }
 
-    private boolean startQuery(@Nullable List<LocalStatement> statements, int length) {
-        List<LocalStatement> toRun = statements == null ? List.of() : statements;
+    private boolean startQuery(@Nullable List<Command.Local> statements, int length) {
+        List<Command.Local> toRun = statements == null ? List.of() : statements;
         ListenAdmission.Verdict verdict = admit(toRun);
         if (verdict == ListenAdmission.Verdict.WAIT) {
             return false;
@@ -163,7 +164,7 @@ final class DetachedSession implements Session {
         if (statements == null) {
             backend.fail(StatementError.unanswerable());
         } else if (statements.isEmpty()) {
-            reply(true, Backend.EMPTY_QUERY_RESPONSE);
+            reply(Backend.EMPTY_QUERY_RESPONSE);
         }
         query = new RunningQuery(
                 toRun.iterator(),
@@ -197,7 +198,7 @@ final class DetachedSession implements Session {
             backend.send(types.build());
         }
         backend.send(
-                entry.statement() instanceof LocalStatement.Select select
+                entry.statement() instanceof Command.Select select
                         ? Rows.description(
                                 select.columns(),
                                 entry.bound(),
@@ -206,9 +207,9 @@ final class DetachedSession implements Session {
     }
 
     private boolean execute(PreparedStatements.Entry portal) {
-        LocalStatement statement = portal.statement();
+        Command.Local statement = portal.statement();
         if (statement == null) {
-            reply(true, Backend.EMPTY_QUERY_RESPONSE);
+            reply(Backend.EMPTY_QUERY_RESPONSE);
             return true;
         }
         ListenAdmission.Verdict verdict = admit(List.of(statement));
@@ -218,15 +219,14 @@ final class DetachedSession implements Session {
         return verdict != ListenAdmission.Verdict.WAIT;
     }
 
-    private ListenAdmission.Verdict admit(List<LocalStatement> statements) {
-        return subscriptions.admit(
-                statements.stream().map(LocalStatement::command).toList());
+    private ListenAdmission.Verdict admit(List<Command.Local> statements) {
+        return subscriptions.admit(statements.stream()
+                .filter(statement -> !(statement instanceof Command.Assign assign) || assign.bearsOnListening())
+                .map(Command.class::cast)
+                .toList());
     }
 
-    private void reply(boolean answerable, char type) {
-        if (!answerable) {
-            throw StatementError.unanswerable();
-        }
+    private void reply(char type) {
         backend.send(Message.of(type).build());
     }
 

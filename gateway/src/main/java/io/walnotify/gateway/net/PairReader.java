@@ -1,5 +1,6 @@
 package io.walnotify.gateway.net;
 
+import io.netty.util.concurrent.Ticker;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Footprint;
 import io.walnotify.gateway.protocol.Framer;
@@ -11,12 +12,13 @@ import org.jspecify.annotations.Nullable;
  * Moves what has been read from each socket of a pair through the session, and decides which sockets to read next. Each
  * side is read only while the other can be written to.
  */
-final class Forwarder {
+final class PairReader {
     /** After this long, a connection leaves the rest of its input until the event loop has served the others. */
     private static final long TURN_NANOS = 10_000_000;
 
     private final Peer client;
     private final ConnectionMemory memory;
+    private final Ticker ticker;
 
     /** Told of a message after which its sender will close the connection. */
     private final Runnable closeAnnounced;
@@ -26,9 +28,10 @@ final class Forwarder {
 
     private long peakFootprint;
 
-    Forwarder(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
+    PairReader(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
         this.client = client;
         this.memory = memory;
+        this.ticker = client.channel().eventLoop().ticker();
         this.closeAnnounced = closeAnnounced;
     }
 
@@ -44,8 +47,8 @@ final class Forwarder {
      * @param server null if the session has no server connection
      * @return false if work is left, so that this must be called again
      */
-    boolean forward(Supplier<Session> session, @Nullable Peer server) {
-        long deadline = System.nanoTime() + TURN_NANOS;
+    boolean read(Supplier<Session> session, @Nullable Peer server) {
+        long deadline = ticker.nanoTime() + TURN_NANOS;
         boolean done =
                 (server == null || readServer(session, server, deadline)) && readClient(session, server, deadline);
         if (server == null || server.input().isAtBoundary()) {
@@ -103,7 +106,7 @@ final class Forwarder {
             } else {
                 client.output().write(((Framer.Bytes) piece).content());
             }
-            if (System.nanoTime() - deadline > 0) {
+            if (ticker.nanoTime() - deadline > 0) {
                 return false;
             }
         }
@@ -117,7 +120,7 @@ final class Forwarder {
                 closeAnnounced.run();
             }
             deferred = null;
-            if (System.nanoTime() - deadline > 0) {
+            if (ticker.nanoTime() - deadline > 0) {
                 return false;
             }
             Framer.Piece piece = client.input().next(policy);

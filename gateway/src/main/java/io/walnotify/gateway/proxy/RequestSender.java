@@ -18,15 +18,11 @@ import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** The client's direction of a {@link ProxySession}: rewrites what needs it, and notes each request in the pipeline. */
-final class RequestForwarder {
+final class RequestSender {
     /** The name of the gateway's own statement and portal. */
     private static final String OWN = "walnotify gateway";
 
@@ -53,7 +49,7 @@ final class RequestForwarder {
     private int memoryRetries;
     private boolean awaitsMemory;
 
-    RequestForwarder(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
+    RequestSender(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
         this.connection = connection;
         this.options = options;
         this.pipeline = pipeline;
@@ -71,7 +67,7 @@ final class RequestForwarder {
     }
 
     /** See {@link Session#fromClient}. */
-    boolean forward(FrontendMessage message) {
+    boolean offer(FrontendMessage message) {
         if (awaitsMemory
                 || subscriptions.admission().isWaiting()
                 || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
@@ -82,17 +78,17 @@ final class RequestForwarder {
             return awaitAnswers(MAX_UNANSWERED / 2);
         }
         if (message instanceof FrontendMessage.Sql sql) {
-            return forwardSqlWhenThereIsRoom(sql);
+            return sendSqlWhenThereIsRoom(sql);
         }
         if (message instanceof FrontendMessage.Bind bind) {
-            return forwardBind(bind) || awaitAnswers(1);
+            return sendBind(bind) || awaitAnswers(1);
         }
         if (message instanceof FrontendMessage.Execute execute) {
-            return forwardExecute(execute);
+            return sendExecute(execute);
         }
         if (message instanceof FrontendMessage.Terminate) {
             // A commit that is still to be forwarded must not end with the connection.
-            if (options.forwards(connection.parameters()) && pipeline.awaitsAnswers()) {
+            if (forwardsNotify() && pipeline.awaitsAnswers()) {
                 return awaitAnswers(1);
             }
             connection.toServer(message.frame());
@@ -120,6 +116,10 @@ final class RequestForwarder {
         resumeBelow = 1;
     }
 
+    private boolean forwardsNotify() {
+        return options.routeOn(connection.parameters()) instanceof NotifyRoute.Primary;
+    }
+
     private boolean awaitAnswers(int below) {
         resumeBelow = below;
         connection.toServer(Message.of(Frontend.FLUSH).build());
@@ -127,9 +127,9 @@ final class RequestForwarder {
     }
 
     /** All that a text needs is reserved before anything is changed or sent, so the attempt can be repeated. */
-    private boolean forwardSqlWhenThereIsRoom(FrontendMessage.Sql sql) {
+    private boolean sendSqlWhenThereIsRoom(FrontendMessage.Sql sql) {
         try {
-            boolean sent = forwardSql(sql);
+            boolean sent = sendSql(sql);
             memoryRetries = 0;
             return sent;
         } catch (Refusal refusal) {
@@ -145,13 +145,13 @@ final class RequestForwarder {
     }
 
     /** False, here and below, if the message has to wait. */
-    private boolean forwardSql(FrontendMessage.Sql sql) {
+    private boolean sendSql(FrontendMessage.Sql sql) {
         Script script = Script.parse(
                 sql.frame().body(),
                 sql.start(),
                 sql.end(),
                 connection.parameters().dialect(),
-                options.forwards(connection.parameters()),
+                forwardsNotify() ? Script.Purpose.FORWARD : Script.Purpose.RELAY,
                 connection.memory()::reserve);
         script.steps().forEach(step -> subscriptions.mayRun(step.command()));
         if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
@@ -195,11 +195,11 @@ final class RequestForwarder {
         return !Script.isPortable(text, sql.start(), sql.end())
                 && (!script.steps().isEmpty()
                         || Script.mentions("listen", text, sql.start(), sql.end())
-                        || ((options.notifyViaWal() || options.forwarder() != null)
+                        || (!(options.route() instanceof NotifyRoute.Server)
                                 && Script.mentions("notify", text, sql.start(), sql.end())));
     }
 
-    private boolean forwardBind(FrontendMessage.Bind bind) {
+    private boolean sendBind(FrontendMessage.Bind bind) {
         if (preparedAny
                 && pipeline.possibleStatements(bind.statement()).stream().anyMatch(Command.Calling::readsChannels)) {
             if (pipeline.awaitsAnswers()) {
@@ -218,12 +218,10 @@ final class RequestForwarder {
         return true;
     }
 
-    private boolean forwardExecute(FrontendMessage.Execute execute) {
+    private boolean sendExecute(FrontendMessage.Execute execute) {
         Message message = execute.frame();
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
-        List<Command> commands = preparedAny
-                ? withExecuted(possible).stream().map(pipeline::resolve).toList()
-                : List.of();
+        List<Command> commands = preparedAny ? pipeline.possiblyRun(possible) : List.of();
         List<String> listens = listensOf(commands);
         if (!listens.isEmpty() && subscriptions.usesSettings() && pipeline.awaitsAnswers()) {
             return awaitAnswers(1);
@@ -245,20 +243,8 @@ final class RequestForwarder {
         return true;
     }
 
-    /** Puts in place of each EXECUTE whatever it could run. */
-    private Set<Command> withExecuted(List<Command> commands) {
-        Set<Command> all = Collections.newSetFromMap(new IdentityHashMap<>(4));
-        for (Command command : commands) {
-            all.addAll(
-                    command instanceof Command.Execute execute
-                            ? pipeline.possibleStatements(execute.statement())
-                            : List.of(command));
-        }
-        return all;
-    }
-
     /** The channels that these commands listen to. */
-    private List<String> listensOf(Collection<Command> commands) {
+    private List<String> listensOf(List<Command> commands) {
         List<String> channels = new ArrayList<>();
         int changes = 0;
         for (Command command : commands) {
