@@ -20,8 +20,9 @@
   <modules>
     <module>replay</module>
     <module>connector</module>
+    <module>hub</module>
+    <module>hub-kafka</module>
     <module>gateway</module>
-    <module>gateway-kafka</module>
     <module>tools</module>
     <module>sandbox</module>
     <module>sandbox/connect-3.9</module>
@@ -62,7 +63,12 @@
       </dependency>
       <dependency>
         <groupId>io.walnotify</groupId>
-        <artifactId>walnotify-gateway-kafka</artifactId>
+        <artifactId>walnotify-hub</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.walnotify</groupId>
+        <artifactId>walnotify-hub-kafka</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -16,6 +16,10 @@
     <property name="id" value="noSleep"/>
     <property name="files" value="[\\/]src[\\/]main[\\/]"/>
   </module>
+  <module name="SuppressionSingleFilter">
+    <property name="id" value="privateLocks"/>
+    <property name="files" value="^(?!.*[\\/]main[\\/]java[\\/]io[\\/]walnotify[\\/](hub|gateway)[\\/])"/>
+  </module>
   <module name="TreeWalker">
     <module name="ImportControl">
       <property name="file" value="${imports}"/>
@@ -24,6 +28,12 @@
       <property name="id" value="noSleep"/>
       <property name="format" value="\.sleep\(|parkNanos\("/>
       <property name="message" value="Tests wait on a condition, with awaitility."/>
+    </module>
+    <module name="RegexpSinglelineJava">
+      <property name="id" value="privateLocks"/>
+      <property name="format" value="synchronized (?!\(lock\))"/>
+      <property name="ignoreComments" value="true"/>
+      <property name="message" value="Use a private field named lock, and mark what it guards with @GuardedBy."/>
     </module>
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>

@@ -5,10 +5,10 @@
 <import-control pkg="io.walnotify.gateway">
   <allow pkg="java"/>
   <allow pkg="org.jspecify"/>
-  <allow pkg="com.google.errorprone.annotations"/>
   <allow pkg="org.slf4j"/>
-  <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
-  <allow class="io\.walnotify\.reader\.(GapKey|StartTime|WalEnd)" regex="true"/>
+  <allow class="io\.walnotify\.(hub\.)?[A-Z].*" regex="true"/>
+  <allow class="io\.walnotify\.reader\.StartTime" regex="true"/>
+  <allow class="com.google.errorprone.annotations.concurrent.GuardedBy"/>
   <allow class="io.walnotify.schema.ServerModule"/>
   <allow pkg="io.walnotify.gateway.protocol"/>
 
@@ -16,31 +16,16 @@
   <subpackage name="protocol">
     <allow pkg="io.netty.buffer"/>
     <allow pkg="com.fasterxml.jackson.core"/>
+    <allow class="io.walnotify.hub.history.Since"/>
   </subpackage>
   <subpackage name="sql">
     <allow pkg="io.walnotify.gateway.sql"/>
   </subpackage>
 
-  <!-- These know nothing of clients' sockets. -->
-  <subpackage name="source">
-    <allow pkg="io.walnotify.replay"/>
-    <allow class="io.walnotify.schema.OwnSession"/>
-    <allow class="io\.walnotify\.reader\.(HistoryTag|ServerConnection)" regex="true"/>
-  </subpackage>
-  <subpackage name="stock">
-    <allow pkg="io.walnotify.gateway.source"/>
-    <allow class="io.walnotify.replay.StreamStatus"/>
-    <allow class="io\.walnotify\.reader\.(NotifyData|StockListener)" regex="true"/>
-  </subpackage>
   <subpackage name="forward">
-    <allow pkg="io\.walnotify\.gateway\.(source|stock)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|stock)" regex="true"/>
     <allow class="io\.walnotify\.schema\.(Installation|ServerSettings)" regex="true"/>
     <allow class="io\.walnotify\.reader\.(NotifyData|MalformedException)" regex="true"/>
-  </subpackage>
-  <subpackage name="history"/>
-  <subpackage name="fanout">
-    <allow pkg="io\.walnotify\.gateway\.(sql|source|history)" regex="true"/>
-    <allow class="io.walnotify.replay.StreamStatus"/>
   </subpackage>
 
   <subpackage name="net">
@@ -53,25 +38,19 @@
     <allow pkg="(io\.netty|javax\.net|com\.ongres\.scram)" regex="true"/>
   </subpackage>
   <subpackage name="proxy">
-    <allow pkg="io\.walnotify\.gateway\.(sql|source|forward|history|fanout|net|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.gateway\.(sql|forward|net|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|fanout)" regex="true"/>
     <allow class="io.walnotify.reader.NotifyData"/>
     <allow pkg="io.netty.buffer"/>
   </subpackage>
   <subpackage name="listenonly">
-    <allow pkg="io\.walnotify\.gateway\.(sql|source|forward|fanout|net|auth|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.gateway\.(sql|forward|net|auth|proxy)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|fanout|wiring)" regex="true"/>
     <allow class="io.walnotify.reader.NotifyData"/>
     <allow pkg="io.netty"/>
   </subpackage>
   <subpackage name="server">
-    <allow pkg="io.walnotify.gateway"/>
+    <allow pkg="io\.walnotify\.(hub|gateway)" regex="true"/>
     <allow pkg="io.netty"/>
-  </subpackage>
-
-  <!-- In a module of its own. -->
-  <subpackage name="kafka">
-    <allow pkg="io\.walnotify\.gateway\.(source|history|server)" regex="true"/>
-    <allow class="io\.walnotify\.(reader\.(MalformedException|ServerConnection|Snapshot)|replay\.StreamStatus)" regex="true"/>
-    <allow pkg="io.walnotify.log"/>
-    <allow pkg="org.apache.kafka"/>
   </subpackage>
 </import-control>

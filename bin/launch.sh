@@ -16,7 +16,7 @@ launch() {
 }
 
 changed_since() {
-    for source in . replay connector gateway gateway-kafka tools sandbox cli "$module"; do
+    for source in . replay connector hub hub-kafka gateway tools sandbox cli "$module"; do
         find "$root/$source/pom.xml" "$root/$source/src/main" -type f -newer "$1" 2>/dev/null || true
     done
 }

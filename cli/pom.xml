@@ -43,7 +43,7 @@
     </dependency>
     <dependency>
       <groupId>io.walnotify</groupId>
-      <artifactId>walnotify-gateway-kafka</artifactId>
+      <artifactId>walnotify-hub-kafka</artifactId>
     </dependency>
     <dependency>
       <groupId>io.prometheus</groupId>

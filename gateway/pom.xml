@@ -20,7 +20,12 @@
   <dependencies>
     <dependency>
       <groupId>io.walnotify</groupId>
-      <artifactId>walnotify-replay</artifactId>
+      <artifactId>walnotify-hub</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.walnotify</groupId>
+      <artifactId>walnotify-hub-kafka</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
@@ -54,4 +59,22 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>full</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <systemPropertyVariables>
+                <simulation.seeds>1000000</simulation.seeds>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

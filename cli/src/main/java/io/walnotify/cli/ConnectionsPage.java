@@ -54,8 +54,8 @@ record ConnectionsPage(Gateway gateway) implements HttpHandler {
 
     /** A client at a time, so that the whole text is never in memory. */
     private void write(ConnectionReport report, Writer out) throws IOException {
-        out.write("{\"staleness_seconds\":" + gateway.staleness().toMillis() / 1e3 + ",\"total\":" + report.total()
-                + ",\"connections\":[");
+        out.write("{\"staleness_seconds\":" + gateway.hub().staleness().toMillis() / 1e3 + ",\"total\":"
+                + report.total() + ",\"connections\":[");
         String separator = "\n";
         for (ConnectionReport.Connection connection : report.connections()) {
             out.write(separator + OutputFormat.json(describe(connection)));

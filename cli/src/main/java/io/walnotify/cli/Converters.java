@@ -4,8 +4,8 @@ import io.netty.handler.ipfilter.IpFilterRuleType;
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.netty.util.NetUtil;
 import io.walnotify.Printable;
-import io.walnotify.gateway.history.Durations;
-import io.walnotify.gateway.source.Hear;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.history.Durations;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Locale;
@@ -105,7 +105,7 @@ final class Converters {
         @Override
         public Hear convert(String text) {
             return Stream.of(Hear.values())
-                    .filter(hear -> hear.name().equalsIgnoreCase(text))
+                    .filter(hear -> hear != Hear.UNSET && hear.name().equalsIgnoreCase(text))
                     .findFirst()
                     .orElseThrow(() -> new TypeConversionException("it must be wal, stock or both"));
         }

@@ -1,6 +1,6 @@
 package io.walnotify.cli;
 
-import io.walnotify.gateway.source.Hear;
+import io.walnotify.hub.Hear;
 import io.walnotify.tools.doctor.Doctor;
 import io.walnotify.tools.doctor.DoctorReport;
 import java.time.Duration;

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.cli.metrics.Endpoint;
-import io.walnotify.gateway.server.FeedOptions;
 import io.walnotify.gateway.server.Gateway;
 import io.walnotify.gateway.server.Limits;
 import io.walnotify.gateway.server.SessionOptions;
-import io.walnotify.gateway.source.Hear;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.wiring.FeedOptions;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -188,8 +188,13 @@ final class GatewayCommand implements Callable<Integer> {
                 notifyViaWal,
                 forwardNotify,
                 listenOnly ? OptionalInt.of(maxLogins) : OptionalInt.empty());
-        FeedOptions feed =
-                new FeedOptions(database.url, primary.url, hear, maxStaleness, gapKey.read(), resume.read(hear));
+        FeedOptions feed = new FeedOptions(
+                database.url,
+                primary.url,
+                requireNonNullElse(hear, Hear.UNSET),
+                maxStaleness,
+                gapKey.read(),
+                resume.read(hear));
         try (Termination termination = new Termination(requireNonNullElse(drain, Duration.ZERO));
                 Gateway gateway = new Gateway(feed, access.access(), limits, options);
                 Endpoint endpoint = metrics.serve(

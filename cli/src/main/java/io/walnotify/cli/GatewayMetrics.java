@@ -1,10 +1,11 @@
 package io.walnotify.cli;
 
 import io.walnotify.cli.metrics.Metrics;
-import io.walnotify.gateway.fanout.Feed;
 import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.server.Gateway;
+import io.walnotify.hub.fanout.Hub;
+import io.walnotify.hub.wiring.HubAssembly;
 import java.util.function.Supplier;
 
 /** What the gateway command exports. */
@@ -12,20 +13,20 @@ final class GatewayMetrics {
     private GatewayMetrics() {}
 
     static Metrics of(Gateway gateway) {
-        Supplier<Feed.Status> feed = gateway::feedStatus;
-        Metrics metrics = new Metrics().stream(() -> feed.get().stream(), gateway::decodingDelay);
+        HubAssembly hub = gateway.hub();
+        Supplier<Hub.Figures> feed = hub.hub()::figures;
+        Metrics metrics = new Metrics().stream(hub::status, hub::decodingDelay);
         return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
-                .healthyWhile(() -> !gateway.isFeedWaiting(), "the feed is waiting to start; the log says for what")
+                .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
                 .healthyWhile(
-                        () -> !gateway.isStockBypassed(), "--hear stock misses what walnotify.capture = wal sends")
-                .healthyWhile(
-                        () -> !gateway.isTooStale(), "listeners are further behind the primary than --max-staleness")
+                        () -> !hub.hub().isStockBypassed(), "--hear stock misses what walnotify.capture = wal sends")
+                .healthyWhile(() -> !hub.isTooStale(), "listeners are further behind the primary than --max-staleness")
                 .notifications(() -> feed.get().notifications())
                 .rejections(() -> feed.get().rejections())
                 .gauge(
                         "walnotify_gateway_staleness_seconds",
                         "How far listeners are behind the primary.",
-                        () -> gateway.staleness().toMillis() / 1e3)
+                        () -> hub.staleness().toMillis() / 1e3)
                 .gauge("walnotify_gateway_connections", "Clients that are connected.", gateway.stats()::connections)
                 .gauge(
                         "walnotify_gateway_listeners",

@@ -3,9 +3,9 @@ package io.walnotify.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.SlotName;
-import io.walnotify.gateway.kafka.KafkaLog;
-import io.walnotify.gateway.server.HistoryOptions;
-import io.walnotify.gateway.source.Hear;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.kafka.KafkaLog;
+import io.walnotify.hub.wiring.HistoryOptions;
 import io.walnotify.tools.settings.SettingsFile;
 import io.walnotify.tools.worker.KafkaErrors;
 import java.nio.file.Path;
@@ -95,7 +95,7 @@ final class ResumeOptions {
                 "--kafka-topic must have 1 to 249 letters, digits, dots, underscores and hyphens");
         Map<String, String> settings = new HashMap<>(kafkaConfig == null ? Map.of() : SettingsFile.read(kafkaConfig));
         settings.put("bootstrap.servers", brokers);
-        return new KafkaLog(settings, name, KafkaErrors::rootCause);
+        return KafkaLog.of(settings, name, KafkaErrors::rootCause);
     }
 
     private void require(boolean condition, String otherwise) {

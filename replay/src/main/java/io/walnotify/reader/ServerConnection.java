@@ -70,9 +70,13 @@ public final class ServerConnection implements VisibilityQueries {
         if (fallback != null) {
             return new ServerConnection(fallback);
         }
-        // While one host may yet come back, another's refusal is not final.
+        throw failureOfAll(failures);
+    }
+
+    /** One failure for all of a URL's hosts. While one host may yet come back, another's refusal is not final. */
+    public static WalNotifyException failureOfAll(List<WalNotifyException> failures) {
         boolean retriable = failures.stream().anyMatch(failure -> failure.kind() == Kind.UNAVAILABLE);
-        throw failures.size() == 1
+        return failures.size() == 1
                 ? failures.get(0)
                 : new WalNotifyException(
                         retriable ? Kind.UNAVAILABLE : failures.get(0).kind(),

@@ -12,7 +12,7 @@ public record Failure(String sqlState, String text) {
     private static final String CONNECTION_FAILURE = "08006";
 
     /** The primary has surely committed none of them. A refusal of the gateway's login must not pass for one of the client's. */
-    static Failure notSent(String cause, @Nullable String sqlState) {
+    public static Failure notSent(String cause, @Nullable String sqlState) {
         return new Failure(
                 sqlState == null || isConnectionLoss(sqlState) || sqlState.startsWith("28")
                         ? CONNECTION_FAILURE

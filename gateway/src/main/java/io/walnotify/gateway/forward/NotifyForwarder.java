@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElseGet;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
-import io.walnotify.gateway.source.Hear;
-import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.topology.Topology;
 import io.walnotify.schema.Installation;
 import java.time.Duration;
 import java.util.Deque;
@@ -16,7 +16,6 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,17 +24,15 @@ import org.slf4j.LoggerFactory;
  * Commits clients' notifications on the primary, under the gateway's own login. Each of their transactions is one there.
  * It has a few connections, which it opens only when that many transactions are under way. Any thread may use it.
  */
-public final class NotifyForwarder implements AutoCloseable {
+public final class NotifyForwarder implements Forwarder, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(NotifyForwarder.class);
     private static final int CONNECTIONS = 8;
     private static final int FIRST_SCHEMA_VERSION = 2;
     private static final Duration LONGEST_QUEUED = Duration.ofSeconds(10);
 
-    private final Hear hear;
+    private final Topology topology;
     private final boolean stockViaWal;
-    private final boolean knowsPrimary;
-    private final Supplier<DatabaseUrl> server;
-    private final PrimaryLocator locator;
+
     private final Deque<PrimaryWriter> idle = new ConcurrentLinkedDeque<>();
     private final AtomicLong forwarded = new AtomicLong();
     private final AtomicLong failures = new AtomicLong();
@@ -46,35 +43,27 @@ public final class NotifyForwarder implements AutoCloseable {
     });
 
     /** Stock notifications go through the WAL if that is asked for, or if this gateway would not hear them otherwise. */
-    public NotifyForwarder(Supplier<DatabaseUrl> server, @Nullable DatabaseUrl primary, Hear hear, boolean viaWal) {
-        this.server = server;
-        this.hear = hear;
+    public NotifyForwarder(Topology topology, Hear hear, boolean viaWal) {
+        this.topology = topology;
         this.stockViaWal = viaWal || !hear.stock();
-        this.knowsPrimary = primary != null;
-        this.locator = new PrimaryLocator(server, primary);
     }
 
     /** Throws unless the server has what forwarding needs. The primary need not be up. */
-    public void check(SideConnection side) {
-        if (!knowsPrimary && side.row("query", "SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
+    public void check(@Nullable DatabaseUrl primary) {
+        if (topology.server().ask().isStandby() && primary == null) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.SERVER,
-                    server.get() + " is a standby, so --forward-notify needs --primary.");
+                    topology.serverUrl() + " is a standby, so --forward-notify needs --primary.");
         }
-        if (side.query("query", Installation::read).version().orElse(0) < FIRST_SCHEMA_VERSION) {
+        if (topology.server().query("query", Installation::read).version().orElse(0) < FIRST_SCHEMA_VERSION) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.INSTALLATION,
                     "--forward-notify needs version " + FIRST_SCHEMA_VERSION + " of the walnotify schema in "
-                            + server.get() + ". Run 'walnotify install' on the primary.");
+                            + topology.serverUrl() + ". Run 'walnotify install' on the primary.");
         }
     }
 
-    /** Whether this gateway's listeners will hear a notification. */
-    public boolean isHeardHere(Outgoing notification) {
-        return hear.wal() || notification.kind() == Outgoing.Kind.STOCK;
-    }
-
-    /** Completes empty once the primary has committed them. They are one transaction's, or a single unordered one. */
+    @Override
     public CompletableFuture<Optional<Failure>> commit(List<Outgoing> notifications) {
         long queued = System.nanoTime();
         return CompletableFuture.supplyAsync(() -> count(notifications, commit(notifications, queued)), threads);
@@ -86,7 +75,7 @@ public final class NotifyForwarder implements AutoCloseable {
                     "The gateway's connections to the primary have been busy for " + LONGEST_QUEUED.toSeconds() + " s.",
                     null));
         }
-        PrimaryWriter writer = requireNonNullElseGet(idle.pollFirst(), () -> new PrimaryWriter(locator, stockViaWal));
+        PrimaryWriter writer = requireNonNullElseGet(idle.pollFirst(), () -> new PrimaryWriter(topology, stockViaWal));
         Optional<Failure> failure = writer.commit(notifications);
         idle.addFirst(writer);
         return failure;
@@ -119,6 +108,5 @@ public final class NotifyForwarder implements AutoCloseable {
     public void close() {
         threads.shutdownNow();
         idle.forEach(PrimaryWriter::close);
-        locator.close();
     }
 }

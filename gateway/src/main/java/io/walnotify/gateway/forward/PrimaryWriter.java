@@ -1,9 +1,9 @@
 package io.walnotify.gateway.forward;
 
-import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
-import io.walnotify.gateway.source.SideConnection;
-import io.walnotify.gateway.stock.SenderMarkers;
+import io.walnotify.hub.stock.SenderMarkers;
+import io.walnotify.hub.topology.SideConnection;
+import io.walnotify.hub.topology.Topology;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
@@ -25,16 +25,16 @@ final class PrimaryWriter implements AutoCloseable {
 
     private static final String NOT_IN_PREREQUISITE_STATE = "55000";
 
-    private final PrimaryLocator locator;
+    private final Topology topology;
     private final boolean stockViaWal;
-    private @Nullable DatabaseUrl url;
+    private Topology.@Nullable Primary connectedTo;
     private @Nullable SideConnection connection;
 
     /** They last as long as the connection, since a change of wal_level takes a restart. */
     private @Nullable ServerSettings settings;
 
-    PrimaryWriter(PrimaryLocator locator, boolean stockViaWal) {
-        this.locator = locator;
+    PrimaryWriter(Topology topology, boolean stockViaWal) {
+        this.topology = topology;
         this.stockViaWal = stockViaWal;
     }
 
@@ -50,7 +50,7 @@ final class PrimaryWriter implements AutoCloseable {
         } catch (WalNotifyException e) {
             String sqlState = e.getCause() instanceof SQLException cause ? cause.getSQLState() : null;
             close();
-            locator.doubt();
+            topology.doubt();
             // A connection may have died while it was idle.
             return wasConnected && sqlState != null && Failure.isConnectionLoss(sqlState)
                     ? commit(notifications)
@@ -74,13 +74,12 @@ final class PrimaryWriter implements AutoCloseable {
         return notifications.get(0).kind() == Outgoing.Kind.UNORDERED;
     }
 
-    @SuppressWarnings("ReferenceEquality") // The locator makes a new one whenever a server has changed.
     private SideConnection connected() {
-        DatabaseUrl primary = locator.primary();
-        if (connection == null || primary != url) {
+        Topology.Primary primary = topology.primary();
+        if (connection == null || !primary.equals(connectedTo)) {
             close();
-            url = primary;
-            connection = new SideConnection(primary.with("ApplicationName", "walnotify forwarder"));
+            connectedTo = primary;
+            connection = new SideConnection(primary.url().with("ApplicationName", "walnotify forwarder"));
         }
         return connection;
     }

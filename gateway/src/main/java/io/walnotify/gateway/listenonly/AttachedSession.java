@@ -77,7 +77,7 @@ final class AttachedSession implements Session {
     public void mayWrite() {
         proxy.mayWrite();
         if (detaching == null && proxy.isIdle()) {
-            boolean listening = !proxy.subscriptions().listener().channels().isEmpty();
+            boolean listening = !proxy.listening().subscription().channels().isEmpty();
             detaching = connection.schedule(listening ? IDLE_WHEN_LISTENING : IDLE_OTHERWISE, this::detach);
         }
     }
@@ -103,7 +103,7 @@ final class AttachedSession implements Session {
     private void detach() {
         detaching = null;
         if (proxy.isIdle()
-                && connection.detach(() -> new DetachedSession(connection, proxy.subscriptions(), prepared, options))) {
+                && connection.detach(() -> new DetachedSession(connection, proxy.listening(), prepared, options))) {
             deadline.cancel(false);
         }
     }

@@ -1,6 +1,5 @@
 package io.walnotify.gateway.listenonly;
 
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.Backend;
@@ -13,10 +12,10 @@ import io.walnotify.gateway.protocol.FrontendMessage.Target;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.MessageLimits;
 import io.walnotify.gateway.protocol.Refusal;
-import io.walnotify.gateway.proxy.ListenAdmission;
+import io.walnotify.gateway.proxy.Listening;
 import io.walnotify.gateway.proxy.ProxyOptions;
-import io.walnotify.gateway.proxy.Subscriptions;
 import io.walnotify.gateway.sql.Command;
+import io.walnotify.hub.fanout.Subscription;
 import io.walnotify.reader.NotifyData;
 import java.util.Iterator;
 import java.util.List;
@@ -30,7 +29,7 @@ final class DetachedSession implements Session {
     private static final int LONGEST_BIND = NotifyData.MAX_LENGTH;
 
     private final ConnectionPair connection;
-    private final Subscriptions subscriptions;
+    private final Listening listening;
     private final PreparedStatements prepared;
     private final LocalBackend backend;
     private final int maxMessage;
@@ -42,12 +41,11 @@ final class DetachedSession implements Session {
 
     private record RunningQuery(Iterator<Command.Local> rest, boolean admitted, long footprint) {}
 
-    DetachedSession(
-            ConnectionPair connection, Subscriptions subscriptions, PreparedStatements prepared, ProxyOptions options) {
+    DetachedSession(ConnectionPair connection, Listening listening, PreparedStatements prepared, ProxyOptions options) {
         this.connection = connection;
-        this.subscriptions = subscriptions;
+        this.listening = listening;
         this.prepared = prepared;
-        this.backend = new LocalBackend(connection, subscriptions, options);
+        this.backend = new LocalBackend(connection, listening, options);
         this.maxMessage = options.maxMessage();
     }
 
@@ -73,14 +71,14 @@ final class DetachedSession implements Session {
     @Override
     public boolean fromClient(FrontendMessage message) {
         continueQuery();
-        if (backend.isCommitting() || subscriptions.admission().isWaiting()) {
+        if (backend.isCommitting() || listening.isWaiting()) {
             return false;
         }
-        Listener listener = subscriptions.listener();
+        Subscription subscription = listening.subscription();
         if (isIdle()) {
-            listener.betweenTransactions();
+            subscription.betweenTransactions();
         }
-        subscriptions.answering(listener.requestSent(List.of()));
+        listening.answering(subscription.requestSent(List.of()));
         if (message instanceof FrontendMessage.Terminate) {
             backend.sendTag();
             connection.flushClient();
@@ -106,12 +104,12 @@ final class DetachedSession implements Session {
 
     @Override
     public long footprint() {
-        return subscriptions.footprint() + prepared.footprint() + (query == null ? 0 : query.footprint());
+        return listening.footprint() + prepared.footprint() + (query == null ? 0 : query.footprint());
     }
 
     @Override
     public void end() {
-        subscriptions.listener().close();
+        listening.subscription().close();
     }
 
     /** False, here and below, if the message has a LISTEN that must wait. */
@@ -157,8 +155,8 @@ final class DetachedSession implements Session {
 
     private boolean startQuery(@Nullable List<Command.Local> statements, int length) {
         List<Command.Local> toRun = statements == null ? List.of() : statements;
-        ListenAdmission.Verdict verdict = admit(toRun);
-        if (verdict == ListenAdmission.Verdict.WAIT) {
+        Listening.Verdict verdict = admit(toRun);
+        if (verdict == Listening.Verdict.WAIT) {
             return false;
         }
         if (statements == null) {
@@ -167,9 +165,7 @@ final class DetachedSession implements Session {
             reply(Backend.EMPTY_QUERY_RESPONSE);
         }
         query = new RunningQuery(
-                toRun.iterator(),
-                verdict == ListenAdmission.Verdict.SERVE,
-                PreparedStatements.footprintOf(toRun, length));
+                toRun.iterator(), verdict == Listening.Verdict.SERVE, PreparedStatements.footprintOf(toRun, length));
         continueQuery();
         return true;
     }
@@ -212,15 +208,15 @@ final class DetachedSession implements Session {
             reply(Backend.EMPTY_QUERY_RESPONSE);
             return true;
         }
-        ListenAdmission.Verdict verdict = admit(List.of(statement));
-        if (verdict != ListenAdmission.Verdict.WAIT) {
-            backend.run(statement, portal.bound(), verdict == ListenAdmission.Verdict.SERVE, false);
+        Listening.Verdict verdict = admit(List.of(statement));
+        if (verdict != Listening.Verdict.WAIT) {
+            backend.run(statement, portal.bound(), verdict == Listening.Verdict.SERVE, false);
         }
-        return verdict != ListenAdmission.Verdict.WAIT;
+        return verdict != Listening.Verdict.WAIT;
     }
 
-    private ListenAdmission.Verdict admit(List<Command.Local> statements) {
-        return subscriptions.admit(statements.stream()
+    private Listening.Verdict admit(List<Command.Local> statements) {
+        return listening.admit(statements.stream()
                 .filter(statement -> !(statement instanceof Command.Assign assign) || assign.bearsOnListening())
                 .map(Command.class::cast)
                 .toList());

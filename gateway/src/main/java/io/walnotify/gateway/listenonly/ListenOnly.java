@@ -9,14 +9,14 @@ import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
-import io.walnotify.gateway.source.Periodic;
-import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.hub.Clocks;
+import io.walnotify.hub.topology.ServerMonitor;
+import io.walnotify.hub.wiring.Job;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -24,27 +24,20 @@ import java.util.function.Supplier;
  * logs in, and is an {@link AttachedSession} until it is idle. Then it is a {@link DetachedSession}, for as long as the
  * {@link RoleMonitor} finds that its role may log in.
  */
-public final class ListenOnly implements AutoCloseable {
+public final class ListenOnly {
     /** While others wait, a client may keep a server connection this long, less the time that the server takes to log it in. */
     private static final int LONGEST_TURN_SECONDS = 5;
 
     private final LoginLimiter limiter;
     private final RoleMonitor roles;
-    private final Periodic roleChecks;
-
     /** {@code server} has the feed's login, which reads the roles. */
-    public ListenOnly(
-            SideConnection server,
-            int serverConnections,
-            BooleanSupplier feedAwaitsServer,
-            Consumer<Throwable> onFailure) {
+    public ListenOnly(ServerMonitor server, int serverConnections, BooleanSupplier feedAwaitsServer, Clocks clocks) {
         limiter = new LoginLimiter(serverConnections);
-        roles = new RoleMonitor(server, feedAwaitsServer);
-        roleChecks = new Periodic("walnotify-role-monitor", RoleMonitor.INTERVAL, roles::check, onFailure);
+        roles = new RoleMonitor(server, feedAwaitsServer, clocks);
     }
 
-    public void start() {
-        roleChecks.start();
+    public Job roleChecks() {
+        return Job.every(RoleMonitor.INTERVAL, "role-monitor", roles::check);
     }
 
     /** Connects when the client's turn has come. To cancel the result is to leave the queue. */
@@ -84,10 +77,5 @@ public final class ListenOnly implements AutoCloseable {
             ConnectionPair connection, ProxySession proxy, String role, Duration timeout, ProxyOptions options) {
         roles.watch(role, connection.client());
         return new AttachedSession(connection, proxy, timeout, options);
-    }
-
-    @Override
-    public void close() {
-        roleChecks.close();
     }
 }

@@ -2,7 +2,6 @@ package io.walnotify.gateway.listenonly;
 
 import static java.util.Objects.requireNonNull;
 
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
@@ -10,11 +9,12 @@ import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.ForwardedCommit;
+import io.walnotify.gateway.proxy.Listening;
 import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
-import io.walnotify.gateway.proxy.Subscriptions;
 import io.walnotify.gateway.proxy.Transaction;
 import io.walnotify.gateway.sql.Command;
+import io.walnotify.hub.fanout.Subscription;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +27,7 @@ final class LocalBackend {
     private static final String IN_FAILED_SQL_TRANSACTION = "25P02";
 
     private final ConnectionPair connection;
-    private final Subscriptions subscriptions;
+    private final Listening listening;
     private final LocalSettings settings;
     private final Evaluator evaluator;
     private final @Nullable ForwardedCommit forwarded;
@@ -37,13 +37,13 @@ final class LocalBackend {
     /** After an error, all is skipped up to the next ReadyForQuery. */
     private boolean skipping;
 
-    LocalBackend(ConnectionPair connection, Subscriptions subscriptions, ProxyOptions options) {
+    LocalBackend(ConnectionPair connection, Listening listening, ProxyOptions options) {
         this.connection = connection;
-        this.subscriptions = subscriptions;
-        settings = new LocalSettings(connection.parameters(), subscriptions.transaction());
-        evaluator = new Evaluator(connection.parameters(), settings, subscriptions.transaction(), options);
+        this.listening = listening;
+        settings = new LocalSettings(connection.parameters(), listening.transaction());
+        evaluator = new Evaluator(connection.parameters(), settings, listening.transaction(), options);
         forwarded = options.route() instanceof NotifyRoute.Primary primary
-                ? new ForwardedCommit(connection, subscriptions, primary.forwarder())
+                ? new ForwardedCommit(connection, listening, primary.forwarder())
                 : null;
     }
 
@@ -78,7 +78,7 @@ final class LocalBackend {
                     "current transaction is aborted, commands ignored until end of transaction block");
         }
         if (statement instanceof Command.Subscribe subscribe && subscribe.listens() && !admitted) {
-            fail(subscriptions.admission().refusal());
+            fail(listening.refusal());
             return;
         }
         apply(statement, bound, describe);
@@ -111,11 +111,12 @@ final class LocalBackend {
     private void subscribe(Command.Subscribe command) {
         connection
                 .memory()
-                .reserve((long) Listener.CHANNEL_FOOTPRINT * command.changes().size());
-        subscriptions.answering(subscriptions.listener().requestSent(command.channelsListenedTo()));
-        subscriptions.transaction().completed(command);
+                .reserve((long) Subscription.CHANNEL_FOOTPRINT
+                        * command.changes().size());
+        listening.answering(listening.subscription().requestSent(command.channelsListenedTo()));
+        listening.transaction().completed(command);
         if (command.listens()) {
-            subscriptions.warnOfStockOnce(false);
+            listening.warnOfStockOnce(false);
         }
     }
 
@@ -123,14 +124,14 @@ final class LocalBackend {
         status = TransactionStatus.IDLE;
         unsentTag = commits ? "COMMIT" : "ROLLBACK";
         if (!commits) {
-            subscriptions.transaction().failed();
+            listening.transaction().failed();
         }
         commit(() -> {});
     }
 
     /** Ends the transaction, which commits unless it has failed. */
     private void commit(Runnable then) {
-        Transaction transaction = subscriptions.transaction();
+        Transaction transaction = listening.transaction();
         Runnable end = () -> {
             transaction.completed(new Command.Commit());
             then.run();
@@ -158,7 +159,7 @@ final class LocalBackend {
 
     private void fail(Message error) {
         send(error);
-        subscriptions.transaction().failed();
+        listening.transaction().failed();
         status = status == TransactionStatus.IDLE ? status : TransactionStatus.FAILED;
         skipping = true;
     }
@@ -166,13 +167,13 @@ final class LocalBackend {
     /** Ends the answer to a Query or a Sync. */
     void ready() {
         if (status != TransactionStatus.IDLE) {
-            subscriptions.listener().awaitingClient();
+            listening.subscription().awaitingClient();
             sendReady();
             return;
         }
         commit(() -> {
             sendTag();
-            subscriptions.transactionEnded();
+            listening.transactionEnded();
             deliver();
             sendReady();
         });
@@ -186,7 +187,7 @@ final class LocalBackend {
 
     /** With no server connection, it hears nothing directly. */
     void deliver() {
-        subscriptions.deliver((channel, sequence) -> false);
+        listening.deliver();
     }
 
     void send(Message message) {

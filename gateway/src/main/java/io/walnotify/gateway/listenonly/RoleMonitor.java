@@ -6,7 +6,8 @@ import io.netty.channel.Channel;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
-import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.hub.Clocks;
+import io.walnotify.hub.topology.ServerMonitor;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -38,13 +39,16 @@ final class RoleMonitor {
             WHERE r.rolcanlogin AND (r.rolvaliduntil IS NULL OR r.rolvaliduntil > now())
               AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
 
-    private final SideConnection server;
+    private final ServerMonitor server;
     private final BooleanSupplier feedAwaitsServer;
     private final Map<Channel, String> clients = new ConcurrentHashMap<>();
     private Map<Channel, Long> lastOids = Map.of();
-    private long lastChecked = System.nanoTime();
+    private final Clocks clocks;
+    private long lastChecked;
 
-    RoleMonitor(SideConnection server, BooleanSupplier feedAwaitsServer) {
+    RoleMonitor(ServerMonitor server, BooleanSupplier feedAwaitsServer, Clocks clocks) {
+        this.clocks = clocks;
+        lastChecked = clocks.nanoTime();
         this.feedAwaitsServer = feedAwaitsServer;
         this.server = server;
     }
@@ -73,13 +77,13 @@ final class RoleMonitor {
                 }
             });
             lastOids = confirmed;
-            lastChecked = System.nanoTime();
+            lastChecked = clocks.nanoTime();
         } catch (WalNotifyException e) {
             LOG.warn("The listeners' roles cannot be checked. {}", e.getMessage());
             if (feedAwaitsServer.getAsBoolean()) {
                 // Nobody hears anything meanwhile, so the time need not count.
-                lastChecked = System.nanoTime();
-            } else if (System.nanoTime() - lastChecked > LONGEST_UNCHECKED.toNanos()) {
+                lastChecked = clocks.nanoTime();
+            } else if (clocks.hasPassed(LONGEST_UNCHECKED, lastChecked)) {
                 present.keySet()
                         .forEach(client -> disconnect(
                                 client, "cannot check that this role may still log in; the gateway's log says why"));

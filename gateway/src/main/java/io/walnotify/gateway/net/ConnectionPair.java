@@ -19,6 +19,7 @@ import io.walnotify.gateway.protocol.Frontend;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.Startup;
+import io.walnotify.hub.Denial;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -208,6 +209,8 @@ public final class ConnectionPair {
             }
         } catch (Refusal refusal) {
             end(refusal);
+        } catch (Denial denial) {
+            end(Refusal.of(denial));
         } catch (RuntimeException | Error e) {
             end(new Refusal(Cause.INTERNAL_ERROR, "internal error; the gateway's log has the details", e));
         }

@@ -2,9 +2,9 @@ package io.walnotify.gateway.net;
 
 import io.netty.util.concurrent.Ticker;
 import io.walnotify.gateway.protocol.BackendMessage;
-import io.walnotify.gateway.protocol.Footprint;
 import io.walnotify.gateway.protocol.Framer;
 import io.walnotify.gateway.protocol.FrontendMessage;
+import io.walnotify.hub.Footprint;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

@@ -12,12 +12,12 @@ public final class Envelope {
     private Envelope() {}
 
     public static String of(Notification notification) {
-        return of(notification, notification.payload());
+        return of(notification.id(), notification, notification.payload());
     }
 
-    static String of(Notification fields, String payload) {
+    static String of(String id, Notification fields, String payload) {
         StringBuilder json = new StringBuilder(224 + payload.length());
-        quote(fields.id(), json.append("{\"id\":"));
+        quote(id, json.append("{\"id\":"));
         quote(fields.channel(), json.append(",\"channel\":"));
         quote(payload, json.append(",\"payload\":"));
         quote(fields.key(), json.append(",\"key\":"));

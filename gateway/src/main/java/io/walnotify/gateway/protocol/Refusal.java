@@ -1,5 +1,6 @@
 package io.walnotify.gateway.protocol;
 
+import io.walnotify.hub.Denial;
 import org.jspecify.annotations.Nullable;
 
 /** Ends a connection: the client is sent the message as a FATAL error. */
@@ -15,6 +16,18 @@ public final class Refusal extends RuntimeException {
     public Refusal(Cause reason, String message, @Nullable Throwable cause) {
         super(message, cause, false, false);
         this.reason = reason;
+    }
+
+    public static Refusal of(Denial denial) {
+        Cause cause = switch (denial.reason()) {
+            case NOT_READY, FEED_BROKEN -> Cause.FEED_BROKEN;
+            case STALE -> Cause.STALE;
+            case RELAY_GAP -> Cause.RELAY_GAP;
+            case CANNOT_RESUME -> Cause.CANNOT_RESUME;
+            case TOO_SLOW -> Cause.SLOW_LISTENER;
+            case TOO_MANY_CHANNELS -> Cause.LIMIT_EXCEEDED;
+        };
+        return new Refusal(cause, String.valueOf(denial.getMessage()));
     }
 
     public Cause reason() {

@@ -1,14 +1,13 @@
 package io.walnotify.gateway.proxy;
 
-import io.walnotify.Notification;
-import io.walnotify.Position;
-import io.walnotify.gateway.fanout.Listener;
-import io.walnotify.gateway.history.Since;
 import io.walnotify.gateway.net.ConnectionPair;
-import io.walnotify.gateway.protocol.Content;
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.NotificationFormat;
+import io.walnotify.hub.GapMarker;
+import io.walnotify.hub.Item;
+import io.walnotify.hub.Publication;
+import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.Map;
 import java.util.Optional;
 
 /** Writes a listener's notifications to its client, and its position if it has asked for that. */
@@ -31,15 +30,15 @@ final class Delivery {
     }
 
     private final ConnectionPair connection;
-    private final Listener listener;
+    private final Subscription subscription;
     private final Duration positionInterval;
     private Turn turn = Turn.NONE;
     private boolean positionDue = true;
 
     /** {@code history} is how long the gateway keeps notifications, of which a position's age is a small part. */
-    Delivery(ConnectionPair connection, Listener listener, Duration history) {
+    Delivery(ConnectionPair connection, Subscription subscription, Duration history) {
         this.connection = connection;
-        this.listener = listener;
+        this.subscription = subscription;
         this.positionInterval = history.dividedBy(4).compareTo(LONGEST_BETWEEN_POSITIONS) < 0
                 ? history.dividedBy(4)
                 : LONGEST_BETWEEN_POSITIONS;
@@ -51,35 +50,35 @@ final class Delivery {
     }
 
     /** Writes until the socket is full. The rest follows when it has room again. */
-    void deliver(Listener.Format format, Listener.HeardDirectly heardDirectly) {
-        if (listener.isResuming() && turn == Turn.NOW) {
-            write(BYTES_IN_A_TURN, READS_IN_A_TURN, format, heardDirectly);
+    void deliver(NotificationFormat format) {
+        if (subscription.isResuming() && turn == Turn.NOW) {
+            write(BYTES_IN_A_TURN, READS_IN_A_TURN, format);
         }
         turn = turn == Turn.NOW ? Turn.NONE : turn;
-        if (listener.awaitsArchive()) {
+        if (subscription.awaitsArchive()) {
             turn = turn == Turn.QUEUED ? turn : Turn.AFTER_ARCHIVE;
-        } else if (listener.isResuming()) {
+        } else if (subscription.isResuming()) {
             if (turn != Turn.QUEUED && connection.isClientWritable()) {
                 connection.runInTurn(this::grantTurn, turn == Turn.AFTER_ARCHIVE);
                 turn = Turn.QUEUED;
             }
-        } else if (write(MOST_AT_ONCE, Integer.MAX_VALUE, format, heardDirectly)
-                && listener.hasUnread()
+        } else if (write(MOST_AT_ONCE, Integer.MAX_VALUE, format)
+                && subscription.hasUnread()
                 && connection.isClientWritable()) {
             connection.wakeLater();
         }
-        if (positionDue && listener.reportsPositions() && connection.isClientWritable()) {
+        if (positionDue && subscription.reportsPositions() && connection.isClientWritable()) {
             reportPosition(format);
         }
     }
 
     /** False if the listener had nothing more that could be delivered. */
-    private boolean write(int bytes, int reads, Listener.Format format, Listener.HeardDirectly heardDirectly) {
-        Output output = new Output();
+    private boolean write(int bytes, int reads, NotificationFormat format) {
+        Output output = new Output(format);
         for (int read = 0;
-                output.written < bytes && read < reads && listener.hasUnread() && connection.isClientWritable();
+                output.written < bytes && read < reads && subscription.hasUnread() && connection.isClientWritable();
                 read++) {
-            if (!listener.deliver(connection.writeSize(), format, heardDirectly, output)) {
+            if (!subscription.deliver(connection.writeSize(), output)) {
                 return false;
             }
             if (!connection.isClientWritable()) {
@@ -90,34 +89,44 @@ final class Delivery {
     }
 
     /** One that has yet to catch up is told when it has. */
-    private void reportPosition(Listener.Format format) {
-        if (listener.hasUnread()) {
+    private void reportPosition(NotificationFormat format) {
+        if (subscription.hasUnread()) {
             return;
         }
-        Optional<Position> position = listener.position();
-        position.ifPresent(reached -> {
-            Instant now = Instant.now();
-            String id = new Since.Reported(reached, now).id();
-            Content report = Content.Encoded.of(new Notification(
-                    id, Listener.POSITION_CHANNEL, id, null, Map.of(), 0, 0, now, false, false, reached));
-            connection.toClient((format.envelopes() ? report.enveloped() : report).messageIn(format.encoding()));
-        });
+        Optional<Publication> position = subscription.positionReport();
+        position.ifPresent(report -> connection.toClient(format.encode(report)));
+
         positionDue = false;
         connection.schedule(
                 position.isPresent() ? positionInterval : positionInterval.dividedBy(10), () -> positionDue = true);
     }
 
-    private final class Output implements Listener.Output {
+    private final class Output implements Subscription.Output {
+        private final NotificationFormat format;
         private int written;
 
+        Output(NotificationFormat format) {
+            this.format = format;
+        }
+
         @Override
-        public void write(byte[] message, boolean shared) {
-            written += message.length;
-            if (shared && message.length > ConnectionPair.LONG_MESSAGE) {
-                connection.toClientShared(message);
+        public void write(Item item, Subscription.Sharing sharing) {
+            if (!(item instanceof Publication sent)) {
+                connection.toClient(Backend.warning(
+                        "an unverified gap marker says that " + ((GapMarker) item).text(), format.encoding()));
+            } else if (sharing != Subscription.Sharing.NONE
+                    && sent.payload().length > ConnectionPair.LONG_MESSAGE
+                    && format.isVerbatim()) {
+                connection.toClient(NotificationFormat.head(sent));
+                connection.toClientShared(sent.payload());
+                connection.toClient(new byte[1]);
             } else {
-                connection.toClient(message);
+                connection.toClient(
+                        sharing == Subscription.Sharing.WITH_OTHERS
+                                ? sent.encodedAs(format, NotificationFormat::encode)
+                                : format.encode(sent));
             }
+            written += item.length();
         }
     }
 }

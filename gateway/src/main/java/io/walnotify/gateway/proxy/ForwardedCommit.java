@@ -1,17 +1,14 @@
 package io.walnotify.gateway.proxy;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.forward.Failure;
-import io.walnotify.gateway.forward.NotifyForwarder;
+import io.walnotify.gateway.forward.Forwarder;
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.net.ConnectionPair;
-import io.walnotify.gateway.protocol.Backend;
-import io.walnotify.reader.NotifyData;
+import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
@@ -20,16 +17,15 @@ import java.util.function.Consumer;
  */
 public final class ForwardedCommit {
     private static final Duration LONGEST_FOR_OWN = Duration.ofSeconds(1);
-    private static final Duration POLL_INTERVAL = Duration.ofMillis(1);
 
     private final ConnectionPair connection;
-    private final Subscriptions subscriptions;
-    private final NotifyForwarder forwarder;
+    private final Listening listening;
+    private final Forwarder forwarder;
     private boolean underWay;
 
-    public ForwardedCommit(ConnectionPair connection, Subscriptions subscriptions, NotifyForwarder forwarder) {
+    public ForwardedCommit(ConnectionPair connection, Listening listening, Forwarder forwarder) {
         this.connection = connection;
-        this.subscriptions = subscriptions;
+        this.listening = listening;
         this.forwarder = forwarder;
     }
 
@@ -39,8 +35,8 @@ public final class ForwardedCommit {
 
     /** Commits the transaction's notifications. After a failure, the transaction counts as failed. */
     public void commit(Consumer<Optional<Failure>> then) {
-        send(subscriptions.transaction().takeNotifications(), failure -> {
-            failure.ifPresent(cause -> subscriptions.transaction().failed());
+        send(listening.transaction().takeNotifications(), failure -> {
+            failure.ifPresent(cause -> listening.transaction().failed());
             then.accept(failure);
         });
     }
@@ -56,40 +52,34 @@ public final class ForwardedCommit {
 
     private void send(List<Outgoing> notifications, Consumer<Optional<Failure>> then) {
         underWay = true;
-        Listener listener = subscriptions.listener();
-        long before = listener.logEnd();
-        Optional<NotifyData> own = notifications.stream()
-                .filter(sent -> sent.kind() != Outgoing.Kind.UNORDERED && forwarder.isHeardHere(sent))
+        Subscription subscription = listening.subscription();
+        CompletableFuture<?> own = notifications.stream()
+                .filter(sent -> sent.kind() == Outgoing.Kind.STOCK
+                        || (sent.kind() == Outgoing.Kind.WAL
+                                && listening.hub().hear().wal()))
                 .map(Outgoing::data)
-                .filter(sent -> listener.subscribesTo(sent.channel()))
-                .reduce((earlier, later) -> later);
+                .filter(sent -> subscription.subscribesTo(sent.channel()))
+                .reduce((earlier, later) -> later)
+                .<CompletableFuture<?>>map(subscription::arrivalOf)
+                .orElse(CompletableFuture.completedFuture(null));
         forwarder
                 .commit(notifications)
                 .whenCompleteAsync(
-                        (failure, error) -> connection.run(() -> {
-                            if (error != null) {
-                                throw new IllegalStateException("Forwarding has failed", error);
+                        (failure, error) -> {
+                            if (error != null || failure.isPresent()) {
+                                own.cancel(false);
                             }
-                            Runnable finish = () -> {
-                                underWay = false;
-                                then.accept(failure);
-                            };
-                            own.filter(sent -> failure.isEmpty())
-                                    .ifPresentOrElse(sent -> awaitOwn(sent, before, System.nanoTime(), finish), finish);
-                        }),
+                            connection.run(() -> {
+                                if (error != null) {
+                                    throw new IllegalStateException("Forwarding has failed", error);
+                                }
+                                listening.afterOrWithin(own, LONGEST_FOR_OWN, () -> {
+                                    own.cancel(false);
+                                    underWay = false;
+                                    then.accept(failure);
+                                });
+                            });
+                        },
                         connection.client().eventLoop());
-    }
-
-    private void awaitOwn(NotifyData sent, long after, long since, Runnable finish) {
-        Listener listener = subscriptions.listener();
-        long searched = listener.logEnd();
-        byte[] message = Backend.notification(
-                sent.pid(), sent.channel().getBytes(UTF_8), sent.payload().getBytes(UTF_8));
-        if (listener.hasArrived(sent.channel(), message, after)
-                || System.nanoTime() - since > LONGEST_FOR_OWN.toNanos()) {
-            finish.run();
-        } else {
-            connection.schedule(POLL_INTERVAL, () -> awaitOwn(sent, searched, since, finish));
-        }
     }
 }

@@ -1,7 +1,7 @@
 package io.walnotify.gateway.proxy;
 
 import io.walnotify.gateway.forward.Failure;
-import io.walnotify.gateway.forward.NotifyForwarder;
+import io.walnotify.gateway.forward.Forwarder;
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
@@ -28,14 +28,14 @@ final class NotifyCollector {
     NotifyCollector(
             ConnectionPair connection,
             Pipeline pipeline,
-            Subscriptions subscriptions,
+            Listening listening,
             ResponseInterpreter responses,
-            NotifyForwarder forwarder) {
+            Forwarder forwarder) {
         this.connection = connection;
         this.pipeline = pipeline;
-        this.transaction = subscriptions.transaction();
+        this.transaction = listening.transaction();
         this.responses = responses;
-        this.commit = new ForwardedCommit(connection, subscriptions, forwarder);
+        this.commit = new ForwardedCommit(connection, listening, forwarder);
     }
 
     int wanted(char type, int length) {

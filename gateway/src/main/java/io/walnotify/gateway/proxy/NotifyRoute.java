@@ -1,6 +1,6 @@
 package io.walnotify.gateway.proxy;
 
-import io.walnotify.gateway.forward.NotifyForwarder;
+import io.walnotify.gateway.forward.Forwarder;
 
 /** The way that a session's NOTIFY goes. */
 public sealed interface NotifyRoute {
@@ -15,5 +15,5 @@ public sealed interface NotifyRoute {
      *
      * @param onPrimary the way while the session's server is a primary itself
      */
-    record Primary(NotifyForwarder forwarder, NotifyRoute onPrimary) implements NotifyRoute {}
+    record Primary(Forwarder forwarder, NotifyRoute onPrimary) implements NotifyRoute {}
 }

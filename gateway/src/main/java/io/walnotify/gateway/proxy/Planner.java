@@ -2,10 +2,8 @@ package io.walnotify.gateway.proxy;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.walnotify.gateway.fanout.ChannelDelta;
 import io.walnotify.gateway.net.SessionParameters;
 import io.walnotify.gateway.protocol.Cause;
-import io.walnotify.gateway.protocol.Footprint;
 import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
@@ -15,6 +13,7 @@ import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Span;
 import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
+import io.walnotify.hub.Footprint;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashSet;
@@ -44,14 +43,14 @@ final class Planner {
 
     private final SessionParameters parameters;
     private final ProxyOptions options;
-    private final Subscriptions subscriptions;
+    private final Listening listening;
     private final LongConsumer reserve;
 
     /** {@code reserve} is told the bytes of heap before they are taken. */
-    Planner(SessionParameters parameters, ProxyOptions options, Subscriptions subscriptions, LongConsumer reserve) {
+    Planner(SessionParameters parameters, ProxyOptions options, Listening listening, LongConsumer reserve) {
         this.parameters = parameters;
         this.options = options;
-        this.subscriptions = subscriptions;
+        this.listening = listening;
         this.reserve = reserve;
     }
 
@@ -92,11 +91,11 @@ final class Planner {
      * the later ones never run.
      */
     private Map<Integer, String> channelsRead(Script script, UnaryOperator<Command> resolve) {
-        reserve.accept(subscriptions.footprint() / 4);
-        Set<String> channels = new LinkedHashSet<>(subscriptions.listener().channels());
-        Transaction trial = subscriptions
+        reserve.accept(listening.footprint() / 4);
+        Set<String> channels = new LinkedHashSet<>(listening.subscription().channels());
+        Transaction trial = listening
                 .transaction()
-                .fork(changes -> ChannelDelta.of(changes).applyTo(channels));
+                .fork(changes -> Listening.deltaOf(changes).applyTo(channels));
         Map<Integer, String> literals = new HashMap<>();
         long length = 0;
         for (Script.Step step : script.steps()) {

@@ -1,23 +1,17 @@
 package io.walnotify.gateway.proxy;
 
 import io.walnotify.gateway.net.SessionParameters;
-import io.walnotify.gateway.source.Hear;
+import io.walnotify.hub.Hear;
 import java.time.InstantSource;
 
 /**
  * How a {@link ProxySession} treats its client's SQL.
  *
  * @param maxMessage the longest Query or Parse, in bytes
- * @param warnsOfStock whether a session that cannot hear stock NOTIFY is told so
  * @param clock what {@code now()} gives in a session without a backend
  */
-public record ProxyOptions(
-        int maxMessage,
-        Hear hear,
-        boolean warnsOfStock,
-        SessionBackend backend,
-        NotifyRoute route,
-        InstantSource clock) {
+public record ProxyOptions(int maxMessage, Hear hear, SessionBackend backend, NotifyRoute route, InstantSource clock) {
+
     /** Whether LISTEN goes to the server too, so that the client hears stock NOTIFY from it. */
     boolean listensOnServer(SessionParameters parameters) {
         return listensOnPrimary() && !parameters.onStandby();

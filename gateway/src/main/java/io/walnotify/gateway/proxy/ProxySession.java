@@ -1,11 +1,11 @@
 package io.walnotify.gateway.proxy;
 
-import io.walnotify.gateway.fanout.SubscriberRegistry;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.hub.fanout.Hub;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,7 +25,7 @@ public final class ProxySession implements Session {
 
     private final ConnectionPair connection;
     private final Pipeline pipeline = new Pipeline();
-    private final Subscriptions subscriptions;
+    private final Listening listening;
     private final RequestSender requests;
     private final ResponseInterpreter responses;
     private final BackgroundQueries background;
@@ -33,15 +33,15 @@ public final class ProxySession implements Session {
     private final @Nullable NotifyCollector collector;
 
     public ProxySession(
-            ConnectionPair connection, SubscriberRegistry registry, ProxyOptions options, ListenSettings settings) {
+            ConnectionPair connection, Hub hub, ProxyOptions options, String role, ListenSettings settings) {
         this.connection = connection;
-        subscriptions = new Subscriptions(connection, registry, settings, options.warnsOfStock());
-        requests = new RequestSender(connection, options, pipeline, subscriptions);
+        listening = new Listening(connection, hub, role, settings);
+        requests = new RequestSender(connection, options, pipeline, listening);
         background = new BackgroundQueries(connection, requests);
-        serverChannels = new ServerChannels(connection, options, subscriptions, background);
-        responses = new ResponseInterpreter(connection, pipeline, subscriptions, background, serverChannels);
+        serverChannels = new ServerChannels(connection, options, listening, background);
+        responses = new ResponseInterpreter(connection, pipeline, listening, background, serverChannels);
         collector = options.routeOn(connection.parameters()) instanceof NotifyRoute.Primary primary
-                ? new NotifyCollector(connection, pipeline, subscriptions, responses, primary.forwarder())
+                ? new NotifyCollector(connection, pipeline, listening, responses, primary.forwarder())
                 : null;
     }
 
@@ -56,7 +56,10 @@ public final class ProxySession implements Session {
         background.run(
                 List.of(SessionServer.query(feedDatabase != null)),
                 result -> result.ifPresentOrElse(
-                        rows -> subscriptions.connectedTo(SessionServer.showsAllOf(rows.get(0), feedDatabase)),
+                        rows -> listening
+                                .subscription()
+                                .admission()
+                                .connectedTo(SessionServer.showsAllOf(rows.get(0), feedDatabase)),
                         () -> LOG.warn(
                                 "The session of {} cannot call pg_postmaster_start_time() or pg_control_system(), so it is taken to be on the feed's server",
                                 connection.client().remoteAddress())));
@@ -95,7 +98,7 @@ public final class ProxySession implements Session {
     @Override
     public void mayWrite() {
         if (pipeline.isIdle()) {
-            subscriptions.deliver(serverChannels);
+            listening.deliver();
             if (connection.canInterjectToServer()) {
                 serverChannels.whileIdle();
             }
@@ -104,17 +107,17 @@ public final class ProxySession implements Session {
 
     @Override
     public long footprint() {
-        return pipeline.footprint() + subscriptions.footprint() + background.footprint() + serverChannels.footprint();
+        return pipeline.footprint() + listening.footprint() + background.footprint() + serverChannels.footprint();
     }
 
     @Override
     public void end() {
         background.cancelDeadline();
-        subscriptions.listener().close();
+        listening.subscription().close();
     }
 
-    public Subscriptions subscriptions() {
-        return subscriptions;
+    public Listening listening() {
+        return listening;
     }
 
     /** Whether the server is between transactions and has nothing to do. */

@@ -1,7 +1,7 @@
 package io.walnotify.gateway.proxy;
 
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.protocol.Frontend;
+import io.walnotify.hub.fanout.Subscription;
 
 /** A client's message, or one of the gateway's own, whose answer is still to come. */
 final class Request {
@@ -15,7 +15,7 @@ final class Request {
 
     final char type;
     final Origin origin;
-    final Listener.Mark sentAt;
+    final Subscription.Mark sentAt;
 
     /** The statement that is parsed, bound or closed. */
     String statement = "";
@@ -38,7 +38,7 @@ final class Request {
     /** Whether it started a COPY during which the client sent a Sync. */
     boolean syncDuringCopy;
 
-    Request(char type, Origin origin, Listener.Mark sentAt) {
+    Request(char type, Origin origin, Subscription.Mark sentAt) {
         this.type = type;
         this.origin = origin;
         this.sentAt = sentAt;

@@ -2,7 +2,6 @@ package io.walnotify.gateway.proxy;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.Cause;
@@ -16,6 +15,7 @@ import io.walnotify.gateway.proxy.Request.Origin;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
+import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +37,7 @@ final class RequestSender {
     private final ConnectionPair connection;
     private final ProxyOptions options;
     private final Pipeline pipeline;
-    private final Subscriptions subscriptions;
+    private final Listening listening;
     private final Planner planner;
 
     /** While answers are awaited, the next message waits until fewer requests than this are left. */
@@ -49,12 +49,12 @@ final class RequestSender {
     private int memoryRetries;
     private boolean awaitsMemory;
 
-    RequestSender(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Subscriptions subscriptions) {
+    RequestSender(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Listening listening) {
         this.connection = connection;
         this.options = options;
         this.pipeline = pipeline;
-        this.subscriptions = subscriptions;
-        this.planner = new Planner(connection.parameters(), options, subscriptions, connection.memory()::reserve);
+        this.listening = listening;
+        this.planner = new Planner(connection.parameters(), options, listening, connection.memory()::reserve);
     }
 
     int wanted(char type, int length) {
@@ -68,9 +68,7 @@ final class RequestSender {
 
     /** See {@link Session#fromClient}. */
     boolean offer(FrontendMessage message) {
-        if (awaitsMemory
-                || subscriptions.admission().isWaiting()
-                || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
+        if (awaitsMemory || listening.isWaiting() || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
             return false;
         }
         resumeBelow = Integer.MAX_VALUE;
@@ -153,7 +151,7 @@ final class RequestSender {
                 connection.parameters().dialect(),
                 forwardsNotify() ? Script.Purpose.FORWARD : Script.Purpose.RELAY,
                 connection.memory()::reserve);
-        script.steps().forEach(step -> subscriptions.mayRun(step.command()));
+        script.steps().forEach(step -> listening.mayRun(step.command()));
         if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
             return awaitAnswers(1);
         }
@@ -169,12 +167,12 @@ final class RequestSender {
                     .map(step -> pipeline.resolve(step.command()))
                     .toList();
             List<String> listens = listensOf(commands);
-            ListenAdmission.Verdict verdict = subscriptions.admit(commands);
-            if (verdict == ListenAdmission.Verdict.WAIT) {
+            Listening.Verdict verdict = listening.admit(commands);
+            if (verdict == Listening.Verdict.WAIT) {
                 return false;
             }
             planned = planner.query(
-                    (FrontendMessage.Query) sql, script, verdict == ListenAdmission.Verdict.REFUSE, pipeline::resolve);
+                    (FrontendMessage.Query) sql, script, verdict == Listening.Verdict.REFUSE, pipeline::resolve);
             request = request(sql.frame(), Origin.CLIENT, listens);
             request.statements = script.count();
         }
@@ -188,7 +186,7 @@ final class RequestSender {
         if (sql instanceof FrontendMessage.Query
                 && (script.readsChannels()
                         || (preparedAny && script.has(Command.Execute.class))
-                        || (subscriptions.usesSettings() && script.has(Command.Subscribe.class)))) {
+                        || (listening.usesSettings() && script.has(Command.Subscribe.class)))) {
             return true;
         }
         byte[] text = sql.frame().body();
@@ -208,7 +206,7 @@ final class RequestSender {
             String set = "SELECT pg_catalog.set_config('%s', %s, true) IS NULL"
                     .formatted(
                             Planner.CHANNELS_SETTING,
-                            planner.literal(subscriptions.listener().channels()));
+                            planner.literal(listening.subscription().channels()));
             runOwn(set.getBytes(US_ASCII), Origin.INLINE);
         }
         Request request = request(bind.frame(), Origin.CLIENT, List.of());
@@ -223,16 +221,16 @@ final class RequestSender {
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
         List<Command> commands = preparedAny ? pipeline.possiblyRun(possible) : List.of();
         List<String> listens = listensOf(commands);
-        if (!listens.isEmpty() && subscriptions.usesSettings() && pipeline.awaitsAnswers()) {
+        if (!listens.isEmpty() && listening.usesSettings() && pipeline.awaitsAnswers()) {
             return awaitAnswers(1);
         }
-        ListenAdmission.Verdict verdict = subscriptions.admit(commands);
-        if (verdict == ListenAdmission.Verdict.WAIT) {
+        Listening.Verdict verdict = listening.admit(commands);
+        if (verdict == Listening.Verdict.WAIT) {
             return false;
         }
         Request request = request(message, Origin.CLIENT, listens);
         request.portal = execute.portal();
-        if (verdict == ListenAdmission.Verdict.REFUSE
+        if (verdict == Listening.Verdict.REFUSE
                 && possible.get(possible.size() - 1) instanceof Command.Subscribe subscribe
                 && subscribe.listens()) {
             request.plan =
@@ -272,11 +270,11 @@ final class RequestSender {
     }
 
     private Request request(Message message, Origin origin, List<String> listens) {
-        connection.memory().reserve((long) Listener.CHANNEL_FOOTPRINT * listens.size());
+        connection.memory().reserve((long) Subscription.CHANNEL_FOOTPRINT * listens.size());
         if (pipeline.isIdle()) {
-            subscriptions.listener().betweenTransactions();
+            listening.subscription().betweenTransactions();
         }
-        return new Request(message.type(), origin, subscriptions.listener().requestSent(listens));
+        return new Request(message.type(), origin, listening.subscription().requestSent(listens));
     }
 
     private void send(Message message, Request request) {

@@ -24,7 +24,7 @@ final class ResponseInterpreter {
 
     private final ConnectionPair connection;
     private final Pipeline pipeline;
-    private final Subscriptions subscriptions;
+    private final Listening listening;
     private final Transaction transaction;
     private final BackgroundQueries background;
     private final ServerChannels serverChannels;
@@ -35,13 +35,13 @@ final class ResponseInterpreter {
     ResponseInterpreter(
             ConnectionPair connection,
             Pipeline pipeline,
-            Subscriptions subscriptions,
+            Listening listening,
             BackgroundQueries background,
             ServerChannels serverChannels) {
         this.connection = connection;
         this.pipeline = pipeline;
-        this.subscriptions = subscriptions;
-        this.transaction = subscriptions.transaction();
+        this.listening = listening;
+        this.transaction = listening.transaction();
         this.background = background;
         this.serverChannels = serverChannels;
     }
@@ -74,8 +74,7 @@ final class ResponseInterpreter {
         } else if (message instanceof BackendMessage.ParameterStatus status) {
             hold(status);
         } else if (message instanceof BackendMessage.NotificationResponse notification) {
-            if (!subscriptions.serves(
-                    notification.channel(connection.parameters().encoding()))) {
+            if (!listening.serves(notification.channel(connection.parameters().encoding()))) {
                 connection.toClient(notification.frame());
             }
         } else if (message instanceof BackendMessage.NoticeResponse && warnsOfNativeListen(message.frame())) {
@@ -95,7 +94,7 @@ final class ResponseInterpreter {
     }
 
     private boolean warnsOfNativeListen(Message notice) {
-        return subscriptions.hearsWal()
+        return listening.hub().hear().wal()
                 && notice.isWhole()
                 && Backend.field(notice, 'C').equals(ServerModule.NATIVE_LISTEN);
     }
@@ -125,12 +124,12 @@ final class ResponseInterpreter {
         if (request == null || origin != Origin.CLIENT) {
             return complete.frame();
         }
-        subscriptions.answering(request.sentAt);
+        listening.answering(request.sentAt);
         if (step.command() instanceof Command.Subscribe subscribe && SUBSCRIBE_TAGS.contains(tag)) {
             transaction.completed(subscribe);
             serverChannels.subscribed(step.form());
             if (subscribe.listens()) {
-                subscriptions.warnOfStockOnce(step.form() != Form.AS_UNLISTEN);
+                listening.warnOfStockOnce(step.form() != Form.AS_UNLISTEN);
             }
             return Backend.commandComplete(subscribe.tag());
         }
@@ -174,7 +173,7 @@ final class ResponseInterpreter {
         }
         transaction.failed();
         return refused && error.sqlState().equals(INVALID_CURSOR_NAME)
-                ? subscriptions.admission().refusal()
+                ? listening.refusal()
                 : withOriginalPosition(error.frame(), plan);
     }
 
@@ -201,18 +200,18 @@ final class ResponseInterpreter {
         Request ended = pipeline.ready(ready.status());
         boolean forClient = ended == null || ended.origin != Origin.BACKGROUND;
         if (ended != null) {
-            subscriptions.answering(ended.sentAt);
+            listening.answering(ended.sentAt);
         }
         if (ready.status() == TransactionStatus.IDLE) {
-            subscriptions.transactionEnded();
+            listening.transactionEnded();
             if (forClient) {
-                subscriptions.deliver(serverChannels);
+                listening.deliver();
             } else {
                 background.ended();
             }
-            subscriptions.listener().betweenTransactions();
+            listening.subscription().betweenTransactions();
         } else if (pipeline.current() == null) {
-            subscriptions.listener().awaitingClient();
+            listening.subscription().awaitingClient();
         }
         if (forClient) {
             unreported.values().forEach(connection::toClient);

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walnotify.Printable;
-import io.walnotify.gateway.fanout.ChannelDelta;
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.hub.fanout.ChannelDelta;
+import io.walnotify.hub.fanout.Subscription;
 import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.HexFormat;
@@ -28,7 +28,7 @@ import java.util.stream.Collectors;
  * <p>Where the feed carries stock NOTIFY itself, the server is given no channel, and the gateway only takes over those
  * that a function has listened to.
  */
-final class ServerChannels implements Listener.HeardDirectly {
+final class ServerChannels {
     /** How long after other statements the server is asked, and so how often at most. */
     private static final Duration DELAY = Duration.ofSeconds(1);
 
@@ -44,8 +44,8 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     private final ConnectionPair connection;
     private final ProxyOptions options;
-    private final Subscriptions subscriptions;
-    private final Listener listener;
+    private final Listening listening;
+    private final Subscription subscription;
     private final BackgroundQueries background;
 
     /** Whether the server was sent UNLISTEN in place of a LISTEN, so that it may lack any of the channels. */
@@ -54,29 +54,23 @@ final class ServerChannels implements Listener.HeardDirectly {
     /** After a promotion, the channels that the server has yet to be given. */
     private final Set<String> missingOnServer = new LinkedHashSet<>();
 
-    /** Where the log ended when the server was last given such a channel. Copies from before then were not heard from it. */
-    private long repairedAt;
-
     private long promotions;
     private Check check = Check.NOT_NEEDED;
     private boolean repairFailed;
 
-    ServerChannels(
-            ConnectionPair connection,
-            ProxyOptions options,
-            Subscriptions subscriptions,
-            BackgroundQueries background) {
+    ServerChannels(ConnectionPair connection, ProxyOptions options, Listening listening, BackgroundQueries background) {
         this.connection = connection;
         this.options = options;
-        this.subscriptions = subscriptions;
-        this.listener = subscriptions.listener();
+        this.listening = listening;
+        this.subscription = listening.subscription();
         this.background = background;
-        this.promotions = subscriptions.promotions();
+        this.promotions = listening.hub().promotions();
+        updateHearing();
     }
 
-    @Override
-    public boolean test(String channel, long sequence) {
-        return listensOnServer() && !sentUnlisten && sequence > repairedAt && !missingOnServer.contains(channel);
+    /** Until the server has every channel, the WAL's copies stand in for stock NOTIFY. */
+    private void updateHearing() {
+        listening.setBackendListens(listensOnServer() && !sentUnlisten && missingOnServer.isEmpty());
     }
 
     long footprint() {
@@ -85,11 +79,12 @@ final class ServerChannels implements Listener.HeardDirectly {
 
     void subscribed(Plan.Form form) {
         sentUnlisten |= form == Plan.Form.AS_UNLISTEN && options.listensOnPrimary();
+        updateHearing();
     }
 
     /** Whether the server could deliver what the feed does too, or what has no id. */
     boolean mayRepeatTheFeed() {
-        return options.hear().stock() || subscriptions.hearsWalOnly();
+        return options.hear().stock() || listening.needsIds();
     }
 
     /** Notes a statement that could have called a function. */
@@ -104,17 +99,18 @@ final class ServerChannels implements Listener.HeardDirectly {
     void whileIdle() {
         if (sentUnlisten && listensOnServer()) {
             sentUnlisten = false;
-            missingOnServer.addAll(listener.channels());
+            missingOnServer.addAll(subscription.channels());
+            updateHearing();
         }
         // The server reports a promotion only in an answer, so an idle listener asks when the feed has seen one.
-        boolean maybePromoted = promotions != subscriptions.promotions() && sentUnlisten;
-        promotions = subscriptions.promotions();
+        boolean maybePromoted = promotions != listening.hub().promotions() && sentUnlisten;
+        promotions = listening.hub().promotions();
         if (!missingOnServer.isEmpty() && !repairFailed) {
             listenOnServer();
         } else if (check == Check.DUE || maybePromoted) {
             check = Check.NOT_NEEDED;
             repairFailed = false;
-            Listener.Mark asked = listener.requestSent(List.of());
+            Subscription.Mark asked = subscription.requestSent(List.of());
             background.run(
                     List.of(ASK), rows -> rows.ifPresentOrElse(found -> adopt(found, asked), this::scheduleCheck));
         }
@@ -124,7 +120,7 @@ final class ServerChannels implements Listener.HeardDirectly {
         List<String> batch = missingOnServer.stream().limit(LISTENS_AT_ONCE).toList();
         Charset charset = connection.parameters().encoding().charset();
         List<byte[]> statements = batch.stream()
-                .filter(listener.channels()::contains)
+                .filter(subscription.channels()::contains)
                 .map(channel -> ("LISTEN \"" + channel.replace("\"", "\"\"") + '"').getBytes(charset))
                 .toList();
         background.run(statements, result -> {
@@ -134,32 +130,32 @@ final class ServerChannels implements Listener.HeardDirectly {
                 return;
             }
             batch.forEach(missingOnServer::remove);
-            repairedAt = listener.logEnd();
-            if (missingOnServer.isEmpty() && !listener.channels().isEmpty()) {
+            updateHearing();
+            if (missingOnServer.isEmpty() && !subscription.channels().isEmpty()) {
                 warn("the server was promoted; stock NOTIFY is heard from now on, and any sent just before was not");
             }
         });
     }
 
     /** Takes over what functions have done to the server's set. */
-    private void adopt(List<String> rows, Listener.Mark asked) {
+    private void adopt(List<String> rows, Subscription.Mark asked) {
         if (sentUnlisten) {
             // This answer has only shown whether the server was promoted.
             return;
         }
         Set<String> added = new LinkedHashSet<>();
         rows.forEach(hex -> added.add(new String(HexFormat.of().parseHex(hex), UTF_8)));
-        Set<String> removed = listener.channels().stream()
+        Set<String> removed = subscription.channels().stream()
                 .filter(channel -> listensOnServer() && !added.contains(channel) && !missingOnServer.contains(channel))
                 .collect(Collectors.toSet());
-        added.removeIf(listener.channels()::contains);
-        if (!subscriptions.admission().isInForce(added)) {
+        added.removeIf(subscription.channels()::contains);
+        if (!subscription.admission().isInForce(added)) {
             scheduleCheck();
             return;
         }
         if (!added.isEmpty() || !removed.isEmpty()) {
-            listener.commit(new ChannelDelta(false, added, removed, Map.of()), asked, Map.of(), false);
-            listener.transactionEnded(asked);
+            subscription.commit(new ChannelDelta(false, added, removed, Map.of()), asked, listening.plainHearing());
+            subscription.transactionEnded(asked);
         }
         if (!added.isEmpty()) {
             warn(

@@ -3,7 +3,7 @@ package io.walnotify.gateway.proxy;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.walnotify.gateway.source.ServerIdentity;
+import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.reader.StartTime;
 import java.time.Instant;
 import java.util.Arrays;

@@ -3,8 +3,8 @@ package io.walnotify.gateway.server;
 import io.netty.channel.Channel;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.AttributeKey;
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.protocol.Startup;
+import io.walnotify.hub.fanout.Subscription;
 import java.net.InetSocketAddress;
 import java.time.Instant;
 import java.util.Set;
@@ -18,7 +18,7 @@ final class ConnectedClient {
     private static final int MAX_NAME = 63;
 
     private final ConnectionReport.Login login;
-    private @Nullable Listener listener;
+    private @Nullable Subscription subscription;
 
     private ConnectedClient(ConnectionReport.Login login) {
         this.login = login;
@@ -36,8 +36,8 @@ final class ConnectedClient {
     }
 
     /** For a client that has logged in, and whose LISTEN the gateway serves. */
-    static void listensWith(Channel client, Listener listener) {
-        client.attr(KEY).get().listener = listener;
+    static void listensWith(Channel client, Subscription subscription) {
+        client.attr(KEY).get().subscription = subscription;
     }
 
     /** Null until the client has logged in. */
@@ -50,11 +50,11 @@ final class ConnectedClient {
     }
 
     Set<String> channels() {
-        return listener == null ? Set.of() : listener.channels();
+        return subscription == null ? Set.of() : subscription.channels();
     }
 
     long unreadBytes() {
-        return listener == null ? 0 : listener.unreadBytes();
+        return subscription == null ? 0 : subscription.unreadBytes();
     }
 
     private static String cut(String name) {

@@ -18,8 +18,6 @@ import io.netty.util.internal.PlatformDependent;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.auth.AccessRules;
-import io.walnotify.gateway.fanout.FanOutLimits;
-import io.walnotify.gateway.fanout.Feed;
 import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.listenonly.ListenOnly;
 import io.walnotify.gateway.net.ClientTls;
@@ -32,13 +30,20 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.SessionBackend;
-import io.walnotify.gateway.source.Periodic;
-import io.walnotify.gateway.source.ServerLocator;
-import io.walnotify.gateway.source.SideConnection;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.fanout.FanOutLimits;
+import io.walnotify.hub.topology.HostChoice;
+import io.walnotify.hub.topology.SideConnection;
+import io.walnotify.hub.topology.Topology;
+import io.walnotify.hub.wiring.FeedOptions;
+import io.walnotify.hub.wiring.HubAssembly;
+import io.walnotify.hub.wiring.HubIo;
+import io.walnotify.hub.wiring.Job;
+import io.walnotify.hub.wiring.JobThreads;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -49,7 +54,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A running gateway: a port, an event loop for each processor, and one feed. */
+/** A running gateway: a port, an event loop for each processor, and one hub. */
 public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
     private static final String SHUTTING_DOWN = "the gateway is shutting down";
@@ -62,48 +67,46 @@ public final class Gateway implements AutoCloseable {
     private final ConnectionStats stats = new ConnectionStats();
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final ConnectionMemory.Budgets budgets;
-    private final List<ServerLocator> locators;
-    private final SideConnection side;
-    private final Sources sources;
-    private final boolean warnsOfStock;
+    private final FeedOptions from;
+    private final HubAssembly hub;
+    private final @Nullable HostChoice clientsHosts;
     private final @Nullable NotifyForwarder forwarder;
-    private final Feed feed;
     private final ClientAcceptor acceptor;
-    private final @Nullable ListenOnly listenOnly;
-    private final @Nullable Periodic certificateChecks;
+    private final List<Job> jobs = new ArrayList<>();
+    private final JobThreads threads = new JobThreads(this::fail);
+
     private volatile @Nullable Channel port;
     private volatile boolean draining;
     private volatile boolean closed;
 
     public Gateway(FeedOptions from, AccessRules access, Limits limits, SessionOptions options) {
+        this.from = from;
         DatabaseUrl clientsServer =
                 options.server() == null ? from.server() : options.server().withDefaultsFrom(from.server());
         MemoryShares shares = MemoryShares.of(
-                Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.heard(), from.history());
-        ServerLocator feedServer = new ServerLocator(from.server(), this::fail);
-        locators = options.server() == null
-                ? List.of(feedServer)
-                : List.of(feedServer, new ServerLocator(clientsServer, this::fail));
-        Supplier<ServerConnector> connector = ServerConnector.following(
-                clientsServer, locators.get(locators.size() - 1), options.server() == null ? "--db" : "--server");
+                Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.hear(), from.history());
+        HubIo io = HubIo.real();
+        hub = new HubAssembly(from, new FanOutLimits(limits.maxLag(), shares.log()), shares.history(), io);
+        jobs.addAll(hub.jobs());
+        clientsHosts = options.server() == null ? null : new HostChoice(clientsServer, io.probes(), io.clocks());
+        if (clientsHosts != null && clientsServer.hosts().size() > 1) {
+            jobs.add(Job.every(Topology.INTERVAL, "clients-monitor", clientsHosts::check));
+        }
+        Supplier<ServerConnector> connector = clientsHosts == null
+                ? ServerConnector.following(clientsServer, hub.topology()::serverUrl, "--db")
+                : ServerConnector.following(clientsServer, clientsHosts::url, "--server");
         budgets = new ConnectionMemory.Budgets(
                 new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
                 new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
-        side = new SideConnection(feedServer);
-        sources = new Sources(from, feedServer, side, this::fail);
-        warnsOfStock = from.hear() == null;
-        feed = new Feed(
-                sources.source(),
-                new FanOutLimits(limits.maxLag(), shares.log()),
-                from.heard(),
-                sources.newHistory(shares.history()),
-                this::fail);
         forwarder = options.forwardNotify()
-                ? new NotifyForwarder(feedServer, from.completePrimary(), from.heard(), options.notifyViaWal())
+                ? new NotifyForwarder(hub.topology(), from.hear(), options.notifyViaWal())
                 : null;
-        listenOnly = options.listenOnly().isPresent()
-                ? new ListenOnly(side, options.listenOnly().getAsInt(), sources::awaitsServer, this::fail)
-                : null;
+        ListenOnly listenOnly = null;
+        if (options.listenOnly().isPresent()) {
+            listenOnly = new ListenOnly(
+                    hub.topology().server(), options.listenOnly().getAsInt(), hub::awaitsServer, io.clocks());
+            jobs.add(listenOnly.roleChecks());
+        }
         SessionBackend backend = listenOnly != null
                 ? new SessionBackend.None()
                 : options.server() == null ? new SessionBackend.Own() : new SessionBackend.Pooled();
@@ -117,24 +120,20 @@ public final class Gateway implements AutoCloseable {
                         options.reportReadWrite()),
                 new ProxyOptions(
                         limits.maxMessage(),
-                        from.heard(),
-                        warnsOfStock,
+                        from.hear(),
                         backend,
                         forwarder == null ? direct : new NotifyRoute.Primary(forwarder, direct),
-                        InstantSource.system()),
+                        io.clocks().wall()),
                 connector,
-                feed.registry(),
+                hub.hub(),
                 stats,
                 listenOnly);
         acceptor = new ClientAcceptor(access, limits, budgets, stats, connector, sessions);
         ClientTls tls = access.tls();
-        certificateChecks = tls == null
-                ? null
-                : new Periodic(
-                        "walnotify-certificate",
-                        ClientTls.RELOAD_INTERVAL,
-                        () -> tls.reload(Instant.now()),
-                        this::fail);
+        if (tls != null) {
+            jobs.add(Job.every(ClientTls.RELOAD_INTERVAL, "certificate", () -> tls.reload(Instant.now())));
+        }
+
         loops.forEach(loop -> loop.terminationFuture()
                 .addListener(ended -> fail(new IllegalStateException("An event loop has ended"))));
     }
@@ -148,28 +147,37 @@ public final class Gateway implements AutoCloseable {
         port = listening;
         InetSocketAddress bound = (InetSocketAddress) listening.localAddress();
         String where = NetUtil.toSocketAddressString(bound);
-        locators.forEach(ServerLocator::start);
         if (forwarder != null) {
-            forwarder.check(side);
+            forwarder.check(from.primary());
         }
-        CompletableFuture<?> ready = feed.start();
-        sources.startChecks(feed.registry(), this::fail);
-        if (warnsOfStock) {
-            LOG.warn("Stock NOTIFY and pg_notify() are not heard on a standby, with --listen-only or with --server. "
-                    + "Add --hear both to hear them, or --hear wal to turn this warning off");
-        }
-        if (listenOnly != null) {
-            listenOnly.start();
-        }
-        if (certificateChecks != null) {
-            certificateChecks.start();
-        }
+        jobs.forEach(threads::start);
+        CountDownLatch reported = new CountDownLatch(1);
+        CompletableFuture.anyOf(hub.hub().firstReport(), failure).thenRun(reported::countDown);
+        reported.await();
+        requireNoFailure();
+        warnOfWhatIsNotHeard();
+        CompletableFuture<?> ready = hub.hub().firstReady();
+
         listening.config().setAutoRead(true);
         if (!ready.isDone()) {
             LOG.info("Serving queries on {}. LISTEN is refused until the feed is ready", where);
         }
         ready.thenRun(() -> LOG.info("Serving LISTEN on {}", where));
         return bound;
+    }
+
+    private void warnOfWhatIsNotHeard() {
+        String shadowed = "SELECT to_regnamespace('walnotify_shadow') IS NOT NULL";
+        if (from.hear() == Hear.UNSET) {
+            LOG.warn("Stock NOTIFY and pg_notify() are not heard on a standby, with --listen-only or with --server. "
+                    + "Add --hear both to hear them, or --hear wal to turn this warning off");
+        } else if (from.hear() == Hear.STOCK
+                && hub.topology()
+                        .server()
+                        .query("query", open -> SideConnection.row(open, shadowed, row -> row.getBoolean(1)))) {
+            LOG.warn(
+                    "The shadow sends calls of pg_notify through the WAL, which --hear stock does not hear. Use --hear both");
+        }
     }
 
     private Channel bind(InetSocketAddress address) {
@@ -218,30 +226,8 @@ public final class Gateway implements AutoCloseable {
         }
     }
 
-    public Feed.Status feedStatus() {
-        return feed.status();
-    }
-
-    public Duration staleness() {
-        return sources.staleness();
-    }
-
-    public Duration decodingDelay() {
-        return sources.decodingDelay();
-    }
-
-    /** See {@link SubscriberRegistry#isStockBypassed}. */
-    public boolean isStockBypassed() {
-        return feed.registry().isStockBypassed();
-    }
-
-    public boolean isTooStale() {
-        return sources.isTooStale();
-    }
-
-    /** Whether the server is there, and keeps the feed from starting. */
-    public boolean isFeedWaiting() {
-        return sources.isWaiting();
+    public HubAssembly hub() {
+        return hub;
     }
 
     public Optional<NotifyForwarder> forwarder() {
@@ -302,18 +288,14 @@ public final class Gateway implements AutoCloseable {
         Refusal shutdown = new Refusal(
                 Cause.SHUTDOWN, failure.isDone() ? "the gateway has failed; its log says why" : SHUTTING_DOWN);
         clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
-        feed.close();
-        sources.close();
-        if (listenOnly != null) {
-            listenOnly.close();
-        }
-        if (certificateChecks != null) {
-            certificateChecks.close();
-        }
+        threads.close();
+        hub.close();
+
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
-        side.close();
-        locators.forEach(ServerLocator::close);
+        if (clientsHosts != null) {
+            clientsHosts.monitor().close();
+        }
         forwarder().ifPresent(NotifyForwarder::close);
     }
 }

@@ -1,7 +1,8 @@
 package io.walnotify.gateway.server;
 
 import io.walnotify.WalNotifyException;
-import io.walnotify.gateway.source.Hear;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.wiring.HistoryOptions;
 
 /**
  * How the JVM's memory is divided, so that no setting has to be matched to the heap. What is left over is for the feed's

@@ -6,7 +6,6 @@ import io.netty.util.concurrent.Future;
 import io.walnotify.gateway.auth.AccessRules;
 import io.walnotify.gateway.auth.AuthenticationRelay;
 import io.walnotify.gateway.auth.LoginDeadline;
-import io.walnotify.gateway.fanout.SubscriberRegistry;
 import io.walnotify.gateway.listenonly.ListenOnly;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionPair;
@@ -21,6 +20,7 @@ import io.walnotify.gateway.proxy.PassThroughSession;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
 import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.hub.fanout.Hub;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +35,7 @@ record SessionFactory(
         Served served,
         ProxyOptions options,
         Supplier<ServerConnector> connector,
-        SubscriberRegistry registry,
+        Hub hub,
         ConnectionStats stats,
         @Nullable ListenOnly listenOnly) {
     /**
@@ -77,8 +77,8 @@ record SessionFactory(
     }
 
     private Session serve(ConnectionPair connection, Startup startup) {
-        ProxySession proxy = new ProxySession(connection, registry, options, ListenSettings.of(startup));
-        ConnectedClient.listensWith(connection.client(), proxy.subscriptions().listener());
+        ProxySession proxy = new ProxySession(connection, hub, options, startup.user(), ListenSettings.of(startup));
+        ConnectedClient.listensWith(connection.client(), proxy.listening().subscription());
         if (listenOnly != null) {
             return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), options);
         }

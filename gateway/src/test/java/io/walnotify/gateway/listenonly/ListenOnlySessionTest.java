@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.channel.Channel;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.util.NetUtil;
-import io.walnotify.gateway.fanout.ScriptedFeed;
 import io.walnotify.gateway.net.EmbeddedPair;
+import io.walnotify.gateway.net.ScriptedHub;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.TransactionStatus;
@@ -16,8 +16,8 @@ import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
 import io.walnotify.gateway.proxy.SessionBackend;
-import io.walnotify.gateway.source.Hear;
 import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.hub.Hear;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -34,21 +34,24 @@ import org.junit.jupiter.api.Test;
 class ListenOnlySessionTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
-    private final ScriptedFeed feed = new ScriptedFeed(1 << 20, 32 << 20);
+    private final ScriptedHub feed = new ScriptedHub();
 
     @AutoClose
     private final EmbeddedPair sockets = new EmbeddedPair(own -> {
+        feed.setEventLoop(own.client::runPendingTasks);
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
         ProxyOptions options = new ProxyOptions(
                 1 << 20,
                 Hear.WAL,
-                false,
                 new SessionBackend.None(),
                 new NotifyRoute.Server(),
                 InstantSource.fixed(Instant.parse("2020-02-03T04:05:06Z")));
         return new AttachedSession(
-                own.pair, new ProxySession(own.pair, feed.registry, options, ListenSettings.DEFAULT), TIMEOUT, options);
+                own.pair,
+                new ProxySession(own.pair, feed.hub, options, "role", ListenSettings.DEFAULT),
+                TIMEOUT,
+                options);
     });
 
     @Test

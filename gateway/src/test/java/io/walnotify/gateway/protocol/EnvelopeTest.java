@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.hub.Publication;
 import java.time.Instant;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -38,7 +39,7 @@ class EnvelopeTest {
         assertThat(Envelope.of(sent)).isEqualTo("""
                 {"id":"id","channel":"é","payload":"a\\"\\\\\\n\\u0001é","key":null,"headers":{"h":"v"},"pid":7,"xid":800,\
                 "lsn":"16/B374D848","time":"%s","ordered":true}""".formatted(time));
-        assertThat(Content.Encoded.of(sent).enveloped().messageIn(Encoding.UTF8))
+        assertThat(new NotificationFormat(Encoding.UTF8, true).encode(Publication.of(sent)))
                 .isEqualTo(Backend.notification(
                         7, "é".getBytes(UTF_8), Envelope.of(sent).getBytes(UTF_8)));
     }

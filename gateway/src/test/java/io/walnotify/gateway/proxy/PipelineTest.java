@@ -3,10 +3,10 @@ package io.walnotify.gateway.proxy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.walnotify.gateway.fanout.Listener;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Rewrite;
+import io.walnotify.hub.fanout.Subscription;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -131,7 +131,7 @@ class PipelineTest {
     }
 
     private void send(char type, String statement, Plan plan) {
-        Request request = new Request(type, Request.Origin.CLIENT, new Listener.Mark(0, 0));
+        Request request = new Request(type, Request.Origin.CLIENT, new Subscription.Mark(0, 0));
         request.statement = statement;
         request.plan = plan;
         pipeline.sent(request);

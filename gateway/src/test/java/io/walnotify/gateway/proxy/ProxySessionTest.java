@@ -6,19 +6,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.channel.embedded.EmbeddedChannel;
-import io.walnotify.gateway.fanout.ScriptedFeed;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.EmbeddedPair;
+import io.walnotify.gateway.net.ScriptedHub;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BackendMessage;
-import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Frontend;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
-import io.walnotify.gateway.source.Hear;
-import io.walnotify.gateway.source.SourceEvent;
 import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.source.SourceEvent;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collections;
@@ -34,22 +33,19 @@ class ProxySessionTest {
     private static final Message IN_TRANSACTION = TransactionStatus.IN_TRANSACTION.toReadyForQuery();
     private static final Message SYNC = Message.of('S').build();
 
-    private final ScriptedFeed feed = new ScriptedFeed(1 << 20, 32 << 20);
+    private final ScriptedHub feed = new ScriptedHub();
 
     @AutoClose
     private final EmbeddedPair sockets = new EmbeddedPair(own -> {
+        feed.setEventLoop(own.client::runPendingTasks);
         own.pair.parameters().observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", "on")));
         return new ProxySession(
                 own.pair,
-                feed.registry,
+                feed.hub,
                 new ProxyOptions(
-                        16 << 20,
-                        Hear.WAL,
-                        false,
-                        new SessionBackend.Own(),
-                        new NotifyRoute.Server(),
-                        InstantSource.system()),
+                        16 << 20, Hear.WAL, new SessionBackend.Own(), new NotifyRoute.Server(), InstantSource.system()),
+                "role",
                 ListenSettings.DEFAULT);
     });
 
@@ -126,7 +122,7 @@ class ProxySessionTest {
 
     @Test
     void whileTheFeedIsDownTheServerIsMadeToFailTheListen() {
-        feed.dispatch(new SourceEvent.Unavailable(Cause.FEED_BROKEN, "It was cut."));
+        feed.dispatch(new SourceEvent.Unavailable("It was cut."));
 
         assertThat(sockets.clientSends(query("LISTEN a")))
                 .singleElement()

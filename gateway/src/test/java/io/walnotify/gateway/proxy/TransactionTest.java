@@ -3,7 +3,6 @@ package io.walnotify.gateway.proxy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.walnotify.gateway.fanout.ChannelDelta;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Change;
@@ -70,7 +69,8 @@ class TransactionTest {
         transaction.completed(new Command.Savepoint("s"));
         transaction.completed(subscribe(new Change(true, "b")));
         Set<String> tried = new HashSet<>();
-        Transaction fork = transaction.fork(changes -> ChannelDelta.of(changes).applyTo(tried));
+        Transaction fork =
+                transaction.fork(changes -> Listening.deltaOf(changes).applyTo(tried));
 
         fork.completed(new Command.RollbackTo("s"));
         fork.end();
@@ -106,7 +106,7 @@ class TransactionTest {
 
     private static Transaction committingTo(Set<String> channels) {
         return new Transaction(
-                ListenSettings.DEFAULT, changes -> ChannelDelta.of(changes).applyTo(channels));
+                ListenSettings.DEFAULT, changes -> Listening.deltaOf(changes).applyTo(channels));
     }
 
     private static Command subscribe(Change change) {

@@ -50,7 +50,7 @@ class ThreadFailureIT {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"walnotify-feed", "walnotify-staleness", "HTTP-Dispatcher"})
+    @ValueSource(strings = {"walnotify-wal-feed", "walnotify-server-monitor", "HTTP-Dispatcher"})
     void theProcessEndsAndSaysWhy(String thread) throws IOException {
         Path trigger = folder.resolve("now");
         int port = Shared.SANDBOX.freePort();

@@ -257,12 +257,15 @@ class DurableFeedIT {
     @Test
     void aBreakOfTheStockConnectionEndsOnlyThoseWhoHearIt() {
         try (RunningGateway gateway = RunningGateway.start(database.uri(), slot, "--hear", "both");
-                Resumer walOnly = Resumer.listen(gateway, "", "a");
+                RunningGateway onWal = RunningGateway.start(database.uri());
+                Resumer walOnly = Resumer.listen(onWal, "", "a");
+                Resumer withIds = Resumer.listen(gateway, "", "a");
                 Client both = gateway.connect().execute("LISTEN a")) {
             database.execute(
                     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'walnotify' AND backend_type = 'client backend'");
 
             assertThat(new Resumer(both).ending().state()).isEqualTo("58000");
+            assertThat(withIds.ending().state()).isEqualTo("58000");
             database.send("a", "1");
             assertThat(walOnly.payloads(1)).containsExactly("1");
         }

@@ -284,7 +284,13 @@ class ResumableListenIT {
                     "SELECT pg_logical_emit_message(true, 'walnotify', '\\x010200000007'::bytea || 'copied\\000copy\\000'::bytea)");
             database.send("copied", "end");
 
-            assertThat(resumer.payloads(2)).containsExactly("copy", "end");
+            // This copy is of another notification, so under "both" the queue is the only way to the original.
+            List<String> fromQueue = hear.equals("both") ? List.of("original") : List.of();
+            List<String> heard = resumer.payloads(2 + fromQueue.size());
+            assertThat(heard)
+                    .containsAll(fromQueue)
+                    .filteredOn(payload -> !fromQueue.contains(payload))
+                    .containsExactly("copy", "end");
             assertThat(other.awaitHeard(2))
                     .extracting(PGNotification::getParameter)
                     .containsExactlyInAnyOrder("original", "end");

@@ -1,0 +1,39 @@
+<?xml version="1.0"?>
+<!DOCTYPE import-control PUBLIC "-//Checkstyle//DTD ImportControl Configuration 1.4//EN"
+    "https://checkstyle.org/dtds/import_control_1_4.dtd">
+<!-- Each of the hub's packages may use only packages that are listed before it. None knows of Netty or of the gateway. -->
+<import-control pkg="io.walnotify.hub">
+  <allow pkg="java"/>
+  <allow pkg="org.jspecify"/>
+  <allow pkg="org.slf4j"/>
+  <allow class="com.google.errorprone.annotations.concurrent.GuardedBy"/>
+  <allow class="io\.walnotify\.(hub\.)?[A-Z].*" regex="true"/>
+  <allow class="io\.walnotify\.(reader\.(GapKey|NotifyData)|replay\.StreamStatus)" regex="true"/>
+
+  <subpackage name="topology">
+    <allow class="io\.walnotify\.(reader\.(ServerConnection|Snapshot|StartTime)|schema\.OwnSession)" regex="true"/>
+  </subpackage>
+  <subpackage name="source">
+    <allow pkg="io\.walnotify\.(replay|hub\.topology)" regex="true"/>
+    <allow class="io\.walnotify\.reader\.(HistoryTag|ServerConnection)" regex="true"/>
+  </subpackage>
+  <subpackage name="stock">
+    <allow pkg="io\.walnotify\.hub\.(topology|source)" regex="true"/>
+    <allow class="io.walnotify.reader.StockListener"/>
+  </subpackage>
+  <subpackage name="history"/>
+  <subpackage name="fanout">
+    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history)" regex="true"/>
+  </subpackage>
+  <subpackage name="wiring">
+    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|fanout)" regex="true"/>
+    <allow class="io.walnotify.schema.ServerModule"/>
+  </subpackage>
+
+  <!-- In a module of its own. -->
+  <subpackage name="kafka">
+    <allow pkg="io\.walnotify\.(log|hub\.(topology|source|history|wiring))" regex="true"/>
+    <allow class="io.walnotify.reader.MalformedException"/>
+    <allow pkg="org.apache.kafka"/>
+  </subpackage>
+</import-control>

@@ -1,0 +1,43 @@
+package io.walnotify.gateway.protocol;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.Printable;
+import io.walnotify.hub.Publication;
+import io.walnotify.hub.history.Since;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/** How a client wants its notifications. */
+public record NotificationFormat(Encoding encoding, boolean envelopes) {
+    /** Whether the payload goes out as it is kept. */
+    public boolean isVerbatim() {
+        return !envelopes && encoding.charset().equals(UTF_8);
+    }
+
+    /** The NotificationResponse. Throws a {@link Refusal} if the client's encoding cannot hold it. */
+    public byte[] encode(Publication sent) {
+        int pid = sent.fields().pid();
+        if (isVerbatim()) {
+            return Backend.notification(pid, sent.channel().getBytes(UTF_8), sent.payload());
+        }
+        String text = new String(sent.payload(), UTF_8);
+        byte[] name = encoding.encode(sent.channel());
+        byte[] payload = encoding.encode(envelopes ? Envelope.of(Since.idOf(sent), sent.fields(), text) : text);
+        if (name == null || payload == null) {
+            throw new Refusal(
+                    Cause.UNTRANSLATABLE,
+                    "a notification on channel " + Printable.quote(sent.channel()) + " at "
+                            + sent.position().lsn() + " has a character with no equivalent in encoding "
+                            + encoding.name() + ". Listen with client_encoding UTF8.");
+        }
+        return Backend.notification(pid, name, payload);
+    }
+
+    /** What goes before a verbatim payload, which a NUL then follows. */
+    public static byte[] head(Publication sent) {
+        byte[] whole = Backend.notification(sent.fields().pid(), sent.channel().getBytes(UTF_8), new byte[0]);
+        ByteBuffer.wrap(whole).putInt(1, whole.length - 1 + sent.payload().length);
+        return Arrays.copyOf(whole, whole.length - 1);
+    }
+}

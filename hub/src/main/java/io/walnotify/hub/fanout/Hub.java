@@ -1,0 +1,186 @@
+package io.walnotify.hub.fanout;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.walnotify.Position;
+import io.walnotify.hub.Clocks;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.history.History;
+import io.walnotify.hub.stock.WantedChannels;
+import io.walnotify.hub.topology.ServerIdentity;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One database's notifications, and the subscriptions to them. Any thread may use it. */
+public final class Hub {
+    /** The counts are since the hub started. */
+    public record Figures(
+            int listeners,
+            long notifications,
+            long deliveries,
+            long rejections,
+            long verifiedGaps,
+            long unverifiedGaps,
+            long queuedBytes,
+            long historyBytes,
+            Duration historyReach) {}
+
+    /** Says whether a server has been asked since a {@link Clocks#nanoTime}, and showed all up to a position. If not, it is asked soon. */
+    @FunctionalInterface
+    public interface ServerCheck {
+        boolean hasShown(ServerIdentity server, Position position, long since);
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(Hub.class);
+
+    final Clocks clocks;
+    final FanOutLimits limits;
+    final WantedChannels wanted;
+    final ServerCheck serverCheck;
+    final LongAdder notifications = new LongAdder();
+    final LongAdder deliveries = new LongAdder();
+    final AtomicLong rejections = new AtomicLong();
+    final AtomicLong verifiedGaps = new AtomicLong();
+    final AtomicLong unverifiedGaps = new AtomicLong();
+    final AtomicLong promotions = new AtomicLong();
+
+    /** Parts of the state, for the methods of theirs that need no lock. */
+    final NotificationLog log;
+
+    final Availability availability;
+    private final Object lock = new Object();
+
+    @GuardedBy("lock")
+    private final HubState state;
+
+    private final Hear hear;
+    private final Optional<Duration> historyLength;
+
+    private final CompletableFuture<@Nullable Void> firstReport = new CompletableFuture<>();
+    private final CompletableFuture<@Nullable Void> firstReady = new CompletableFuture<>();
+    private volatile boolean stockBypassed;
+
+    /** {@code wanted} is how the stock source learns of channels, if there is one. */
+    public Hub(
+            Hear hear,
+            FanOutLimits limits,
+            @Nullable History history,
+            WantedChannels wanted,
+            ServerCheck serverCheck,
+            Clocks clocks) {
+        this.serverCheck = serverCheck;
+        this.hear = hear;
+        this.limits = limits;
+        this.wanted = wanted;
+        this.clocks = clocks;
+        historyLength = Optional.ofNullable(history).map(History::length);
+        state = new HubState(hear, limits, history, clocks);
+        log = state.log;
+        availability = state.availability;
+    }
+
+    /** It has no channel until its {@link Admission} has let one in. */
+    public Subscription subscribe(Listener listener) {
+        return new Subscription(this, listener);
+    }
+
+    <T> T get(Function<HubState, T> query) {
+        synchronized (lock) {
+            return query.apply(state);
+        }
+    }
+
+    void update(Consumer<HubState> change) {
+        synchronized (lock) {
+            change.accept(state);
+        }
+    }
+
+    public Hear hear() {
+        return hear;
+    }
+
+    /** How long notifications are kept for listeners that resume, if they are. */
+    public Optional<Duration> historyLength() {
+        return historyLength;
+    }
+
+    /** How often the hub has seen a promotion. */
+    public long promotions() {
+        return promotions.get();
+    }
+
+    /** Whether the hub reads only the stock queue, and the module keeps notifications from that. */
+    public boolean isStockBypassed() {
+        return stockBypassed;
+    }
+
+    public void setStockBypassed(boolean bypassed) {
+        stockBypassed = bypassed;
+    }
+
+    /** Completes when the hub is ready, or has said what it is waiting for. */
+    public CompletableFuture<@Nullable Void> firstReport() {
+        return firstReport;
+    }
+
+    public CompletableFuture<@Nullable Void> firstReady() {
+        return firstReady;
+    }
+
+    /** With a cause, nobody may listen until this is called without one. */
+    public void setTooStale(@Nullable String cause) {
+        changeAvailability(now -> now.setStaleness(cause));
+    }
+
+    void changeAvailability(Consumer<Availability> change) {
+        boolean recovered = get(now -> {
+            boolean wasDown = availability.outage() != null;
+            change.accept(availability);
+            now.applyAvailability();
+            return wasDown && availability.outage() == null;
+        });
+        if (recovered && !firstReady.complete(null)) {
+            LOG.info("The feed is back, and LISTEN is served again");
+        }
+        if (availability.hasReported()) {
+            firstReport.complete(null);
+        }
+    }
+
+    /** Completes when the sources carry these channels. */
+    CompletableFuture<?> want(Collection<String> channels) {
+        return hear.stock() ? wanted.want(channels) : CompletableFuture.completedFuture(null);
+    }
+
+    /** Call it several times a second. */
+    public void expireHistory() {
+        update(now -> Optional.ofNullable(now.history).ifPresent(History::expire));
+    }
+
+    /** Call it now and then. */
+    public void dropUnusedChannels() {
+        wanted.dropUnless(channel -> get(now -> now.hasPlacesOn(channel)));
+    }
+
+    public Figures figures() {
+        return get(now -> new Figures(
+                now.places.listening().size(),
+                notifications.sum(),
+                deliveries.sum(),
+                rejections.get(),
+                verifiedGaps.get(),
+                unverifiedGaps.get(),
+                log.unreadBytes(),
+                now.history == null ? 0 : now.history.footprint(),
+                now.history == null ? Duration.ZERO : now.history.reach()));
+    }
+}

@@ -1,0 +1,176 @@
+package io.walnotify.hub.fanout;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import io.walnotify.hub.Clocks;
+import io.walnotify.hub.Denial;
+import io.walnotify.hub.GapMarker;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.Item;
+import io.walnotify.hub.Publication;
+import io.walnotify.hub.history.History;
+import io.walnotify.hub.source.SourceEvent;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** All that the hub's lock guards. Each method that appends adds those who must be woken for it to a list. */
+final class HubState {
+    /** A listener's wait for its own notification. */
+    @SuppressWarnings("ArrayRecordComponent") // Never changed, and each watch is another.
+    record Watch(int pid, byte[] payload, Hearing hearing, CompletableFuture<?> arrival) {
+        void offer(Entry entry) {
+            if (entry.item instanceof Publication sent
+                    && sent.fields().pid() == pid
+                    && Arrays.equals(sent.payload(), payload)
+                    && hearing.includes(entry.kind)) {
+                arrival.complete(null);
+            }
+        }
+    }
+
+    final NotificationLog log = new NotificationLog();
+    final Availability availability = new Availability();
+    final Places places;
+    final @Nullable History history;
+    private final Clocks clocks;
+    private final Map<String, List<Watch>> watches = new HashMap<>();
+
+    /** Null unless the hub reads both the WAL and the queue. */
+    private final @Nullable CopyMatcher matcher;
+
+    /** The last end of a transaction that has been read from the WAL. */
+    private Position boundary = new Position(0, 1, Lsn.ZERO, 0);
+
+    /** Meanwhile, an id at the boundary would have a listener that resumes hear the start of the transaction again. */
+    private boolean insideTransaction;
+
+    /** Nothing has been left out after this sequence number. */
+    private long completeAfter = LogPlace.NEVER;
+
+    HubState(Hear hear, FanOutLimits limits, @Nullable History history, Clocks clocks) {
+        this.history = history;
+        this.clocks = clocks;
+        places = new Places(log, limits, clocks);
+        matcher = hear == Hear.BOTH ? new CopyMatcher() : null;
+    }
+
+    boolean isCompleteAfter(long sequence) {
+        return sequence >= completeAfter;
+    }
+
+    void watch(String channel, Watch watch) {
+        watches.computeIfAbsent(channel, first -> new ArrayList<>()).add(watch);
+    }
+
+    void unwatch(String channel, Watch watch) {
+        watches.computeIfPresent(channel, (name, all) -> all.remove(watch) && all.isEmpty() ? null : all);
+    }
+
+    boolean hasPlacesOn(String channel) {
+        return log.hasPlaces(channel) || log.hasPlaces(NotificationLog.uncopied(channel));
+    }
+
+    /** Returns the number of the entry's transaction, which starts with it if {@code transaction} is zero. */
+    long appendFromWal(Item item, long transaction, boolean inBurst, List<LogPlace> toWake) {
+        if (history != null) {
+            history.add(item);
+        }
+        insideTransaction = item.position().insideTransaction();
+        CopyMatcher.Twin twin = new CopyMatcher.Twin(item instanceof GapMarker ? Entry.Kind.GAP : Entry.Kind.WAL, 0);
+        if (item instanceof Publication sent && sent.origin() == Publication.Origin.COPY) {
+            twin = matcher == null
+                    ? new CopyMatcher.Twin(Entry.Kind.COPY, 0)
+                    : matcher.copy(sent, log.end() + 1, clocks.nanoTime());
+        }
+        return append(item, twin.kind(), transaction, twin.sequence(), inBurst, toWake);
+    }
+
+    long appendFromQueue(SourceEvent.StockNotified stock, long transaction, boolean inBurst, List<LogPlace> toWake) {
+        Publication sent = Publication.stock(stock.heard(), log.end() + 1, clocks.now(), boundary);
+        if (matcher != null) {
+            matcher.stock(sent, log.end() + 1, stock.by(), clocks.nanoTime());
+        }
+        long number = append(sent, Entry.Kind.QUEUED, transaction, 0, inBurst, toWake);
+        appendUncopied(toWake);
+        return number;
+    }
+
+    /** For a subscription that turns from the queue to the copies at {@code turn}, and would otherwise hear neither of a pair. */
+    void repeatCopiesAhead(Predicate<Publication> awaited, long after, long turn) {
+        List<LogPlace> toWake = new ArrayList<>();
+        for (Publication copy : requireNonNull(matcher).copiesAhead(after)) {
+            if (awaited.test(copy)) {
+                append(copy, Entry.Kind.PASSED_COPY, 0, turn, true, toWake);
+            }
+        }
+        toWake.forEach(place -> place.listener.executor().execute(place.listener.wake()));
+    }
+
+    void restartAt(Position start, Instant completeSince) {
+        boundary = start.insideTransaction() ? boundary : start;
+        if (history != null) {
+            history.restart(start, completeSince);
+        }
+    }
+
+    void reach(Position position, List<LogPlace> toWake) {
+        boundary = position;
+        insideTransaction = false;
+        if (history != null) {
+            history.extendTo(position);
+        }
+        appendUncopied(toWake);
+    }
+
+    private void appendUncopied(List<LogPlace> toWake) {
+        while (matcher != null) {
+            CopyMatcher.Waiting next = matcher.nextUncopied(
+                    insideTransaction ? Lsn.ZERO : boundary.lsn(), log.end() + 1, clocks.nanoTime());
+            if (next == null) {
+                return;
+            }
+            append(next.sent().at(boundary), Entry.Kind.UNCOPIED, 0, next.sequence(), true, toWake);
+        }
+    }
+
+    private long append(
+            Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst, List<LogPlace> toWake) {
+        Entry entry = log.append(item, kind, transaction, twin, inBurst);
+        long now = clocks.nanoTime();
+        for (LogPlace place : entry.channel.places()) {
+            if (place.offer(entry, now)) {
+                toWake.add(place);
+            }
+        }
+        if (!watches.isEmpty()) {
+            List.copyOf(watches.getOrDefault(item.channel(), List.of())).forEach(watch -> watch.offer(entry));
+        }
+        return entry.transaction;
+    }
+
+    /** Ends the listeners if the availability has changed so that they cannot be served. */
+    void applyAvailability() {
+        Availability.Outage outage = availability.outage();
+        if (outage == null) {
+            completeAfter = completeAfter == LogPlace.NEVER ? log.skipNumber() : completeAfter;
+            return;
+        }
+        completeAfter = LogPlace.NEVER;
+        if (matcher != null) {
+            matcher.dropWaiting();
+        }
+        String consequence = outage.reason() == Denial.Reason.STALE
+                ? "the feed is stale, so notifications are not arriving. "
+                : "the feed broke, so notifications may be missed. ";
+        places.endAll(new Denial(outage.reason(), consequence + outage.cause()));
+    }
+}

@@ -1,0 +1,134 @@
+package io.walnotify.hub.fanout;
+
+import io.walnotify.hub.Item;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The entries that are recent or unread, by channel. The caller holds the hub's lock, except for {@link #end}. */
+final class NotificationLog {
+    /** Recent entries are kept on every channel, for a LISTEN that commits after them. */
+    private static final int RECENT_BYTES = 4 << 20;
+
+    /** What a channel takes that the log keeps for its entries alone. */
+    private static final int CHANNEL_FOOTPRINT = 192;
+
+    private final Map<String, ChannelLog> channels = new HashMap<>();
+    private final Deque<Entry> recent = new ArrayDeque<>();
+    private volatile long end;
+
+    private long recentBytes;
+    private long unreadBytes;
+    private long footprint;
+
+    /** The last sequence number that was given out. */
+    long end() {
+        return end;
+    }
+
+    /** The size of the entries that some place has yet to read. Each counts once. */
+    long unreadBytes() {
+        return unreadBytes;
+    }
+
+    /** The heap that all entries take. */
+    long footprint() {
+        return footprint;
+    }
+
+    /** A channel's uncopied notifications are linked apart, since they are read even while the rest comes from the history. */
+    static String uncopied(String channel) {
+        return '\0' + channel;
+    }
+
+    ChannelLog channel(String name) {
+        return channels.computeIfAbsent(name, ChannelLog::new);
+    }
+
+    @Nullable
+    ChannelLog find(String name) {
+        return channels.get(name);
+    }
+
+    boolean hasPlaces(String name) {
+        ChannelLog found = channels.get(name);
+        return found != null && !found.places().isEmpty();
+    }
+
+    void forgetIfUnused(ChannelLog channel) {
+        if (channel.isUnused()) {
+            channels.remove(channel.name, channel);
+        }
+    }
+
+    /** Uses up a sequence number, so that every later {@link #end} differs from every earlier one. */
+    long skipNumber() {
+        long number = end + 1;
+        end = number;
+        return number;
+    }
+
+    /** The entry stays recent until the next call at least, so that places can take it up meanwhile. */
+    Entry append(Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst) {
+        while (recentBytes > RECENT_BYTES) {
+            Entry oldest = recent.remove();
+            recentBytes -= oldest.size();
+            oldest.recent = false;
+            dropIfUnused(oldest);
+        }
+        ChannelLog channel = channel(
+                kind == Entry.Kind.UNCOPIED || kind == Entry.Kind.PASSED_COPY
+                        ? uncopied(item.channel())
+                        : item.channel());
+        Entry entry = new Entry(skipNumber(), transaction, channel, item, kind, twin, inBurst);
+        if (channel.last == null) {
+            footprint += CHANNEL_FOOTPRINT;
+        } else {
+            channel.last.next = entry;
+            entry.previous = channel.last;
+        }
+        channel.last = entry;
+        recent.add(entry);
+        recentBytes += entry.size();
+        footprint += entry.footprint();
+        return entry;
+    }
+
+    void retain(Entry entry) {
+        if (entry.readers++ == 0) {
+            unreadBytes += entry.size();
+        } else if (!entry.shared) {
+            entry.shared = true;
+        }
+    }
+
+    void release(Entry entry) {
+        if (--entry.readers == 0) {
+            unreadBytes -= entry.size();
+            dropIfUnused(entry);
+        }
+    }
+
+    /** The neighbours are not linked to each other, since a reader must never step over a missing entry. */
+    private void dropIfUnused(Entry entry) {
+        if (entry.recent || entry.readers > 0) {
+            return;
+        }
+        footprint -= entry.footprint();
+        if (entry.previous != null) {
+            entry.previous.next = null;
+            entry.previous = null;
+        }
+        if (entry.next != null) {
+            entry.next.previous = null;
+            entry.next = null;
+        }
+        if (entry.channel.last == entry) {
+            entry.channel.last = null;
+            footprint -= CHANNEL_FOOTPRINT;
+            forgetIfUnused(entry.channel);
+        }
+    }
+}

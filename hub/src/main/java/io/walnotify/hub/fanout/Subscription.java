@@ -1,0 +1,312 @@
+package io.walnotify.hub.fanout;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walnotify.Notification;
+import io.walnotify.Position;
+import io.walnotify.hub.Denial;
+import io.walnotify.hub.Item;
+import io.walnotify.hub.Publication;
+import io.walnotify.hub.history.History;
+import io.walnotify.hub.history.Since;
+import io.walnotify.reader.NotifyData;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One listener's channels, and its place in the log. For the listener's executor alone.
+ *
+ * <p>A server may commit a LISTEN long before it says so. So a channel is <em>expected</em> from the moment that a request which could
+ * listen to it is sent: its entries are kept, but not delivered. When the outcome is known, the channel is either listened to, with all
+ * that was kept, or given up.
+ */
+public final class Subscription {
+    /** When a request was sent: its number on this connection, and where the log ended then. */
+    public record Mark(long request, long sequence) {}
+
+    /** Who else holds an item that is handed over. */
+    public enum Sharing {
+        NONE,
+        /** The log accounts for a long one until the next delivery, so it need not be copied. */
+        WITH_LOG,
+        /** The same, and others are about to be given it too. */
+        WITH_OTHERS
+    }
+
+    /** Takes what is delivered. */
+    @FunctionalInterface
+    public interface Output {
+        void write(Item item, Sharing sharing);
+    }
+
+    /** On a hub with history, this channel has the listener's own position, and nothing that a writer sends. */
+    public static final String POSITION_CHANNEL = "walnotify_position";
+
+    /** What a channel takes of the heap, in bytes. */
+    public static final int CHANNEL_FOOTPRINT = 240;
+
+    private static final int MAX_CHANNELS = 100_000;
+
+    private final Hub hub;
+    private final LogPlace place;
+    private final Admission admission;
+    private final Reader reader;
+    private final Set<String> channels = new LinkedHashSet<>();
+
+    /** The expected channels, each with the number of the last request that named it, and in that order. */
+    private final Map<String, Long> expected = new LinkedHashMap<>();
+
+    /** As in the server, what is kept for these is dropped only when the connection is between transactions. */
+    private final Set<String> unlistened = new LinkedHashSet<>();
+
+    private long requests;
+
+    /** Where the log ended when the connection was last between transactions. */
+    private long transactionStart;
+
+    /** Every request that is still undecided was sent after the log had come this far. */
+    private long decided;
+
+    private @Nullable CompletableFuture<?> awaited;
+
+    Subscription(Hub hub, Listener listener) {
+        this.hub = hub;
+        place = new LogPlace(hub.log, listener);
+        admission = new Admission(hub);
+        reader = new Reader(hub, place, channels);
+    }
+
+    public Admission admission() {
+        return admission;
+    }
+
+    /** In the order in which they were first listened to. */
+    public Set<String> channels() {
+        return Collections.unmodifiableSet(channels);
+    }
+
+    public Hearing hearing() {
+        return reader.hearing();
+    }
+
+    /** The heap that its channels take, in bytes. */
+    public long footprint() {
+        int followed = channels.size() * (reader.hearsUncopied() ? 2 : 1);
+        return (long) CHANNEL_FOOTPRINT * (followed + reader.resumedChannels() + expected.size() + unlistened.size());
+    }
+
+    /** Notes that a transaction may start now. */
+    public void betweenTransactions() {
+        transactionStart = hub.log.end();
+    }
+
+    /** Notes a request that is about to be sent, and the channels that it could LISTEN to. */
+    public Mark requestSent(Collection<String> listens) {
+        requests++;
+        if (listens.isEmpty() && expected.isEmpty()) {
+            return new Mark(requests, hub.log.end());
+        }
+        return hub.get(state -> {
+            state.places.register(place, true, !channels.isEmpty());
+            for (String channel : listens) {
+                expected.remove(channel);
+                expected.put(channel, requests);
+                if (!reader.isResuming(channel)) {
+                    place.subscribe(channel);
+                }
+            }
+            if (place.start() == LogPlace.NEVER) {
+                place.startAfter(state.log.end());
+            }
+            return new Mark(requests, state.log.end());
+        });
+    }
+
+    /**
+     * Applies what a request has committed. A first LISTEN hears the transactions that arrived after the request was sent. As in the
+     * server, a connection that was listening all along hears what came during its whole transaction. A channel that is listened to
+     * already goes on, and does not resume.
+     */
+    public void commit(ChannelDelta delta, Mark request, Hearing hearing) {
+        boolean first = channels.isEmpty();
+        Map<String, Position> starts = new HashMap<>();
+        delta.since().forEach((channel, since) -> {
+            boolean goesOn = channels.contains(channel)
+                    && !delta.clears()
+                    && !delta.removed().contains(channel);
+            if (!goesOn && !channel.equals(POSITION_CHANNEL)) {
+                starts.put(channel, admission.startOf(since));
+            }
+        });
+        List<String> dropped = delta.applyTo(channels);
+        unlistened.addAll(dropped);
+        long after = first ? request.sequence() : transactionStart;
+        hub.update(state -> {
+            state.places.register(place, true, !channels.isEmpty());
+            if (first) {
+                place.startAfter(after);
+            }
+            dropped.forEach(reader::stopResuming);
+            boolean staysResumable = hearing() == Hearing.RESUMABLE && !first && !delta.clears() && !channels.isEmpty();
+            Hearing next = staysResumable || reportsPositions() ? Hearing.RESUMABLE : hearing;
+            admission.require(next);
+            if (first) {
+                reader.startWith(next);
+            } else {
+                reader.turnTo(next, state, starts.keySet());
+            }
+            delta.added().forEach(channel -> reader.add(state, channel, starts.get(channel), after));
+            if (!delta.added().isEmpty() && !state.isCompleteAfter(request.sequence())) {
+                Availability.Outage outage = state.availability.outage();
+                throw new Denial(
+                        Denial.Reason.FEED_BROKEN,
+                        "the feed broke before LISTEN committed. "
+                                + (outage == null ? "It is back now." : outage.cause()));
+            }
+        });
+        if (channels.size() > MAX_CHANNELS) {
+            throw new Denial(
+                    Denial.Reason.TOO_MANY_CHANNELS,
+                    "a connection may listen to at most " + MAX_CHANNELS + " channels");
+        }
+        admission.requireInForce(delta.added());
+    }
+
+    /** Changes what it hears from now on. Once it has been resumable, it stays so for as long as it has channels. */
+    public void hear(Hearing hearing) {
+        if (!channels.isEmpty() && hearing() != hearing && hearing() != Hearing.RESUMABLE) {
+            admission.require(hearing);
+            hub.update(state -> reader.turnTo(hearing, state, Set.of()));
+        }
+    }
+
+    /** Notes that a request has ended outside any transaction, which decides all that it and earlier ones named. */
+    public void transactionEnded(Mark request) {
+        decided = Math.max(decided, request.sequence());
+        admission.transactionEnded();
+        if (expected.isEmpty() && unlistened.isEmpty()) {
+            return;
+        }
+        for (var names = expected.entrySet().iterator(); names.hasNext(); ) {
+            Map.Entry<String, Long> next = names.next();
+            if (next.getValue() > request.request()) {
+                break;
+            }
+            unlistened.add(next.getKey());
+            names.remove();
+        }
+        hub.update(state -> {
+            for (var names = unlistened.iterator(); names.hasNext(); names.remove()) {
+                String channel = names.next();
+                if (!subscribesTo(channel)) {
+                    reader.leave(channel);
+                }
+            }
+            if (channels.isEmpty() && expected.isEmpty()) {
+                place.stop();
+            }
+            state.places.register(place, !channels.isEmpty() || !expected.isEmpty(), !channels.isEmpty());
+        });
+    }
+
+    /** Notes that the server waits for the client, so no first LISTEN can commit and nothing need be kept for one. */
+    public void awaitingClient() {
+        if (channels.isEmpty() && !expected.isEmpty()) {
+            hub.update(state -> place.startAfter(LogPlace.NEVER));
+        }
+    }
+
+    /** The size of what is kept for it. */
+    public long unreadBytes() {
+        return hub.get(state -> place.lag());
+    }
+
+    /** Whether it listens to a channel, or may when its transaction has committed. */
+    public boolean subscribesTo(String channel) {
+        return channels.contains(channel) || expected.containsKey(channel);
+    }
+
+    /** Completes when a notification with this sender, channel and payload has come into the log. To cancel it is to stop waiting. */
+    public CompletableFuture<?> arrivalOf(NotifyData sent) {
+        CompletableFuture<?> arrival = new CompletableFuture<>();
+        awaited = arrival;
+        HubState.Watch watch = new HubState.Watch(sent.pid(), sent.payload().getBytes(UTF_8), hearing(), arrival);
+        hub.update(state -> state.watch(sent.channel(), watch));
+        arrival.whenCompleteAsync(
+                (result, failure) -> hub.update(state -> state.unwatch(sent.channel(), watch)),
+                place.listener.executor());
+        return arrival;
+    }
+
+    public boolean hasUnread() {
+        return place.hasUnread() || reader.isResuming();
+    }
+
+    /** Whether some of its channels are still read from the history. */
+    public boolean isResuming() {
+        return reader.isResuming();
+    }
+
+    /** Whether it can deliver nothing until the archive has been read, when it is woken. */
+    public boolean awaitsArchive() {
+        return reader.awaitsArchive();
+    }
+
+    public boolean reportsPositions() {
+        return hub.historyLength().isPresent() && channels.contains(POSITION_CHANNEL);
+    }
+
+    /** Tells the position up to which it has been handed everything, if it has caught up and that is between two transactions. */
+    public Optional<Publication> positionReport() {
+        Optional<Position> reached = hub.get(state -> {
+            place.requireNotEnded();
+            return Optional.ofNullable(state.history)
+                    .map(History::end)
+                    .filter(end -> !hasUnread() && !end.insideTransaction());
+        });
+        return reached.map(position -> {
+            Instant now = hub.clocks.now();
+            String id = new Since.Reported(position, now).id();
+            return Publication.of(
+                    new Notification(id, POSITION_CHANNEL, id, null, Map.of(), 0, 0, now, false, false, position));
+        });
+    }
+
+    /** Throws if it listens, and its server is not the one that shows the hub's transactions. Call it before each delivery. */
+    public void requireHubsServer() {
+        if (!channels.isEmpty()) {
+            admission.requireHubsServer();
+        }
+    }
+
+    /** Hands over the next items, up to about the given size. False if nothing more can be delivered now. */
+    public boolean deliver(int size, Output out) {
+        return reader.deliver(size, decided, out);
+    }
+
+    /** Ends the listening. */
+    public void close() {
+        if (awaited != null) {
+            awaited.cancel(false);
+        }
+        hub.update(state -> {
+            state.places.unregister(place);
+            reader.close();
+            Stream.of(channels, expected.keySet(), unlistened).forEach(names -> {
+                names.forEach(reader::leave);
+                names.clear();
+            });
+        });
+    }
+}

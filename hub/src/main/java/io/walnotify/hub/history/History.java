@@ -1,0 +1,255 @@
+package io.walnotify.hub.history;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import io.walnotify.hub.Denial;
+import io.walnotify.hub.GapMarker;
+import io.walnotify.hub.Item;
+import io.walnotify.hub.Publication;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The WAL's latest notifications, in memory, and the way to the older ones. */
+public final class History {
+    /** Notifications are kept for this long after they arrive, within this many bytes of heap. */
+    public record Limits(Duration length, long size) {}
+
+    /** Says whether the primary has been asked since a {@link Clocks#nanoTime}, and its WAL ended before a place. */
+    @FunctionalInterface
+    public interface PrimaryCheck {
+        boolean isPastPrimary(Lsn lsn, long since);
+    }
+
+    private static final int SEGMENT_ENTRIES = 1024;
+    private static final Duration SEGMENT_TIME = Duration.ofSeconds(1);
+
+    /** So that a LISTEN that reaches back for the whole length still finds its start when it commits. */
+    private static final Duration GRACE = Duration.ofSeconds(1);
+
+    /** A segment that takes no more entries, with the latest commit time up to its end. */
+    private record Sealed(Segment segment, Instant sealedAt, Instant latest) {}
+
+    private final Limits limits;
+    private final @Nullable ArchiveCache archive;
+    private final PrimaryCheck primary;
+    private final InstantSource clock;
+    private final NavigableMap<Position, Sealed> sealed =
+            new TreeMap<>((one, other) -> one.isAfter(other) ? 1 : other.isAfter(one) ? -1 : 0);
+
+    /** Each channel's last marker that prevents resuming, the oldest first. */
+    private final Map<String, GapMarker> gaps = new LinkedHashMap<>();
+
+    private final Set<Backlog> readers = new HashSet<>();
+    private Segment open = new Segment(new Position(0, 1, Lsn.ZERO, 0));
+    private Instant openedAt = Instant.MIN;
+    private Instant latest = Instant.MIN;
+    private Instant completeSince = Instant.MAX;
+    private long sealedBytes;
+
+    /** The last notification that was dropped. To resume after it takes nothing that is gone, however old it is. */
+    private @Nullable String lastDropped;
+
+    public History(Limits limits, @Nullable ArchiveCache archive, PrimaryCheck primary, InstantSource clock) {
+        this.limits = limits;
+        this.archive = archive;
+        this.primary = primary;
+        this.clock = clock;
+    }
+
+    public Duration length() {
+        return limits.length();
+    }
+
+    /** Forgets all, and goes on from a position. */
+    public void restart(Position start, Instant since) {
+        if (archive != null) {
+            archive.clear();
+        }
+        sealed.clear();
+        gaps.clear();
+        open = new Segment(start);
+        latest = Instant.MIN;
+        completeSince = since;
+        sealedBytes = 0;
+        lastDropped = null;
+    }
+
+    public void add(Item item) {
+        prepareFor(item.position());
+        open.add(item);
+        if (item instanceof Publication sent && sent.fields().time().isAfter(latest)) {
+            latest = sent.fields().time();
+        } else if (item instanceof GapMarker marker && marker.preventsResuming()) {
+            gaps.remove(marker.channel());
+            gaps.put(marker.channel(), marker);
+        }
+        trim();
+    }
+
+    /** Notes that there is nothing more up to a position. */
+    public void extendTo(Position position) {
+        if (!open.accepts(position) || open.turnsAt(position)) {
+            prepareFor(position);
+        }
+        open.extendTo(position);
+        trim();
+    }
+
+    private void prepareFor(Position position) {
+        if (!open.accepts(position) || open.size() == SEGMENT_ENTRIES || open.footprint() > limits.size() / 64) {
+            seal();
+        }
+        openedAt = open.isEmpty() ? clock.instant() : openedAt;
+    }
+
+    private void trim() {
+        while (footprint() > limits.size() && !sealed.isEmpty()) {
+            dropOldest();
+        }
+    }
+
+    /** Drops what is too old, unless a listener has yet to read it. */
+    public void expire() {
+        Instant now = clock.instant();
+        if (!open.isEmpty() && openedAt.plus(SEGMENT_TIME).isBefore(now)) {
+            seal();
+        }
+        Instant oldest = now.minus(limits.length()).minus(GRACE);
+        while (!sealed.isEmpty()
+                && sealed.firstEntry().getValue().sealedAt().isBefore(oldest)
+                && !isBeingRead(sealed.firstEntry().getValue().segment())) {
+            dropOldest();
+        }
+    }
+
+    private boolean isBeingRead(Segment segment) {
+        return readers.stream().anyMatch(reader -> segment.follows(reader.cursor()));
+    }
+
+    private void seal() {
+        if (!open.end().equals(open.start)) {
+            sealed.put(open.start, new Sealed(open, clock.instant(), latest));
+            sealedBytes += open.footprint();
+            open = new Segment(open.end());
+        }
+    }
+
+    private void dropOldest() {
+        Sealed oldest = requireNonNull(sealed.pollFirstEntry()).getValue();
+        Segment segment = oldest.segment();
+        sealedBytes -= segment.footprint();
+        lastDropped = segment.size() == 0 ? lastDropped : segment.idAt(segment.size() - 1);
+        completeSince = Collections.max(List.of(completeSince, oldest.latest().plusNanos(1)));
+        for (var markers = gaps.values().iterator();
+                markers.hasNext() && !markers.next().position().isAfter(segment.end()); ) {
+            markers.remove();
+        }
+    }
+
+    /** The heap that it takes. */
+    public long footprint() {
+        return sealedBytes + open.footprint();
+    }
+
+    /** How far back in time it is complete. */
+    public Duration reach() {
+        return Collections.max(List.of(
+                Duration.ZERO,
+                completeSince.equals(Instant.MAX) ? Duration.ZERO : Duration.between(completeSince, clock.instant())));
+    }
+
+    Position start() {
+        return sealed.isEmpty() ? open.start : sealed.firstKey();
+    }
+
+    public Position end() {
+        return open.end();
+    }
+
+    /**
+     * Looks up where a LISTEN starts. The result is empty while the feed has yet to come that far.
+     *
+     * @param askedAt the {@link Clocks#nanoTime} at which the client first asked
+     * @throws Denial if it cannot resume from there, which the result may fail with too
+     */
+    public CompletableFuture<Optional<Position>> find(Since since, long askedAt) {
+        if (since instanceof Since.Ago ago) {
+            return findTime(clock.instant().minus(ago.length())).thenApply(Optional::of);
+        }
+        Position place = since instanceof Since.Id id ? id.place() : ((Since.Reported) since).position();
+        boolean ahead = place.isAfter(end());
+        if ((since instanceof Since.Reported
+                        && (!place.sharesDatabaseWith(end()) || (ahead && place.timeline() < end().timeline())))
+                || (ahead && primary.isPastPrimary(place.lsn(), askedAt))) {
+            throw Denial.otherWal(place.lsn());
+        }
+        if (ahead) {
+            return CompletableFuture.completedFuture(Optional.empty());
+        }
+        if (since instanceof Since.Reported reported) {
+            return segmentAfter(place).thenApply(segment -> Optional.of(segment.require(place, reported.time())));
+        }
+        Since.Id id = (Since.Id) since;
+        return id.id().equals(lastDropped)
+                ? CompletableFuture.completedFuture(Optional.of(start()))
+                : segmentAfter(id.before()).thenApply(segment -> Optional.of(segment.require(id)));
+    }
+
+    private CompletableFuture<Position> findTime(Instant time) {
+        if (time.isBefore(completeSince)) {
+            if (archive == null) {
+                throw Denial.outOfReach("it starts at " + completeSince + ", " + reach().toSeconds() + " s ago");
+            }
+            return archive.positionAt(time);
+        }
+        Segment first = sealed.values().stream()
+                .filter(each -> !each.latest().isBefore(time))
+                .findFirst()
+                .map(Sealed::segment)
+                .orElse(open);
+        return CompletableFuture.completedFuture(first.before(time));
+    }
+
+    /** Throws if a relay may have missed something on a channel after a position, as far as that is in memory. */
+    public void requireNoGap(Position start, String channel) {
+        GapMarker marker = gaps.get(channel);
+        if (marker != null && marker.position().isAfter(start)) {
+            throw marker.toDenial();
+        }
+    }
+
+    /** The segment with what follows a place, or the last one if nothing does yet. */
+    CompletableFuture<Segment> segmentAfter(Position place) {
+        if (!start().isAfter(place)) {
+            return CompletableFuture.completedFuture(
+                    open.start.isAfter(place)
+                            ? requireNonNull(sealed.floorEntry(place))
+                                    .getValue()
+                                    .segment()
+                            : open);
+        }
+        if (archive == null) {
+            throw Denial.outOfReach(
+                    "it starts at " + start().lsn() + ", and what follows " + place.lsn() + " is needed");
+        }
+        return archive.after(place);
+    }
+
+    Set<Backlog> readers() {
+        return readers;
+    }
+}

@@ -1,0 +1,34 @@
+package io.walnotify.hub.source;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.Event;
+import io.walnotify.Position;
+import io.walnotify.replay.StreamStatus;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The I/O of a {@link SlotSource}: a slot, and one {@link NotificationStream} on it at a time. */
+public interface Slot extends AutoCloseable {
+    /** What the stream's methods of the same names say. Any thread may ask for it. */
+    record Condition(
+            StreamStatus status,
+            Optional<String> waitingFor,
+            Optional<Instant> serverStartTime,
+            boolean hasCreatedSlot,
+            Duration decodingDelay) {}
+
+    /** Closes the last stream, and starts another. Without a position, a durable slot that is of no more use is made again. */
+    void open(DatabaseUrl server, @Nullable Position resumeAfter);
+
+    List<Event> poll(Duration timeout) throws InterruptedException;
+
+    void confirm(Position stored);
+
+    Condition condition();
+
+    @Override
+    void close();
+}

@@ -1,0 +1,50 @@
+package io.walnotify.hub.source;
+
+import io.walnotify.Lsn;
+import io.walnotify.Notification;
+import io.walnotify.Position;
+import io.walnotify.Rejection;
+import io.walnotify.hub.GapMarker;
+import io.walnotify.hub.topology.ServerIdentity;
+import io.walnotify.reader.NotifyData;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** What a {@link Source} reports. */
+public sealed interface SourceEvent {
+    /**
+     * From here on, no notification is left out. It comes again whenever the server is another.
+     *
+     * @param server the one on which the notifications' transactions are visible
+     */
+    record Ready(ServerIdentity server) implements SourceEvent {}
+
+    /** From here on, notifications may be left out, so nobody may go on listening. It ends the present transaction. */
+    record Unavailable(String reason) implements SourceEvent {}
+
+    /**
+     * The WAL's events that follow are all there are after this position, and do not continue the earlier ones. It comes while the
+     * source is not ready, and those that come before it is ready again are history alone.
+     *
+     * @param completeSince whatever has committed since then is among them
+     */
+    record HistoryStarted(Position start, Instant completeSince) implements SourceEvent {}
+
+    /** The next notification of the present transaction. */
+    record Notified(Notification notification) implements SourceEvent {}
+
+    /** A stock notification. It was committed at or before {@code by}, or else so that the WAL has yet to be flushed. */
+    record StockNotified(NotifyData heard, Lsn by) implements SourceEvent {}
+
+    /** Notifications on a channel may be missing before this point. */
+    record GapMarked(GapMarker marker, Instant time) implements SourceEvent {}
+
+    /** A record that is not a notification. */
+    record Rejected(Rejection rejection) implements SourceEvent {}
+
+    /** What comes next belongs to another transaction. {@code reached} is null unless this is a position of the WAL's stream. */
+    record TransactionEnded(@Nullable Position reached) implements SourceEvent {}
+
+    /** The clients' server, or one that it follows, has been promoted. */
+    record Promoted() implements SourceEvent {}
+}

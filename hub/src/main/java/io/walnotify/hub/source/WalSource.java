@@ -1,0 +1,26 @@
+package io.walnotify.hub.source;
+
+import io.walnotify.Lsn;
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** A source of the notifications in the WAL, which it reads from a slot or from Kafka. Any thread may call these methods. */
+public interface WalSource extends Source {
+    /** How far the source has come, on the server that was started at that time. */
+    record Reached(Instant serverStartTime, Lsn lsn) {}
+
+    /** Null while the source is not ready. */
+    @Nullable
+    Reached reached();
+
+    /** Adds what only the source knows to the staleness that the servers show. */
+    Staleness refine(Staleness estimated);
+
+    default Duration decodingDelay() {
+        return Duration.ZERO;
+    }
+
+    /** Whether something keeps the source from starting, or from going on. */
+    boolean isWaiting();
+}

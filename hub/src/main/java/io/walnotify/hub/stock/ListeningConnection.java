@@ -1,0 +1,126 @@
+package io.walnotify.hub.stock;
+
+import io.walnotify.DatabaseUrl;
+import io.walnotify.WalNotifyException;
+import io.walnotify.reader.NotifyData;
+import io.walnotify.reader.StockListener;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The shared connection to a real server, and the thread that reads it. */
+public final class ListeningConnection implements StockQueue {
+
+    private static final int CAPACITY = 16 << 20;
+
+    /** So few fit into the sockets' buffers, so sending never blocks, even while the server is blocked sending. */
+    private static final int MAX_UNANSWERED = 128;
+
+    private record Read(List<NotifyData> notifications, long answered, int bytes) {}
+
+    private record Sent(long number, WantedChannels.Change change) {}
+
+    private final StockListener listener;
+    private final Thread thread = new Thread(this::read, "walnotify-stock-listener");
+    private final Runnable onArrival;
+    private final Semaphore room = new Semaphore(CAPACITY);
+    private final Queue<Read> reads = new ConcurrentLinkedQueue<>();
+    private final Deque<Sent> unanswered = new ArrayDeque<>();
+    private volatile @Nullable Throwable failure;
+
+    public ListeningConnection(DatabaseUrl primary, Runnable onArrival) {
+        this.onArrival = onArrival;
+        listener = new StockListener(primary.with("ApplicationName", "walnotify listener"));
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    private void read() {
+        try {
+            for (long answered = 0; !thread.isInterrupted(); ) {
+                List<NotifyData> notifications = listener.readOnce();
+                if (!notifications.isEmpty() || listener.answered() > answered) {
+                    answered = listener.answered();
+                    int bytes = notifications.stream()
+                            .mapToInt(ListeningConnection::footprint)
+                            .sum();
+                    room.acquire(Math.min(bytes, CAPACITY));
+                    reads.add(new Read(notifications, answered, Math.min(bytes, CAPACITY)));
+                    onArrival.run();
+                }
+            }
+        } catch (InterruptedException e) {
+            thread.interrupt();
+        } catch (RuntimeException | Error e) {
+            failure = e;
+            onArrival.run();
+        }
+    }
+
+    private static int footprint(NotifyData notification) {
+        return 192
+                + 2 * (notification.channel().length() + notification.payload().length());
+    }
+
+    @Override
+    public void send(Supplier<WantedChannels.@Nullable Change> changes) {
+        while (unanswered.size() < MAX_UNANSWERED) {
+            WantedChannels.Change change = changes.get();
+            if (change == null) {
+                return;
+            }
+            long number = change.listen() ? listener.listen(change.channel()) : listener.unlisten(change.channel());
+            unanswered.add(new Sent(number, change));
+        }
+    }
+
+    @Override
+    public void ping() {
+        if (listener.isAnswered()) {
+            listener.ping();
+        }
+    }
+
+    @Override
+    public Arrivals take() {
+        Throwable failed = failure;
+        if (failed != null) {
+            throw failed instanceof WalNotifyException known
+                    ? known
+                    : new IllegalStateException("The listening connection's thread has failed", failed);
+        }
+        List<NotifyData> notifications = new ArrayList<>();
+        List<WantedChannels.Change> applied = new ArrayList<>();
+        int bytes = 0;
+        for (Read read = reads.poll(); read != null; read = reads.poll()) {
+            notifications.addAll(read.notifications());
+            bytes += read.bytes();
+            while (!unanswered.isEmpty() && unanswered.element().number() <= read.answered()) {
+                applied.add(unanswered.remove().change());
+            }
+        }
+        return new Arrivals(notifications, applied, bytes);
+    }
+
+    @Override
+    public void release(Arrivals arrivals) {
+        room.release(arrivals.bytes());
+    }
+
+    @Override
+    public boolean isFull() {
+        return room.hasQueuedThreads();
+    }
+
+    @Override
+    public void close() {
+        thread.interrupt();
+        listener.abort();
+    }
+}

@@ -1,0 +1,215 @@
+package io.walnotify.hub.stock;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import io.walnotify.WalNotifyException;
+import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.hub.Clocks;
+import io.walnotify.hub.source.Pause;
+import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.source.VisibilityGate;
+import io.walnotify.hub.topology.ServerIdentity;
+import io.walnotify.hub.topology.ServerState;
+import io.walnotify.hub.topology.Topology;
+import io.walnotify.reader.NotifyData;
+import io.walnotify.replay.StreamStatus;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** What a {@link StockSource} does from connecting until a break. */
+final class StockSession {
+    private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
+
+    /** On a busy primary, another commit flushes the WAL within this time. */
+    private static final Duration OTHERS_FLUSH = Duration.ofNanos(500_000);
+
+    /** A connection that does not read keeps the server from freeing its queue, until every NOTIFY there fails. */
+    private static final Duration LONGEST_UNREAD = Duration.ofSeconds(30);
+
+    /** Arrivals, with a place in the WAL that is at or past their commits. */
+    private record Held(StockQueue.Arrivals arrivals, Position by, long nanoTime) {}
+
+    /** Through a pooler in transaction mode, LISTEN succeeds and no NOTIFY arrives. So one is sent first. */
+    private enum Stage {
+        LISTENING_FOR_PROBE,
+        AWAITING_PROBE,
+        SERVING
+    }
+
+    private final Topology topology;
+    private final Topology.Primary primary;
+    private final StockQueue queue;
+    private final WantedChannels wanted;
+    private final Clocks clocks;
+    private final VisibilityGate<Held> gate;
+    private final SenderMarkers markers = new SenderMarkers();
+    private final Gathering gathering;
+    private final ServerState serverAtStart;
+    private ServerState server;
+    private Stage stage = Stage.LISTENING_FOR_PROBE;
+    private long lastCheck;
+
+    /** The changes that must take effect before the source is ready. It is negative afterwards. */
+    private int changesUntilReady;
+
+    /** The last place that was held before it was flushed, and since when others have not flushed such a one. */
+    private @Nullable Lsn unflushed;
+
+    private long unflushedSince;
+
+    StockSession(
+            Topology topology,
+            ServerState server,
+            Topology.Primary primary,
+            StockQueue queue,
+            WantedChannels wanted,
+            Clocks clocks) {
+        this.topology = topology;
+        this.serverAtStart = server;
+        this.server = server;
+        this.primary = primary;
+        this.queue = queue;
+        this.wanted = wanted;
+        this.clocks = clocks;
+        gate = new VisibilityGate<>(Held::by, held -> 0, clocks);
+        gathering = new Gathering(clocks.nanoTime());
+        lastCheck = clocks.nanoTime();
+        queue.send(new ArrayDeque<>(
+                List.of(new WantedChannels.Change(true, SenderMarkers.CHANNEL, new CompletableFuture<>())))::poll);
+    }
+
+    Pause step(Duration timeout, List<SourceEvent> out) {
+        StockQueue.Arrivals arrivals = queue.take();
+        if (stage != Stage.SERVING) {
+            return probe(arrivals, timeout);
+        }
+        gathering.arrived(arrivals.notifications().size(), clocks.nanoTime());
+        queue.send(wanted::nextUnsent);
+        if (!arrivals.isEmpty()) {
+            hold(arrivals);
+        }
+        if (unflushed != null && clocks.hasPassed(OTHERS_FLUSH, unflushedSince)) {
+            Lsn upTo = unflushed;
+            primary.monitor().tell(probe -> probe.flush(upTo));
+            unflushed = null;
+        }
+        if (server.isStandby() && !gate.held().isEmpty()) {
+            requireSameServer(topology.server().ask());
+        }
+        gate.release(server).forEach(visible -> report(visible, out));
+        unflushed = gate.held().isEmpty() ? null : unflushed;
+        checkIfDue();
+        long pause = gathering.pauseNanos(clocks.nanoTime());
+        return pause > 0
+                ? new Pause.For(Duration.ofNanos(pause))
+                : new Pause.ForNews(gate.held().isEmpty() ? timeout : gate.pause());
+    }
+
+    private Pause probe(StockQueue.Arrivals arrivals, Duration timeout) {
+        queue.release(arrivals);
+        if (!arrivals.notifications().isEmpty()
+                && (stage == Stage.AWAITING_PROBE || !arrivals.applied().isEmpty())) {
+            stage = Stage.SERVING;
+            changesUntilReady = wanted.startOver();
+            hold(new StockQueue.Arrivals(List.of(), List.of(), 0));
+            return Pause.NONE;
+        }
+        if (!arrivals.applied().isEmpty()) {
+            stage = Stage.AWAITING_PROBE;
+            primary.monitor().tell(probe -> probe.sendNotify(SenderMarkers.CHANNEL));
+        } else if (clocks.hasPassed(PROBE_TIMEOUT, lastCheck)) {
+            throw new WalNotifyException(
+                    Kind.SERVER,
+                    "A NOTIFY on " + primary.url() + " did not reach the gateway's LISTEN there within "
+                            + PROBE_TIMEOUT.toSeconds()
+                            + " s. If that is a pooler, give the server's own address, and the pooler's with --server.");
+        }
+        return new Pause.ForNews(timeout);
+    }
+
+    /** A primary shows whatever it has sent. For a standby, the flush position would be too early for a commit that does not wait. */
+    private void hold(StockQueue.Arrivals arrivals) {
+        ServerState now = primary.monitor().ask();
+        requireSamePrimary(now.identity());
+        Lsn by = server.isStandby() ? now.written() : now.walEnd();
+        server = server.isStandby() ? server : now;
+        gate.hold(
+                new Held(arrivals, new Position(now.identity().systemId(), now.timeline(), by, 0), clocks.nanoTime()));
+        if (unflushed == null || !unflushed.isAfter(now.walEnd())) {
+            unflushedSince = clocks.nanoTime();
+        }
+        unflushed = by.isAfter(now.walEnd()) ? by : null;
+    }
+
+    /** The server does not say where a transaction ends. All that is reported together was visible before any of it, so it counts as one. */
+    private void report(Held visible, List<SourceEvent> out) {
+        for (NotifyData heard : visible.arrivals().notifications()) {
+            markers.restore(heard)
+                    .ifPresent(sent -> out.add(
+                            new SourceEvent.StockNotified(sent, visible.by().lsn())));
+        }
+        out.add(new SourceEvent.TransactionEnded(null));
+        queue.release(visible.arrivals());
+        List<WantedChannels.Change> applied = visible.arrivals().applied();
+        applied.forEach(change -> wanted.applied(change, visible.by().lsn()));
+        if (changesUntilReady > applied.size()) {
+            changesUntilReady -= applied.size();
+        } else if (changesUntilReady >= 0) {
+            changesUntilReady = -1;
+            out.add(new SourceEvent.Ready(server.identity()));
+        }
+    }
+
+    private void checkIfDue() {
+        if (!clocks.hasPassed(Topology.INTERVAL, lastCheck)) {
+            return;
+        }
+        queue.ping();
+        requireSameServer(topology.server().last().require());
+        requireSamePrimary(topology.primary().identity());
+        lastCheck = clocks.nanoTime();
+        if (queue.isFull() && gate.stall().compareTo(LONGEST_UNREAD) > 0) {
+            throw new WalNotifyException(
+                    Kind.UNAVAILABLE,
+                    "The standby has shown nothing new for " + LONGEST_UNREAD.toSeconds()
+                            + " s, and the gateway can hold no more stock notifications for it.");
+        }
+    }
+
+    private void requireSameServer(ServerState now) {
+        if (!now.identity().equals(serverAtStart.identity()) || now.isStandby() != serverAtStart.isStandby()) {
+            throw new WalNotifyException(
+                    Kind.UNAVAILABLE,
+                    topology.serverUrl()
+                            + (now.identity().equals(serverAtStart.identity())
+                                    ? " was promoted."
+                                    : " was restarted, or stands for another server now."));
+        }
+        if (!gate.held().isEmpty()
+                && now.timeline() > gate.held().element().by().timeline()) {
+            throw new WalNotifyException(Kind.UNAVAILABLE, primary.url() + " is not the primary that --db follows.");
+        }
+        server = now;
+    }
+
+    private void requireSamePrimary(ServerIdentity now) {
+        if (!now.equals(primary.identity())) {
+            throw new WalNotifyException(
+                    Kind.UNAVAILABLE, primary.url() + " was restarted, or is not the primary any more.");
+        }
+    }
+
+    StreamStatus status(long breaks) {
+        Deque<Held> held = gate.held();
+        return new StreamStatus(
+                changesUntilReady < 0,
+                breaks,
+                held.isEmpty() ? 0 : held.getLast().by().lsn().bytesAfter(server.walEnd()),
+                held.isEmpty() ? Duration.ZERO : clocks.since(held.element().nanoTime()),
+                gate.stall());
+    }
+}

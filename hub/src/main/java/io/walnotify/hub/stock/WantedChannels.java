@@ -1,0 +1,149 @@
+package io.walnotify.hub.stock;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.walnotify.Lsn;
+import io.walnotify.hub.Denial;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The channels that the shared connection is to listen to. They outlast a break, so that a channel that has once been
+ * granted is in force whenever the source is ready. Any thread may use it. It does no I/O.
+ */
+public final class WantedChannels {
+    static final int LIMIT = 100_000;
+
+    /** Clients drop channels and take them up again all the time, and one that has been granted needs time to use it. */
+    static final Duration KEPT_UNUSED = Duration.ofSeconds(30);
+
+    /** A statement for the server. {@code inForce} is to be completed once it has taken effect. */
+    public record Change(boolean listen, String channel, CompletableFuture<@Nullable Void> inForce) {}
+
+    private static final class Channel {
+        final CompletableFuture<@Nullable Void> inForce = new CompletableFuture<>();
+        long lastWanted;
+
+        /** What commits from here on arrives. */
+        volatile @Nullable Lsn from;
+    }
+
+    private final LongSupplier nanoTime;
+    private final Runnable onChange;
+    private final Object lock = new Object();
+
+    /** Changed under the lock alone. */
+    private final Map<String, Channel> channels = new ConcurrentHashMap<>();
+
+    @GuardedBy("lock")
+    private final Deque<Change> unsent = new ArrayDeque<>();
+
+    /** {@code onChange} tells the source that it has something to send. */
+    public WantedChannels(LongSupplier nanoTime, Runnable onChange) {
+        this.onChange = onChange;
+        this.nanoTime = nanoTime;
+    }
+
+    /**
+     * Completes once every notification on these channels is either reported or already visible on the clients' server. It fails if
+     * there are too many.
+     */
+    public CompletableFuture<?> want(Collection<String> names) {
+        List<CompletableFuture<?>> awaited = new ArrayList<>();
+        synchronized (lock) {
+            // The server will refuse a client's own LISTEN to a name that is none.
+            Set<String> valid = names.stream()
+                    .filter(name -> !name.isEmpty() && name.indexOf('\0') < 0)
+                    .collect(Collectors.toCollection(LinkedHashSet::new));
+            if (channels.size()
+                            + valid.stream()
+                                    .filter(Predicate.not(channels::containsKey))
+                                    .count()
+                    > LIMIT) {
+                return CompletableFuture.failedFuture(new Denial(
+                        Denial.Reason.NOT_READY,
+                        "A gateway hears stock NOTIFY on at most " + LIMIT
+                                + " channels, for all its clients together."));
+            }
+            for (String name : valid) {
+                Channel channel = channels.get(name);
+                if (channel == null) {
+                    channel = new Channel();
+                    channels.put(name, channel);
+                    unsent.add(new Change(true, name, channel.inForce));
+                }
+                channel.lastWanted = nanoTime.getAsLong();
+                if (!channel.inForce.isDone()) {
+                    awaited.add(channel.inForce);
+                }
+            }
+        }
+        if (!awaited.isEmpty()) {
+            onChange.run();
+        }
+        return CompletableFuture.allOf(awaited.toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** Notes that a change has taken effect at or before a place in the WAL, which the clients' server shows. */
+    void applied(Change change, Lsn by) {
+        Channel channel = channels.get(change.channel());
+        if (channel != null && change.listen()) {
+            channel.from = by;
+        }
+        change.inForce().complete(null);
+    }
+
+    /** Whether the connection was certain to be listening to a channel when a transaction committed. It takes no lock. */
+    public boolean hasHeardAt(String name, Lsn commit) {
+        Channel channel = channels.get(name);
+        Lsn from = channel == null ? null : channel.from;
+        return from != null && !from.isAfter(commit);
+    }
+
+    /** Gives up the channels that have neither listeners nor a recent {@link #want}. */
+    public void dropUnless(Predicate<String> hasListeners) {
+        long now = nanoTime.getAsLong();
+        synchronized (lock) {
+            for (var entries = channels.entrySet().iterator(); entries.hasNext(); ) {
+                Map.Entry<String, Channel> entry = entries.next();
+                String name = entry.getKey();
+                if (now - entry.getValue().lastWanted > KEPT_UNUSED.toNanos()
+                        && !name.equals(SenderMarkers.CHANNEL)
+                        && !hasListeners.test(name)) {
+                    unsent.add(new Change(false, name, new CompletableFuture<>()));
+                    entries.remove();
+                }
+            }
+        }
+    }
+
+    /** For a new connection, which listens to nothing. Returns how many changes bring it up to date. */
+    int startOver() {
+        synchronized (lock) {
+            unsent.clear();
+            for (Map.Entry<String, Channel> entry : channels.entrySet()) {
+                unsent.add(new Change(true, entry.getKey(), entry.getValue().inForce));
+            }
+            return unsent.size();
+        }
+    }
+
+    @Nullable
+    Change nextUnsent() {
+        synchronized (lock) {
+            return unsent.poll();
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package io.walnotify.hub.topology;
+
+import io.walnotify.Lsn;
+import io.walnotify.Position;
+import io.walnotify.reader.Snapshot;
+
+/**
+ * What a server showed at one moment.
+ *
+ * @param timeline the one on which it writes or receives; zero on a standby that does not tell
+ * @param walEnd how far a standby has replayed, or a primary has flushed
+ * @param written how far a standby has received; on a primary, a place at or past every commit, flushed or not
+ */
+public record ServerState(
+        ServerIdentity identity, Database database, int timeline, Lsn walEnd, Lsn written, Role role) {
+    /** The database that the connection is to. */
+    public record Database(long oid, String name) {}
+
+    /** What only one of the two kinds of server shows. */
+    public sealed interface Role {}
+
+    /** A primary. {@code recovered} is where it was promoted or last recovered, if it was. */
+    public record Primary(Snapshot snapshot, Lsn recovered) implements Role {}
+
+    /** A standby. {@code receiver} is the pid of its WAL receiver, or zero, and changes when its upstream restarts. */
+    public record Standby(boolean paused, int receiver, boolean receiving) implements Role {}
+
+    public boolean isStandby() {
+        return role instanceof Standby;
+    }
+
+    public ServerState onTimeline(int known) {
+        return new ServerState(identity, database, known, walEnd, written, role);
+    }
+
+    /**
+     * Whether queries see all up to a position, provided that the two have the same history. A primary decodes a commit before the
+     * transaction leaves the list of running ones, so there its id counts too, unless that is zero.
+     */
+    public boolean shows(Position position, long xid) {
+        return reaches(walEnd, position)
+                && (timeline == 0 || timeline >= position.timeline())
+                && (xid == 0
+                        || !(role instanceof Primary primary)
+                        || primary.snapshot().shows((int) xid));
+    }
+
+    /** Whether this is a primary that was promoted or restored without the WAL up to a position, which was read before this was. */
+    public boolean hasLost(Position position) {
+        if (!(role instanceof Primary primary) || timeline < position.timeline()) {
+            return false;
+        }
+        boolean promotedSince =
+                timeline > position.timeline() && !primary.recovered().equals(Lsn.ZERO);
+        return !reaches(promotedSince ? primary.recovered() : walEnd, position);
+    }
+
+    private static boolean reaches(Lsn end, Position position) {
+        return position.insideTransaction()
+                ? end.isAfter(position.lsn())
+                : !position.lsn().isAfter(end);
+    }
+}

@@ -1,0 +1,64 @@
+package io.walnotify.hub.stock;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class WantedChannelsTest {
+    private long now;
+    private final WantedChannels wanted = new WantedChannels(() -> now, () -> {});
+
+    @Test
+    void aChannelIsAskedForOnceAndGrantedToAllWhenItIsInForce() {
+        CompletableFuture<?> first = wanted.want(List.of("a", "a"));
+        CompletableFuture<?> second = wanted.want(List.of("a"));
+        WantedChannels.Change change = wanted.nextUnsent();
+        assertThat(wanted.nextUnsent()).isNull();
+        assertThat(List.of(first, second)).noneMatch(CompletableFuture::isDone);
+
+        change.inForce().complete(null);
+        assertThat(List.of(first, second, wanted.want(List.of("a")))).allMatch(CompletableFuture::isDone);
+    }
+
+    @Test
+    void aChannelIsGivenUpOnlyWithoutListenersAndAfterAWhile() {
+        wanted.want(List.of("kept", "dropped"));
+        assertThat(unsent()).hasSize(2);
+        wanted.dropUnless("kept"::equals);
+        assertThat(unsent()).isEmpty();
+
+        now += WantedChannels.KEPT_UNUSED.toNanos() + 1;
+        wanted.dropUnless("kept"::equals);
+        assertThat(wanted.want(List.of("dropped"))).isNotDone();
+        assertThat(unsent()).containsExactly("UNLISTEN dropped", "LISTEN dropped");
+    }
+
+    @Test
+    void aNewConnectionIsGivenEveryChannel() {
+        wanted.want(List.of("a", "b"));
+        wanted.nextUnsent().inForce().complete(null);
+        assertThat(wanted.startOver()).isEqualTo(2);
+        assertThat(unsent()).containsExactlyInAnyOrder("LISTEN a", "LISTEN b");
+    }
+
+    @Test
+    void pastTheLimitOnlyNewChannelsAreRefused() {
+        wanted.want(IntStream.range(0, WantedChannels.LIMIT)
+                .mapToObj(Integer::toString)
+                .toList());
+        assertThat(wanted.want(List.of("one more"))).isCompletedExceptionally();
+        assertThat(wanted.want(List.of("7"))).isNotCompletedExceptionally();
+    }
+
+    private List<String> unsent() {
+        return Stream.generate(wanted::nextUnsent)
+                .takeWhile(Objects::nonNull)
+                .map(change -> (change.listen() ? "LISTEN " : "UNLISTEN ") + change.channel())
+                .toList();
+    }
+}
