@@ -1,0 +1,159 @@
+package io.walnotify.gateway.simulation;
+
+import io.walnotify.gateway.proxy.SessionBackend;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.fanout.Subscription;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** What every simulated listener does: it connects, hands what it hears to its checker, and is sometimes slow. */
+abstract class Client implements Connection.Handler {
+    static final List<String> CHANNELS = List.of("a", "b", "c");
+    private static final Pattern ENVELOPE =
+            Pattern.compile("\\{\"id\":\"([^\"]*)\",\"channel\":\"[^\"]*\",\"payload\":\"([^\"]*)\".*");
+
+    final String name;
+    final SimulatedGateway gateway;
+    final World world;
+    final Cluster cluster;
+    final Mode mode;
+    Connection connection;
+    Checker checker;
+
+    /** Whether it has come to rely on ids, or may have. */
+    boolean usesIds;
+
+    private boolean hasBeenSlow;
+
+    Client(String name, SimulatedGateway gateway) {
+        this.name = name;
+        this.gateway = gateway;
+        world = gateway.world;
+        cluster = gateway.cluster;
+        mode = gateway.mode;
+        checker = new Checker(name, cluster, mode.hear());
+    }
+
+    /** Does something at random. */
+    abstract void act();
+
+    /** Does what it takes to be listening, and idle. True once it is. */
+    abstract boolean settle();
+
+    /** Takes the id of what it has heard. */
+    abstract void heardId(String id, Commit.Note note);
+
+    final boolean isConnected() {
+        return connection != null && connection.isOpen();
+    }
+
+    /** False if its server is down. */
+    final boolean connect() {
+        if ((mode.front() == Mode.Front.POOLER ? cluster.primary : cluster.server).isUp()) {
+            connection = new Connection(name, gateway, this);
+        }
+        return isConnected();
+    }
+
+    final void setSlow(boolean slow) {
+        if (isConnected() && connection.socket.isFull() != slow) {
+            world.log(name, slow ? "stops reading" : "reads again");
+            connection.socket.setFull(slow);
+            hasBeenSlow = true;
+        }
+    }
+
+    final void step(Duration time) {
+        if (isConnected()) {
+            // Copies stand in for the backend's own notifications until it listens, and the client is warned of the
+            // seam.
+            if (listensOnServer() && (usesIds || !gateway.startedOnPrimary)) {
+                checker.stopChecking(Commit.Way.COPIED);
+                checker.stopChecking(Commit.Way.STOCK);
+            }
+            if (usesIds && mode.hear() == Hear.BOTH && !connection.isIdle() && mayTurnToCopies()) {
+                checker.turnsToCopies();
+            }
+            connection.step(time);
+        }
+    }
+
+    /** Whether it has listened without ids. */
+    abstract boolean mayTurnToCopies();
+
+    private boolean listensOnServer() {
+        return !mode.hear().stock() && mode.backend() instanceof SessionBackend.Own && !connection.server.standby;
+    }
+
+    /** What a LISTEN that is answered now must hear: all that its server has yet to show, in the ways that the gateway serves. */
+    final Predicate<Commit.Note> newNotes() {
+        Server server = mode.front() == Mode.Front.POOLER ? cluster.primary : cluster.server;
+        Set<Commit> old = cluster.ledger.stream()
+                .filter(commit -> server.hasShown(commit, 0))
+                .collect(Collectors.toSet());
+        boolean stock = mode.hear().stock() || listensOnServer();
+        return note -> !old.contains(note.commit())
+                && switch (note.way()) {
+                    case WAL -> mode.hear().wal();
+                    case STOCK -> stock;
+                    case COPIED -> true;
+                    case GAP_MARKER -> false;
+                };
+    }
+
+    static boolean isInWal(Commit.Note note) {
+        return note.way() == Commit.Way.WAL || note.way() == Commit.Way.COPIED;
+    }
+
+    @Override
+    public final void notified(String channel, String text) {
+        Matcher envelope = ENVELOPE.matcher(text);
+        String payload = envelope.matches() ? envelope.group(2) : text;
+        world.log(name, "hears " + payload);
+        if (!channel.equals(Subscription.POSITION_CHANNEL)) {
+            // Behind a pooler, the feed's standby shows it before any server that replaces the session's.
+            checker.heard(
+                    channel,
+                    payload,
+                    mode.front() == Mode.Front.POOLER ? cluster.server : connection.server,
+                    shownSince());
+        }
+        if (envelope.matches()) {
+            heardId(envelope.group(1), cluster.notes.get(payload));
+        }
+    }
+
+    /** A session that has no backend on the feed's server is not ended when that goes back, and a slow one reads late. */
+    private long shownSince() {
+        return mode.front() == Mode.Front.POOLER ? 0 : connection.madeAt;
+    }
+
+    @Override
+    public final void warned(String text) {
+        world.log(name, "is warned: " + text);
+    }
+
+    @Override
+    public void ended(String sqlState) {
+        boolean hasCause = switch (String.valueOf(sqlState)) {
+            case "58000", "08006", "08007" -> mode.faults();
+            case "53000", "null" -> mode.faults() || hasBeenSlow || connection.status != 'I' || gateway.hasHadBurst;
+            case "WN002" -> usesIds;
+            case "57014" -> mode.listenOnly();
+            default -> false;
+        };
+        Checker.Guarantee.SERVED_AGAIN.check(hasCause, () -> name + " was ended with " + sqlState + " without a cause");
+    }
+
+    final void hangUp() {
+        if (isConnected()) {
+            world.log(name, "hangs up");
+            connection.close();
+        }
+    }
+}

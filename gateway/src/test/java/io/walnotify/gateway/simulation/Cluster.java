@@ -1,0 +1,145 @@
+package io.walnotify.gateway.simulation;
+
+import io.walnotify.Lsn;
+import io.walnotify.reader.Timelines;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The servers, what commits on them, and what can happen to them. */
+final class Cluster {
+    /** All that has ever committed, in order. */
+    final List<Commit> ledger = new ArrayList<>();
+
+    final Map<String, Commit.Note> notes = new HashMap<>();
+
+    /** The gateway's --db. */
+    final Server server;
+
+    Server primary;
+
+    /** Whether anything has happened after which a listener may be refused a resume. */
+    boolean hasLostHistory;
+
+    private final World world;
+
+    Cluster(Mode.Front front, World world) {
+        this.world = world;
+        primary = new Server("primary", false, world);
+        server = front == Mode.Front.PRIMARY ? primary : new Server("standby", true, world);
+    }
+
+    /** A notification that has yet to commit. */
+    record Sent(Commit.Way way, String channel, String payload, int pid) {}
+
+    void commit(List<Sent> sent) {
+        Commit commit = new Commit(primary.end(), world.now(), 100 + primary.wal.size());
+        for (Sent each : sent) {
+            Commit.Note note =
+                    new Commit.Note(commit, notes.size(), each.way(), each.channel(), each.payload(), each.pid());
+            commit.notes.add(note);
+            notes.put(note.payload(), note);
+            hasLostHistory |= note.way() == Commit.Way.GAP_MARKER;
+        }
+        ledger.add(commit);
+        primary.show(commit);
+        if (!sent.isEmpty()) {
+            world.log("commit", commit);
+        }
+        for (Commit.Note note : commit.notes) {
+            if (note.way() == Commit.Way.STOCK || note.way() == Commit.Way.COPIED) {
+                primary.listeners.forEach((listener, channels) -> {
+                    if (channels.contains(note.channel())) {
+                        listener.accept(note);
+                    }
+                });
+            }
+        }
+    }
+
+    /** Has the standby replay up to so many commits. */
+    void replay(int most) {
+        if (server.standby && server.isUp() && !server.paused && primary.isUp()) {
+            server.timelines = primary.timelines;
+            for (int left = most; left > 0 && server.wal.size() < primary.wal.size(); left--) {
+                server.show(primary.wal.get(server.wal.size()));
+            }
+        }
+    }
+
+    void restartPrimary(Duration downtime) {
+        primary.restart(downtime);
+        server.receiver++;
+    }
+
+    /** A backend of the standby crashes. Its start time stays, and its replay goes back. */
+    void crashStandby(Duration downtime) {
+        if (server.standby) {
+            server.crash(downtime);
+            server.paused = world.random.nextBoolean();
+            // Never past a fork, which a restart point follows.
+            int forked = (int) server.wal.stream()
+                    .filter(commit -> server.timelines.timelineOf(commit.lsn, true) < server.timelines.current())
+                    .count();
+            server.keepOnly(
+                    Math.max(Math.min(server.wal.size(), forked + 1), server.wal.size() - 1 - world.random.nextInt(5)));
+        }
+    }
+
+    /** The standby becomes the primary, and what it has not replayed is lost. */
+    void promote() {
+        if (server.standby && server.isUp()) {
+            replacePrimary(server);
+        }
+    }
+
+    /** A third server becomes the primary, with at least what the standby has. */
+    void failOver() {
+        if (server.standby) {
+            Server successor = new Server("successor", true, world);
+            int kept = world.random.nextInt(server.wal.size(), primary.wal.size() + 1);
+            primary.wal.subList(0, kept).forEach(successor::show);
+            server.receiver++;
+            replacePrimary(successor);
+        }
+    }
+
+    private void replacePrimary(Server successor) {
+        erase(successor.wal.size());
+        primary.crash(Duration.ofDays(1));
+        primary.slots.forEach((slot, confirmed) ->
+                successor.slots.putIfAbsent(slot, confirmed.isAfter(successor.end()) ? successor.end() : confirmed));
+        List<Timelines.Ancestor> ancestors = new ArrayList<>();
+        for (int timeline = 1; timeline <= primary.timelines.current(); timeline++) {
+            Lsn end = primary.timelines.endOf(timeline).orElse(successor.end());
+            ancestors.add(new Timelines.Ancestor(timeline, end.isAfter(successor.end()) ? successor.end() : end));
+        }
+        successor.timelines = new Timelines(primary.timelines.current() + 1, ancestors);
+        successor.standby = false;
+        successor.paused = false;
+        primary = successor;
+        commit(List.of());
+    }
+
+    /** Every server goes back by a few commits, on the same timeline. */
+    void restore(Duration downtime) {
+        int kept = Math.max(0, primary.wal.size() - 1 - world.random.nextInt(4));
+        Lsn fork = primary.timelines.endOf(primary.timelines.current() - 1).orElse(Lsn.ZERO);
+        if (kept < primary.wal.size() && primary.wal.get(kept).lsn.isAfter(fork)) {
+            erase(kept);
+            for (Server each : List.of(primary, server)) {
+                each.restart(downtime);
+                each.keepOnly(kept);
+                each.slots.replaceAll((slot, confirmed) -> confirmed.isAfter(each.end()) ? each.end() : confirmed);
+            }
+        }
+    }
+
+    private void erase(int kept) {
+        List<Commit> lost = primary.wal.subList(kept, primary.wal.size());
+        lost.forEach(commit -> commit.erased = true);
+        hasLostHistory |= !lost.isEmpty();
+    }
+}

@@ -1,0 +1,75 @@
+package io.walnotify.gateway.simulation;
+
+import io.walnotify.Lsn;
+import io.walnotify.reader.NotifyData;
+import io.walnotify.reader.WalMessage;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+
+/** A transaction that has committed, as the checker knows it. */
+final class Commit {
+    /** How a notification was sent. */
+    enum Way {
+        WAL,
+        STOCK,
+        /** By stock NOTIFY, with the module's copy in the WAL. */
+        COPIED,
+        GAP_MARKER
+    }
+
+    /** Its payload is unique, but a WAL notification may be in its transaction twice, to be folded. */
+    record Note(Commit commit, int order, Way way, String channel, String payload, int pid) {
+        @Override
+        public String toString() {
+            return payload + " (" + way + " on " + channel + ")";
+        }
+    }
+
+    static final int LENGTH = 48;
+
+    final Lsn lsn;
+    final Instant time;
+    final int xid;
+    final List<Note> notes = new ArrayList<>();
+
+    /** Whether a failover or a restore has taken it away. */
+    boolean erased;
+
+    Commit(Lsn lsn, Instant time, int xid) {
+        this.lsn = lsn;
+        this.time = time;
+        this.xid = xid;
+    }
+
+    Lsn end() {
+        return new Lsn(lsn.value() + LENGTH);
+    }
+
+    /** What a walsender sends of it. */
+    List<WalMessage> messages() {
+        List<WalMessage> messages = new ArrayList<>(List.of(new WalMessage.Begin(lsn, time, xid)));
+        for (Note note : notes) {
+            byte[] record = new NotifyData(
+                            note.pid(),
+                            note.channel(),
+                            note.payload(),
+                            null,
+                            Map.of(),
+                            note.way() != Way.COPIED,
+                            note.way() == Way.GAP_MARKER)
+                    .encode();
+            int times = note.way() == Way.STOCK ? 0 : note.way() == Way.WAL && note.order() % 5 == 0 ? 2 : 1;
+            messages.addAll(Collections.nCopies(times, new WalMessage.Message(true, lsn, record, record.length)));
+        }
+        messages.add(new WalMessage.Commit(end()));
+        return messages;
+    }
+
+    @Override
+    public String toString() {
+        return notes + " at " + lsn;
+    }
+}

@@ -1,0 +1,114 @@
+package io.walnotify.gateway.simulation;
+
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.Message;
+import java.time.Duration;
+import java.util.function.Consumer;
+
+/** A client's connection through a real session of the gateway. It has one query under way at most. */
+final class Connection {
+    /** What the client does with what it is sent. */
+    interface Handler {
+        void notified(String channel, String payload);
+
+        void warned(String text);
+
+        /** The connection has ended. {@code sqlState} is null if it was only closed. */
+        void ended(String sqlState);
+    }
+
+    final Socket socket = new Socket();
+    final Server server;
+    final long madeAt;
+    private final ServerSession backend;
+    private final Handler handler;
+    private final World world;
+    private final String name;
+    private Consumer<String> onAnswer;
+    private String error;
+    private boolean open = true;
+    char status = 'I';
+
+    Connection(String name, SimulatedGateway gateway, Handler handler) {
+        this.name = name;
+        this.handler = handler;
+        world = gateway.world;
+        server = gateway.mode.front() == Mode.Front.POOLER ? gateway.cluster.primary : gateway.cluster.server;
+        madeAt = world.nanoTime();
+        int pid = 1000 + world.random.nextInt(1_000_000);
+        backend = new ServerSession(gateway.cluster, server, pid);
+        gateway.open(socket, backend.socket, server.standby, pid);
+        world.log(name, "connects");
+    }
+
+    boolean isOpen() {
+        return open;
+    }
+
+    boolean isIdle() {
+        return open && onAnswer == null;
+    }
+
+    /** {@code then} gets the SQLSTATE of the first error, or null. */
+    void query(String sql, Consumer<String> then) {
+        world.log(name, sql);
+        onAnswer = then;
+        error = null;
+        socket.send(Message.of('Q').raw(sql).build());
+    }
+
+    /** Lets time pass for the session, and has both ends take what it has written. */
+    void step(Duration time) {
+        socket.pass(time);
+        backend.socket.pass(time);
+        if (!world.oneIn(4)) {
+            backend.step();
+        }
+        socket.runPendingTasks();
+        for (Message message = socket.next(); open && message != null; message = socket.next()) {
+            take(message);
+        }
+        if (open && !socket.isOpen()) {
+            end(null, "");
+        }
+    }
+
+    private void take(Message message) {
+        switch (message.type()) {
+            case 'A' -> {
+                Message.Reader fields = message.read();
+                fields.int32();
+                handler.notified(fields.raw(), fields.raw());
+            }
+            case 'N' -> handler.warned(Backend.field(message, 'M'));
+            case 'E' -> {
+                if (Backend.field(message, 'V').equals("FATAL")) {
+                    end(Backend.field(message, 'C'), Backend.field(message, 'M'));
+                } else if (error == null) {
+                    error = Backend.field(message, 'C');
+                    world.log(name, "gets " + error + " " + Backend.field(message, 'M'));
+                }
+            }
+            case 'Z' -> {
+                status = (char) message.read().int8();
+                Consumer<String> then = onAnswer;
+                onAnswer = null;
+                then.accept(error);
+            }
+            default -> {}
+        }
+    }
+
+    private void end(String sqlState, String text) {
+        world.log(name, "is ended with " + sqlState + " " + text);
+        close();
+        handler.ended(sqlState);
+    }
+
+    void close() {
+        open = false;
+        socket.finishAndReleaseAll();
+        backend.socket.finishAndReleaseAll();
+        backend.step();
+    }
+}

@@ -1,0 +1,59 @@
+package io.walnotify.gateway.simulation;
+
+import io.walnotify.gateway.proxy.SessionBackend;
+import io.walnotify.hub.Hear;
+import java.time.Duration;
+import java.util.Random;
+
+/** What a seed picks of the gateway's options and its surroundings. */
+record Mode(
+        Hear hear,
+        Feed feed,
+        Front front,
+        boolean listenOnly,
+        boolean forwards,
+        Duration clockAhead,
+        boolean smallHistory,
+        boolean faults) {
+    enum Feed {
+        TEMPORARY_SLOT,
+        TEMPORARY_SLOT_WITH_HISTORY,
+        DURABLE_SLOT,
+        KAFKA
+    }
+
+    /** What the clients' connections lead to. Behind a pooler that is the primary, while the feed is on its standby. */
+    enum Front {
+        PRIMARY,
+        STANDBY,
+        POOLER
+    }
+
+    static Mode pick(Random random) {
+        Hear hear = oneOf(random, Hear.UNSET, Hear.WAL, Hear.STOCK, Hear.BOTH, Hear.BOTH, Hear.BOTH);
+        return new Mode(
+                hear,
+                hear == Hear.STOCK ? Feed.TEMPORARY_SLOT : oneOf(random, Feed.values()),
+                oneOf(random, Front.PRIMARY, Front.STANDBY, Front.STANDBY, Front.POOLER),
+                random.nextInt(3) == 0,
+                random.nextBoolean(),
+                Duration.ofSeconds(oneOf(random, 0, 0, 3, -3)),
+                random.nextInt(3) == 0,
+                random.nextInt(5) > 0);
+    }
+
+    @SafeVarargs
+    static <T> T oneOf(Random random, T... choices) {
+        return choices[random.nextInt(choices.length)];
+    }
+
+    boolean hasHistory() {
+        return feed != Feed.TEMPORARY_SLOT;
+    }
+
+    SessionBackend backend() {
+        return listenOnly
+                ? new SessionBackend.None()
+                : front == Front.POOLER ? new SessionBackend.Pooled() : new SessionBackend.Own();
+    }
+}

@@ -1,0 +1,181 @@
+package io.walnotify.gateway.simulation;
+
+import io.walnotify.SlotName;
+import io.walnotify.gateway.forward.Failure;
+import io.walnotify.gateway.forward.Outgoing;
+import io.walnotify.gateway.listenonly.ListenOnly;
+import io.walnotify.gateway.net.ConnectionMemory;
+import io.walnotify.gateway.net.ConnectionPair;
+import io.walnotify.gateway.net.ConnectionStats;
+import io.walnotify.gateway.net.MemoryBudget;
+import io.walnotify.gateway.net.Session;
+import io.walnotify.gateway.net.SessionParameters;
+import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.BackendMessage;
+import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.Startup;
+import io.walnotify.gateway.proxy.NotifyRoute;
+import io.walnotify.gateway.proxy.ProxyOptions;
+import io.walnotify.gateway.proxy.ProxySession;
+import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.hub.fanout.FanOutLimits;
+import io.walnotify.hub.fanout.Hub;
+import io.walnotify.hub.source.Pause;
+import io.walnotify.hub.wiring.FeedOptions;
+import io.walnotify.hub.wiring.HistoryOptions;
+import io.walnotify.hub.wiring.HubAssembly;
+import io.walnotify.hub.wiring.HubIo;
+import io.walnotify.hub.wiring.Job;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+
+/** A real hub and real sessions, on simulated I/O. Its jobs take their steps in a random order, on the caller's thread. */
+final class SimulatedGateway implements AutoCloseable {
+    static final long MAX_LAG = 6000;
+    private static final int MOST_STEPS = 12;
+
+    private static final class Running {
+        final Job job;
+        Pause pause = Pause.NONE;
+        long since;
+
+        Running(Job job) {
+            this.job = job;
+        }
+    }
+
+    final World world;
+    final Mode mode;
+    final Cluster cluster;
+    final SimulatedIo io;
+    final Connector connector;
+    final long historySize;
+    final boolean startedOnPrimary;
+    boolean hasHadBurst;
+    private final HubAssembly hub;
+    private final ProxyOptions options;
+    private final ListenOnly listenOnly;
+    private final List<Running> jobs;
+    private final Deque<Runnable> forwarding = new ArrayDeque<>();
+    private final ConnectionMemory.Budgets budgets =
+            new ConnectionMemory.Budgets(new MemoryBudget(64 << 20, ""), new MemoryBudget(64 << 20, ""));
+
+    SimulatedGateway(Mode mode, World world) {
+        this.mode = mode;
+        this.world = world;
+        cluster = new Cluster(mode.front(), world);
+        startedOnPrimary = !cluster.server.standby;
+        io = new SimulatedIo(cluster, mode, world);
+        connector = mode.feed() == Mode.Feed.KAFKA ? new Connector(cluster, world) : null;
+        historySize = mode.smallHistory() ? 6000 : 10 << 20;
+        HistoryOptions history = new HistoryOptions(
+                !mode.hasHistory() ? Duration.ZERO : mode.smallHistory() ? Duration.ofSeconds(2) : Duration.ofHours(1),
+                OptionalLong.empty(),
+                mode.feed() == Mode.Feed.DURABLE_SLOT ? new SlotName("gateway") : null,
+                connector == null ? null : connector.log(() -> io.waited = true));
+        HubIo ways = io.io();
+        hub = new HubAssembly(
+                new FeedOptions(SimulatedIo.SERVER, SimulatedIo.PRIMARY, mode.hear(), null, null, history),
+                new FanOutLimits(MAX_LAG, 64 << 20),
+                historySize,
+                ways);
+        jobs = new ArrayList<>(hub.jobs().stream().map(Running::new).toList());
+        NotifyRoute route = mode.forwards()
+                ? new NotifyRoute.Primary(this::forward, new NotifyRoute.Server())
+                : new NotifyRoute.Server();
+        options = new ProxyOptions(
+                1 << 20, mode.hear(), mode.backend(), route, ways.clocks().wall());
+        listenOnly = new ListenOnly(hub.topology().server(), 32, () -> false, ways.clocks());
+    }
+
+    Hub hub() {
+        return hub.hub();
+    }
+
+    /** Starts a session that has logged in. */
+    void open(Socket client, Socket server, boolean onStandby, int pid) {
+        SessionParameters parameters = new SessionParameters(false);
+        parameters.observe((BackendMessage.ParameterStatus)
+                BackendMessage.decode(Backend.parameterStatus("in_hot_standby", onStandby ? "on" : "off")));
+        parameters.observe((BackendMessage.BackendKeyData)
+                BackendMessage.decode(Message.of('K').int32(pid).int32(0).build()));
+        ConnectionPair pair =
+                new ConnectionPair(client, parameters, new ConnectionMemory(client, budgets), new ConnectionStats());
+        ProxySession proxy = new ProxySession(pair, hub(), options, "role", ListenSettings.DEFAULT);
+        Session session =
+                mode.listenOnly() ? listenOnly.attach(pair, proxy, "role", Duration.ofSeconds(60), options) : proxy;
+        pair.open(session, client.eventLoop().newSucceededFuture(server), new Startup(new byte[0]));
+        client.runPendingTasks();
+        if (!mode.listenOnly()) {
+            pair.run(() -> proxy.identifyServer(mode.front() == Mode.Front.POOLER ? "app" : null));
+        }
+    }
+
+    private CompletableFuture<Optional<Failure>> forward(List<Outgoing> notifications) {
+        CompletableFuture<Optional<Failure>> result = new CompletableFuture<>();
+        forwarding.add(() -> {
+            if (cluster.primary.isUp()) {
+                Commit.Way way = mode.hear().stock() ? Commit.Way.STOCK : Commit.Way.WAL;
+                cluster.commit(notifications.stream()
+                        .map(Outgoing::data)
+                        .map(sent -> new Cluster.Sent(way, sent.channel(), sent.payload(), sent.pid()))
+                        .toList());
+                result.complete(Optional.empty());
+            } else {
+                result.complete(Optional.of(Failure.notSent("The primary is down.", null)));
+            }
+        });
+        return result;
+    }
+
+    /** Gives each thread a turn, unless it is descheduled. */
+    void step() throws InterruptedException {
+        if (connector != null && !io.walStalled) {
+            connector.step(1 + world.random.nextInt(12));
+        }
+        for (Deque<Runnable> tasks : List.of(forwarding, io.archiveTasks)) {
+            while (!tasks.isEmpty() && !world.oneIn(3)) {
+                tasks.remove().run();
+            }
+        }
+        Collections.shuffle(jobs, world.random);
+        for (Running each : jobs) {
+            io.waited = false;
+            for (int steps = world.random.nextInt(MOST_STEPS); steps > 0 && !io.waited && isDue(each); steps--) {
+                each.pause = each.job.step().run(Duration.ofMillis(250));
+                each.since = world.nanoTime();
+            }
+        }
+    }
+
+    private boolean isDue(Running job) {
+        if (job.pause instanceof Pause.Until until) {
+            return until.done().isDone();
+        }
+        if (job.pause instanceof Pause.ForNews news) {
+            return job.job.news().drainPermits() > 0
+                    || world.nanoTime() - job.since >= news.longest().toNanos();
+        }
+        return world.nanoTime() - job.since >= ((Pause.For) job.pause).length().toNanos();
+    }
+
+    /** The clients must have gone. */
+    @Override
+    public void close() {
+        hub.close();
+        Hub.Figures left = hub().figures();
+        Checker.Guarantee.BOUNDED.check(
+                left.listeners() == 0
+                        && left.queuedBytes() == 0
+                        && budgets.heap().used() + budgets.buffers().used() == 0,
+                () -> "without clients, the gateway still holds " + left + " and "
+                        + budgets.heap().used() + " bytes");
+    }
+}

@@ -1,0 +1,36 @@
+package io.walnotify.gateway.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+/** The real sources, hub and sessions in every mode, with no server and no real time. See docs/faults.md. */
+class SimulationTest {
+    private static final long SEEDS = Long.getLong("simulation.seeds", 10_000);
+
+    @Test
+    void everyGuaranteeHoldsForEverySeed() {
+        Long only = Long.getLong("simulation.seed");
+        LongStream seeds = only == null ? LongStream.range(0, SEEDS) : LongStream.of(only);
+
+        List<AssertionError> failures = seeds.parallel()
+                .mapToObj(seed -> catchThrowableOfType(AssertionError.class, () -> Simulation.run(seed)))
+                .filter(Objects::nonNull)
+                .limit(Integer.getInteger("simulation.failures", 1))
+                .toList();
+
+        assertThat(failures).isEmpty();
+    }
+
+    @Test
+    void aSeedRunsTheSameEachTime() {
+        assertThat(LongStream.range(0, 100))
+                .allSatisfy(seed -> assertThat(Simulation.run(seed).trace())
+                        .isNotEmpty()
+                        .isEqualTo(Simulation.run(seed).trace()));
+    }
+}
