@@ -108,8 +108,9 @@ class LogTopicTest {
     private LogBatch read(SourceRecord record) {
         assertThat(record.kafkaPartition()).isZero();
         try {
-            return parts.add(
-                    ((String) record.headers().lastWithName(LogParts.HEADER).value()).getBytes(UTF_8));
+            LogParts.Joined joined = parts.add(
+                    ((String) record.headers().lastWithName(LogParts.HEADER).value()).getBytes(UTF_8), 0);
+            return joined == null ? null : joined.batch();
         } catch (MalformedException e) {
             throw new AssertionError(e);
         }

@@ -40,9 +40,17 @@ public final class LogParts {
     /** A connector that has died inside a batch leaves it unfinished, so the oldest go when there are this many. */
     private static final int MOST_UNFINISHED = 256;
 
+    /** A whole batch, and the offset of the record that had its first part. */
+    public record Joined(LogBatch batch, long offset) {}
+
     private static final class Unfinished {
         final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        final long offset;
         int nextPart = 1;
+
+        Unfinished(long offset) {
+            this.offset = offset;
+        }
     }
 
     /** By checksum, the one that was added to last at the end. */
@@ -65,7 +73,7 @@ public final class LogParts {
      * Takes the next part, and returns the batch that it completes, if any. A part that is out of turn is passed over, since a
      * producer may repeat some, and a reader may start anywhere. A batch that is lost in this way shows as a hole.
      */
-    public @Nullable LogBatch add(byte[] part) throws MalformedException {
+    public @Nullable Joined add(byte[] part, long offset) throws MalformedException {
         Matcher start = START.matcher(new String(part, 0, Math.min(part.length, LONGEST_START), ISO_8859_1));
         if (!start.lookingAt()) {
             throw new MalformedException("its header " + HEADER + " is not as the connector made it");
@@ -76,7 +84,7 @@ public final class LogParts {
         }
         String checksum = start.group(2);
         int number = Integer.parseInt(start.group(3));
-        Unfinished batch = number == 1 ? new Unfinished() : unfinished.get(checksum);
+        Unfinished batch = number == 1 ? new Unfinished(offset) : unfinished.get(checksum);
         if (batch == null || number != batch.nextPart) {
             return null;
         }
@@ -97,7 +105,7 @@ public final class LogParts {
         if (!checksumOf(bytes).equals(checksum)) {
             throw new MalformedException("its checksum is wrong");
         }
-        return LogBatch.decode(format, bytes);
+        return new Joined(LogBatch.decode(format, bytes), batch.offset);
     }
 
     private void keep(String checksum, Unfinished batch) {

@@ -229,7 +229,9 @@ class LogPartsTest {
         LogParts parts = new LogParts();
         List<LogBatch> batches = new ArrayList<>();
         for (String text : texts) {
-            Optional.ofNullable(parts.add(text.getBytes(UTF_8))).ifPresent(batches::add);
+            Optional.ofNullable(parts.add(text.getBytes(UTF_8), 0))
+                    .map(LogParts.Joined::batch)
+                    .ifPresent(batches::add);
         }
         return batches;
     }

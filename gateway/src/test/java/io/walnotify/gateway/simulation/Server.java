@@ -77,7 +77,7 @@ final class Server {
         incarnation++;
         receiver++;
         listeners.clear();
-        downUntil = world.nanoTime() + downtime.toNanos();
+        downUntil = Math.max(downUntil, world.nanoTime() + downtime.toNanos());
     }
 
     void restart(Duration downtime) {

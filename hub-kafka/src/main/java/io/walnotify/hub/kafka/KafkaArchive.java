@@ -69,6 +69,9 @@ final class KafkaArchive implements Archive {
                 !segment.end().isAfter(place) || (segment.footprint() < SEGMENT_BYTES && batches < SEGMENT_BATCHES);
                 batches++) {
             LogTopic.Stored stored = topic.nextBefore(end);
+            if (stored == null && !segment.end().isAfter(place)) {
+                throw unbroken.stillRepeating();
+            }
             if (stored == null) {
                 break;
             }

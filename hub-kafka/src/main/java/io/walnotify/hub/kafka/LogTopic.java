@@ -57,7 +57,7 @@ final class LogTopic implements AutoCloseable {
     private Iterator<ConsumerRecord<byte[], byte[]>> fetched = Collections.emptyIterator();
     private LogParts parts = new LogParts();
 
-    /** Where the next batch starts, or negative before the first seek. */
+    /** Where the last batch ended or the last seek went, or negative before the first seek. */
     private long offset = -1;
 
     private long foreignBatches;
@@ -141,11 +141,11 @@ final class LogTopic implements AutoCloseable {
                 if (header == null || header.value() == null) {
                     throw new MalformedException("it has no header " + LogParts.HEADER);
                 }
-                LogBatch batch = parts.add(header.value());
-                if (batch != null && !isOwn.test(batch)) {
+                LogParts.Joined joined = parts.add(header.value(), record.offset());
+                if (joined != null && !isOwn.test(joined.batch())) {
                     foreignBatches++;
-                } else if (batch != null) {
-                    Stored stored = new Stored(batch, offset, record.offset() + 1);
+                } else if (joined != null) {
+                    Stored stored = new Stored(joined.batch(), joined.offset(), record.offset() + 1);
                     offset = stored.next();
                     return stored;
                 }

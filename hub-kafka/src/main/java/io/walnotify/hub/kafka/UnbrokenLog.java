@@ -74,9 +74,7 @@ final class UnbrokenLog {
         do {
             stored = topic.nextBefore(end);
             if (stored == null) {
-                throw new WalNotifyException(
-                        WalNotifyException.Kind.UNAVAILABLE,
-                        "The connector is still repeating a part of " + topic + ".");
+                throw stillRepeating();
             }
             if (!cursor.isContinuedBy(stored.batch())) {
                 beforeBreak = cursor.reached();
@@ -89,6 +87,12 @@ final class UnbrokenLog {
                 || cursor.reached().isAfter(stored.batch().end()));
         checkedFrom = from;
         return from == first.offset();
+    }
+
+    /** For a topic that ends short of where it has been before. */
+    WalNotifyException stillRepeating() {
+        return new WalNotifyException(
+                WalNotifyException.Kind.UNAVAILABLE, "The connector is still repeating a part of " + topic + ".");
     }
 
     Denial hole(Position after) {
