@@ -40,6 +40,7 @@ enum Source {
         config.putAll(Map.of("database.url", server.url(Stage.DATABASE), "slot.name", name, "topic.prefix", name));
         config.remove("database.password");
         if (this == WALNOTIFY) {
+            config.put("slot.adopt", "true");
             return config;
         }
         config.keySet().removeAll(Set.of("database.url", "transaction.boundary"));
