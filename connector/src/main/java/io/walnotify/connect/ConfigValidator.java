@@ -20,7 +20,7 @@ final class ConfigValidator {
     private ConfigValidator() {}
 
     static Config validate(Map<String, String> config) {
-        Map<String, ConfigValue> results = Settings.definition().validateAll(config);
+        Map<String, ConfigValue> results = SettingDefinitions.all().validateAll(config);
         if (results.values().stream().allMatch(result -> result.errorMessages().isEmpty())) {
             checkServers(
                     new Settings(config),

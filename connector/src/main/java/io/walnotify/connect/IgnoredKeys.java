@@ -57,7 +57,7 @@ final class IgnoredKeys {
     private IgnoredKeys() {}
 
     static List<Problem> in(Map<String, String> config) {
-        Set<String> known = Settings.definition().names();
+        Set<String> known = SettingDefinitions.all().names();
         return config.keySet().stream()
                 .filter(key -> !known.contains(key) && !PLUGINS.matcher(key).matches())
                 .sorted()

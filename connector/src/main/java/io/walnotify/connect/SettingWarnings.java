@@ -24,7 +24,7 @@ final class SettingWarnings {
     /** No warning repeats the value of an unknown key, which could be a password. */
     static List<String> of(Map<String, String> config) {
         List<String> warnings = new ArrayList<>();
-        Set<String> explained = new HashSet<>(Settings.definition().names());
+        Set<String> explained = new HashSet<>(SettingDefinitions.all().names());
         for (Problem ignored : IgnoredKeys.in(config)) {
             warnings.add(ignored.message());
             explained.add(ignored.setting());

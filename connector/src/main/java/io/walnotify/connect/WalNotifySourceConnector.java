@@ -33,7 +33,7 @@ public final class WalNotifySourceConnector extends SourceConnector {
 
     @Override
     public ConfigDef config() {
-        return Settings.definition();
+        return SettingDefinitions.all();
     }
 
     @Override

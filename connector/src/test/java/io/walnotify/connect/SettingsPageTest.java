@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 /** Generates docs/settings.md, and fails if the committed page differs. */
 class SettingsPageTest {
     private static final String PAGE = """
-            <!-- Generated from Settings.java by SettingsPageTest. Edit those, not this page. -->
+            <!-- Generated from SettingDefinitions.java by SettingsPageTest. Edit those, not this page. -->
             # Connector settings
 
             The connector's class is `io.walnotify.connect.WalNotifySourceConnector`. It runs one task.
@@ -29,7 +29,7 @@ class SettingsPageTest {
 
     @Test
     void thePageIsCurrent() throws IOException {
-        String page = PAGE.formatted(Settings.definition().configKeys().values().stream()
+        String page = PAGE.formatted(SettingDefinitions.all().configKeys().values().stream()
                 .map(SettingsPageTest::row)
                 .collect(Collectors.joining()));
         Files.writeString(Path.of("target/settings.md"), page);

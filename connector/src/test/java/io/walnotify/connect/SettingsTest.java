@@ -77,7 +77,7 @@ class SettingsTest {
                 .isInstanceOf(ConfigException.class)
                 .hasMessageContaining(name)
                 .hasMessageNotContaining("hunter2");
-        assertThat(Settings.definition().validate(Samples.config(name, value)))
+        assertThat(SettingDefinitions.all().validate(Samples.config(name, value)))
                 .filteredOn(result -> !result.errorMessages().isEmpty())
                 .singleElement()
                 .satisfies(result -> assertThat(result.name()).isEqualTo(name))
