@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -204,6 +205,19 @@ public final class DatabaseUrl {
     /** Explains an error from this database, as "Cannot {@code action} {@code this}: cause. Remedy." */
     public WalNotifyException failure(String action, SQLException cause) {
         return SqlFailures.explain("Cannot " + action + " " + this, user(), cause);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof DatabaseUrl url
+                && hosts.equals(url.hosts)
+                && Objects.equals(database, url.database)
+                && properties.equals(url.properties);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(hosts, database, properties);
     }
 
     @Override

@@ -262,12 +262,31 @@ class DurableFeedIT {
                 Resumer withIds = Resumer.listen(gateway, "", "a");
                 Client both = gateway.connect().execute("LISTEN a")) {
             database.execute(
-                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'walnotify' AND backend_type = 'client backend'");
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'walnotify listener'");
 
             assertThat(new Resumer(both).ending().state()).isEqualTo("58000");
             assertThat(withIds.ending().state()).isEqualTo("58000");
             database.send("a", "1");
             assertThat(walOnly.payloads(1)).containsExactly("1");
+        }
+    }
+
+    @Test
+    void aFeedOnOneOfSeveralHostsKeepsItsConnection() {
+        String url = hosts("read-write", primary, primary);
+        String walsenders =
+                "SELECT array_agg(active_pid ORDER BY slot_name) FROM pg_replication_slots WHERE database = current_database()";
+        try (RunningGateway durable = RunningGateway.start(url, slot);
+                RunningGateway temporary = RunningGateway.start(url);
+                Resumer onDurable = Resumer.listen(durable, "", "a");
+                Resumer onTemporary = Resumer.listen(temporary, "", "a")) {
+            String before = database.query(walsenders);
+
+            Wait.throughout(Duration.ofSeconds(2)).until(() -> before.equals(database.query(walsenders)));
+            database.send("a", "1");
+
+            assertThat(onDurable.payloads(1)).containsExactly("1");
+            assertThat(onTemporary.payloads(1)).containsExactly("1");
         }
     }
 
