@@ -71,7 +71,7 @@ final class LogFollower {
         return lastBatch;
     }
 
-    /** The offset at which it has last started anew. Any thread may ask. */
+    /** The offset from which it has read every batch. Any thread may ask. */
     long startOffset() {
         return startOffset;
     }
@@ -86,9 +86,11 @@ final class LogFollower {
             // Before its start, the same positions may be of other WAL.
             LogTopic.Range range = new LogTopic.Range(
                     Math.min(Math.max(retained.start(), startOffset), retained.end()), retained.end());
-            topic.seek(topic.lastThat(batch -> !batch.from().isAfter(known.reached()), range)
+            // This may pass over batches with lost commits, so nothing before it is known to be unbroken.
+            startOffset = topic.lastThat(batch -> !batch.from().isAfter(known.reached()), range)
                     .map(LogTopic.Stored::offset)
-                    .orElse(range.start()));
+                    .orElse(range.start());
+            topic.seek(startOffset);
         }
         afterBreak = null;
         comeBackTo = null;

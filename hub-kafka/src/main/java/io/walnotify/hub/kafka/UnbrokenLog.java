@@ -27,7 +27,7 @@ final class UnbrokenLog {
 
     private @Nullable Position beforeBreak;
 
-    /** {@code feedStart} gives the offset at which the feed has last started anew. */
+    /** {@code feedStart} gives the offset from which the feed has read every batch. */
     UnbrokenLog(LogTopic topic, LongSupplier feedStart) {
         this.topic = topic;
         this.feedStart = feedStart;
