@@ -29,6 +29,7 @@ final class KafkaArchive implements Archive {
     private static final int MOST_KNOWN_ENDS = 10_000;
 
     private final LogTopic topic;
+    private final LongSupplier feedStart;
     private final UnbrokenLog unbroken;
     private final @Nullable GapKey gapKey;
 
@@ -38,6 +39,7 @@ final class KafkaArchive implements Archive {
     private LogTopic.Range lastRange = new LogTopic.Range(0, 0);
 
     KafkaArchive(LogTopic topic, LongSupplier feedStart, @Nullable GapKey gapKey) {
+        this.feedStart = feedStart;
         this.unbroken = new UnbrokenLog(topic, feedStart);
         this.topic = topic;
         this.gapKey = gapKey;
@@ -112,6 +114,11 @@ final class KafkaArchive implements Archive {
         }
         knownEnds.put(segment.end(), next);
         return segment;
+    }
+
+    @Override
+    public long edition() {
+        return feedStart.getAsLong();
     }
 
     /** All that a batch has was committed before it was written. */

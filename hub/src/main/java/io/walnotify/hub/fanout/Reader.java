@@ -34,6 +34,9 @@ final class Reader {
     private Hearing hearingBefore;
     private long changedAt;
 
+    /** Where the log ended at its first LISTEN. */
+    private long startedAt;
+
     Reader(Hub hub, LogPlace place, Set<String> channels) {
         this.hub = hub;
         this.place = place;
@@ -51,8 +54,9 @@ final class Reader {
     }
 
     /** For a subscription that has had no channel. This and all up to {@link #close} are called under the hub's lock. */
-    void startWith(Hearing first) {
+    void startWith(Hearing first, long after) {
         hearing = first;
+        startedAt = after;
         changedAt = 0;
     }
 
@@ -82,7 +86,7 @@ final class Reader {
             resumption = resumption == null ? new Resumption(requireNonNull(state.history), place) : resumption;
             resumption.add(channel, start);
             resumedAt.put(channel, state.log.end());
-        } else if (!isResuming(channel)) {
+        } else if (!readsFromHistory(channel)) {
             follow(channel, after);
         }
         if (hearsUncopied()) {
@@ -111,7 +115,7 @@ final class Reader {
         }
     }
 
-    boolean isResuming(String channel) {
+    boolean readsFromHistory(String channel) {
         return resumption != null && resumption.has(channel);
     }
 
@@ -174,6 +178,9 @@ final class Reader {
             case LATE_COPY -> missedTwin(entry);
             case COPY -> missedTwin(entry) || hearingWhenFirstSeen(entry).includes(entry.kind);
             case PASSED_COPY -> entry.twin == changedAt;
+            // One that came before it listened may be of a commit that the server has lost since.
+            case UNCOPIED ->
+                entry.twin > startedAt && hearingWhenFirstSeen(entry).includes(entry.kind);
             default -> hearingWhenFirstSeen(entry).includes(entry.kind);
         };
     }

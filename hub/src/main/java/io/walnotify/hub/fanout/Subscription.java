@@ -122,7 +122,7 @@ public final class Subscription {
             for (String channel : listens) {
                 expected.remove(channel);
                 expected.put(channel, requests);
-                if (!reader.isResuming(channel)) {
+                if (!reader.readsFromHistory(channel)) {
                     place.subscribe(channel);
                 }
             }
@@ -162,7 +162,7 @@ public final class Subscription {
             Hearing next = staysResumable || reportsPositions() ? Hearing.RESUMABLE : hearing;
             admission.require(next);
             if (first) {
-                reader.startWith(next);
+                reader.startWith(next, after);
             } else {
                 reader.turnTo(next, state, starts.keySet());
             }

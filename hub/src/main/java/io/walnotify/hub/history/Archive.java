@@ -11,6 +11,9 @@ public interface Archive extends AutoCloseable {
     /** A segment of about two megabytes at most, which starts at or before a place and ends after it. */
     Segment readAfter(Position place) throws InterruptedException;
 
+    /** A number that changes whenever what has been read so far may no longer lead to the feed. Any thread may ask. */
+    long edition();
+
     /** A position after which is all that has committed since a time. */
     Position positionAt(Instant time) throws InterruptedException;
 

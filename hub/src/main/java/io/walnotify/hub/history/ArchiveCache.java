@@ -43,6 +43,7 @@ public final class ArchiveCache {
 
     private final Map<Position, CompletableFuture<Segment>> wanted = new ConcurrentHashMap<>();
     private final AtomicLong generation = new AtomicLong();
+    private final AtomicLong edition = new AtomicLong();
     private volatile @Nullable WalNotifyException failure;
     private @Nullable Found lastFound;
 
@@ -54,6 +55,7 @@ public final class ArchiveCache {
 
     /** The segment that has what follows a place. The result is done already if that is in memory. */
     CompletableFuture<Segment> after(Position place) {
+        clearIfOutdated();
         synchronized (lock) {
             for (Segment segment : segments) {
                 if (segment.follows(place)) {
@@ -77,6 +79,7 @@ public final class ArchiveCache {
     CompletableFuture<Position> positionAt(Instant time) {
         CompletableFuture<Position> result = new CompletableFuture<>();
         submit(() -> result, () -> {
+            clearIfOutdated();
             long current = generation.get();
             // Clients that reconnect together ask for nearly the same time, and an earlier position will do.
             Found found = lastFound != null && lastFound.generation() == current && lastFound.isJustBefore(time)
@@ -96,10 +99,19 @@ public final class ArchiveCache {
         }
     }
 
+    private void clearIfOutdated() {
+        long now = archive.edition();
+        if (edition.getAndSet(now) != now) {
+            clear();
+        }
+    }
+
     /** Gives the segment to all who wait for something in it. */
     private Segment readAndKeep(Position place) throws InterruptedException {
+        clearIfOutdated();
         long readIn = generation.get();
         Segment segment = archive.readAfter(place);
+        clearIfOutdated();
         if (!keep(segment, readIn)) {
             return readAndKeep(place);
         }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Lsn;
 import io.walnotify.Position;
+import io.walnotify.Provenance;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Item;
@@ -201,12 +202,29 @@ public final class History {
             return CompletableFuture.completedFuture(Optional.empty());
         }
         if (since instanceof Since.Reported reported) {
-            return segmentAfter(place).thenApply(segment -> Optional.of(segment.require(place, reported.time())));
+            return segmentAfter(place)
+                    .thenApply(
+                            segment -> Optional.of(requireInSameLog(segment.require(place, reported.time()), place)));
         }
         Since.Id id = (Since.Id) since;
         return id.id().equals(lastDropped)
                 ? CompletableFuture.completedFuture(Optional.of(start()))
                 : segmentAfter(id.before()).thenApply(segment -> Optional.of(segment.require(id)));
+    }
+
+    /** A log starts in a slot that was there before when its connector has accepted a gap, so nothing ties it to an earlier stream. */
+    private Position requireInSameLog(Position own, Position given) {
+        Provenance start = own.provenance();
+        Provenance other = given.provenance();
+        if (archive != null
+                && start != null
+                && other != null
+                && start.equals(Provenance.start(start.database(), start.lsn()))
+                && !other.equals(start)
+                && !other.lsn().isAfter(start.lsn())) {
+            throw Denial.otherWal(given.lsn());
+        }
+        return own;
     }
 
     private CompletableFuture<Position> findTime(Instant time) {
