@@ -15,7 +15,7 @@
   </subpackage>
   <subpackage name="source">
     <allow pkg="io\.walnotify\.(replay|hub\.topology)" regex="true"/>
-    <allow class="io\.walnotify\.reader\.(HistoryTag|ServerConnection)" regex="true"/>
+    <allow class="io\.walnotify\.reader\.(HistoryMark|HistoryTag|ServerConnection)" regex="true"/>
   </subpackage>
   <subpackage name="stock">
     <allow pkg="io\.walnotify\.hub\.(topology|source)" regex="true"/>
@@ -27,7 +27,6 @@
   </subpackage>
   <subpackage name="wiring">
     <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|fanout)" regex="true"/>
-    <allow class="io.walnotify.schema.ServerModule"/>
   </subpackage>
 
   <!-- In a module of its own. -->

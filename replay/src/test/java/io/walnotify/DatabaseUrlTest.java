@@ -146,7 +146,6 @@ class DatabaseUrlTest {
                 "postgresql://db/app?sslmode=hunter2",
                 "postgresql://ann:hunter2",
                 "postgresql://ann:12/hunter2@db/app",
-                "postgresql://ann:12?hunter2@db/app",
                 "postgresql://ann:12?hunter2=x@db/app",
                 "postgresql://ann:hunter2%@db/app",
                 "postgresql://ann:hunter2@db:65536/app",
@@ -251,5 +250,13 @@ class DatabaseUrlTest {
                         .isTrue();
             }
         });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"who?", "12?hunter2", "a?b=c&d?", "?"})
+    void aPasswordMayHaveARawQuestionMarkAsInPsql(String password) {
+        assertThat(DatabaseUrl.parse("postgresql://ann:" + password + "@db/app?sslmode=require"))
+                .isEqualTo(
+                        DatabaseUrl.parse("host=db dbname=app user=ann sslmode=require password='" + password + "'"));
     }
 }

@@ -17,6 +17,8 @@ import picocli.CommandLine.TypeConversionException;
 
 /** Reads options' values, and says what is expected of one that is wrong. */
 final class Converters {
+    private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,13})\\s*(?:([kmg])i?)?b?");
+
     private Converters() {}
 
     static final class Port implements ITypeConverter<Integer> {
@@ -33,26 +35,44 @@ final class Converters {
         }
     }
 
-    /** With PostgreSQL's units, in which a kilobyte is 1024 bytes. */
     static final class Size implements ITypeConverter<Integer> {
-        private static final Pattern SIZE = Pattern.compile("(?i)(\\d{1,10})\\s*(?:([kmg])i?)?b?");
-
         @Override
         public Integer convert(String text) {
-            Matcher size = SIZE.matcher(text);
-            double bytes = !size.matches()
-                    ? 0
-                    : Long.parseLong(size.group(1))
-                            * Math.pow(
-                                    1024,
-                                    size.group(2) == null
-                                            ? 0
-                                            : 1 + "kmg".indexOf(size.group(2).toLowerCase(Locale.ROOT)));
-            if (bytes < 1024 || bytes > 1 << 30) {
-                throw new TypeConversionException(
-                        Printable.quote(text) + " is not a size from 1kB to 1GB, such as 64MB");
-            }
-            return (int) bytes;
+            return (int) size(text, 1);
+        }
+    }
+
+    /** The heap's own size is the limit. */
+    static final class HeapSize implements ITypeConverter<Long> {
+        @Override
+        public Long convert(String text) {
+            return size(text, 1 << 20);
+        }
+    }
+
+    /** With PostgreSQL's units, in which a kilobyte is 1024 bytes. */
+    private static long size(String text, int mostGigabytes) {
+        Matcher size = SIZE.matcher(text);
+        double bytes = !size.matches()
+                ? 0
+                : Long.parseLong(size.group(1))
+                        * Math.pow(
+                                1024,
+                                size.group(2) == null
+                                        ? 0
+                                        : 1 + "kmg".indexOf(size.group(2).toLowerCase(Locale.ROOT)));
+        if (bytes < 1024 || bytes > (long) mostGigabytes << 30) {
+            throw new TypeConversionException(
+                    Printable.quote(text) + " is not a size from 1kB to " + mostGigabytes + "GB, such as 64MB");
+        }
+        return (long) bytes;
+    }
+
+    /** Zero for none. */
+    static final class Limit implements ITypeConverter<Duration> {
+        @Override
+        public Duration convert(String text) {
+            return text.strip().equalsIgnoreCase("none") ? Duration.ZERO : new TimeSpan().convert(text);
         }
     }
 
@@ -105,7 +125,7 @@ final class Converters {
         @Override
         public Hear convert(String text) {
             return Stream.of(Hear.values())
-                    .filter(hear -> hear != Hear.UNSET && hear.name().equalsIgnoreCase(text))
+                    .filter(hear -> hear != Hear.AUTO && hear.name().equalsIgnoreCase(text))
                     .findFirst()
                     .orElseThrow(() -> new TypeConversionException("it must be wal, stock or both"));
         }

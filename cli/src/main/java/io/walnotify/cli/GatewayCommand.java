@@ -60,7 +60,7 @@ final class GatewayCommand implements Callable<Integer> {
             paramLabel = "wal|stock|both",
             converter = Converters.Hearing.class,
             description = "What listeners hear: walnotify.notify(), the primary's own NOTIFY and pg_notify(), or both. "
-                    + "stock needs only an ordinary login. Default: wal, with a warning.")
+                    + "stock needs only an ordinary login. Default: all that the database can send.")
     @Nullable
     Hear hear;
 
@@ -145,11 +145,10 @@ final class GatewayCommand implements Callable<Integer> {
     @Option(
             names = "--max-staleness",
             paramLabel = "DURATION",
-            converter = Converters.TimeSpan.class,
-            description =
-                    "While listeners are further behind the primary than this, such as 30s, fail /health, disconnect "
-                            + "them and refuse LISTEN. Default: no limit.")
-    @Nullable
+            defaultValue = "5min",
+            converter = Converters.Limit.class,
+            description = "While listeners are further behind the primary than this, fail /health, disconnect "
+                    + "them and refuse LISTEN. none turns that off. Default: ${DEFAULT-VALUE}.")
     Duration maxStaleness;
 
     @Option(
@@ -157,7 +156,7 @@ final class GatewayCommand implements Callable<Integer> {
             paramLabel = "DURATION",
             converter = Converters.TimeSpan.class,
             description =
-                    "On SIGTERM, fail /health and close the port, and then end the connections one by one over this long. Default: all at once.")
+                    "On SIGTERM, fail /health and close the port, and then end the connections one by one over this long, each between two transactions. Default: all at once.")
     @Nullable
     Duration drain;
 
@@ -191,8 +190,8 @@ final class GatewayCommand implements Callable<Integer> {
         FeedOptions feed = new FeedOptions(
                 database.url,
                 primary.url,
-                requireNonNullElse(hear, Hear.UNSET),
-                maxStaleness,
+                requireNonNullElse(hear, notifyViaWal || resume.needsWal() ? Hear.BOTH : Hear.AUTO),
+                maxStaleness.isZero() ? null : maxStaleness,
                 gapKey.read(),
                 resume.read(hear));
         try (Termination termination = new Termination(requireNonNullElse(drain, Duration.ZERO));

@@ -18,9 +18,9 @@ final class GatewayMetrics {
         Metrics metrics = new Metrics().stream(hub::status, hub::decodingDelay);
         return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
                 .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
-                .healthyWhile(
-                        () -> !hub.hub().isStockBypassed(), "--hear stock misses what walnotify.capture = wal sends")
+                .healthyWhile(gateway::reachesServer, "--server does not accept connections")
                 .healthyWhile(() -> !hub.isTooStale(), "listeners are further behind the primary than --max-staleness")
+                .healthyWhile(() -> hub.hub().outage().isEmpty(), "LISTEN cannot be served; the log says why")
                 .notifications(() -> feed.get().notifications())
                 .rejections(() -> feed.get().rejections())
                 .gauge(

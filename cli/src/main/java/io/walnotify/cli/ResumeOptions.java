@@ -49,10 +49,10 @@ final class ResumeOptions {
     @Option(
             names = "--history-size",
             paramLabel = "SIZE",
-            converter = Converters.Size.class,
+            converter = Converters.HeapSize.class,
             description = "The most heap that they may take. Default: a quarter of the heap.")
     @Nullable
-    Integer historySize;
+    Long historySize;
 
     @Option(
             names = "--kafka",
@@ -72,6 +72,10 @@ final class ResumeOptions {
     @Nullable
     Path kafkaConfig;
 
+    boolean needsWal() {
+        return slot != null || history != null || kafka != null;
+    }
+
     HistoryOptions read(@Nullable Hear hear) {
         require(kafka == null || slot == null, "A gateway reads either --slot or --kafka. Give only one.");
         require(
@@ -79,7 +83,7 @@ final class ResumeOptions {
                 "--kafka-topic and --kafka-config need --kafka");
         require(historySize == null || history != null || kafka != null, "--history-size needs --history");
         require(
-                hear != Hear.STOCK || (slot == null && history == null && kafka == null),
+                hear != Hear.STOCK || !needsWal(),
                 "--slot, --history and --kafka are about the WAL, which --hear stock does not read. Use --hear both.");
         return new HistoryOptions(
                 requireNonNullElse(history, kafka == null ? Duration.ZERO : IN_MEMORY_WITH_KAFKA),

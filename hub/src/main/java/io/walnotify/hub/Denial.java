@@ -8,7 +8,7 @@ public final class Denial extends RuntimeException {
 
     /** A front end has a code of its own for each. */
     public enum Reason {
-        /** It may well succeed a little later, or on another hub. */
+        /** It has waited in vain, and may succeed on another connection or hub. */
         NOT_READY,
         FEED_BROKEN,
         STALE,

@@ -4,6 +4,7 @@ import static io.walnotify.conninfo.ConninfoException.malformed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import java.net.URL;
 import java.net.URLDecoder;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,6 +22,10 @@ final class ConnectionString {
     private static final Pattern URL =
             Pattern.compile("(?<jdbc>jdbc:)?postgres(?:ql)?://(?:(?<login>[^/?]*)@)?(?<hosts>[^/?]*)"
                     + "(?:/(?<database>[^?@]*))?(?:\\?(?<query>.*))?");
+    /** To libpq, all before the first @ is the login unless a slash comes first. After a port, a ? more likely starts the parameters. */
+    private static final Pattern PASSWORD_WITH_QUESTION_MARK =
+            Pattern.compile("^(postgres(?:ql)?://[^/?@:\\[]*:)(?![^/?@]*?(?<=:)\\d*\\?\\w+=)([^/?@]*\\?[^/@]*)@");
+
     private static final Pattern HOST_AND_PORT = Pattern.compile("(\\[[^]]*]|[^:]*):(.*)");
     private static final Pattern PAIR = Pattern.compile(
             "(?s)\\G([^\\s=]+)\\s*=\\s*+(?:'((?:[^'\\\\]|\\\\.)*+)'|(?!')((?:[^\\s\\\\]|\\\\.)*+))\\s*");
@@ -35,7 +40,10 @@ final class ConnectionString {
     /** The parameters that the text gives, by their {@linkplain Parameter#property property names}. */
     static Map<String, String> parse(String text) {
         ConnectionString parsed = new ConnectionString();
-        Matcher url = URL.matcher(text);
+        Matcher url = URL.matcher(PASSWORD_WITH_QUESTION_MARK
+                .matcher(text)
+                .replaceFirst(login ->
+                        Matcher.quoteReplacement(login.group(1) + login.group(2).replace("?", "%3F") + '@')));
         if (url.matches()) {
             parsed.readUrl(url);
         } else if (text.matches("\\w[\\w-]*")) {

@@ -11,6 +11,7 @@ import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -31,6 +32,11 @@ public final class ServerConnection implements VisibilityQueries {
     private interface Query<T> {
         T run(Connection connection) throws SQLException;
     }
+
+    /** A standby that is far behind cancels at once whatever query is in the way of its replay. */
+    private static final String RECOVERY_CONFLICT = "40001";
+
+    private static final int MOST_CONFLICTS = 100;
 
     private final DatabaseUrl url;
 
@@ -120,6 +126,16 @@ public final class ServerConnection implements VisibilityQueries {
                 row -> new SlotName(row.getString(1))));
     }
 
+    public Instant now() {
+        return Instant.ofEpochMilli(
+                row("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint", row -> row.getLong(1)));
+    }
+
+    /** Whether it may apply another server's transactions, whose commits then have that server's time. */
+    public boolean hasReplicationOrigins() {
+        return row("SELECT EXISTS (SELECT FROM pg_replication_origin)", row -> row.getBoolean(1));
+    }
+
     public int freeSlots() {
         return row(
                 "SELECT current_setting('max_replication_slots')::int - count(*) FROM pg_replication_slots",
@@ -159,6 +175,11 @@ public final class ServerConnection implements VisibilityQueries {
     /** Writes the record for which the making of a slot on a standby waits. */
     public void logStandbySnapshot() {
         row("SELECT pg_log_standby_snapshot()", row -> true);
+    }
+
+    /** A primary writes that record by itself every 15 s, but only if anything else has been written. */
+    public void commitNothing() {
+        row("SELECT pg_current_xact_id()", row -> true);
     }
 
     public Status status() {
@@ -230,18 +251,22 @@ public final class ServerConnection implements VisibilityQueries {
     }
 
     private <T> T execute(Query<T> query) {
-        try {
+        for (int attempt = 1; ; attempt++) {
             try {
-                return query.run(connection);
-            } catch (SQLException e) {
-                if (!connection.isClosed()) {
-                    throw e;
+                try {
+                    return query.run(connection);
+                } catch (SQLException e) {
+                    if (!connection.isClosed()) {
+                        throw e;
+                    }
+                    reopen();
+                    return query.run(connection);
                 }
-                reopen();
-                return query.run(connection);
+            } catch (SQLException e) {
+                if (!RECOVERY_CONFLICT.equals(e.getSQLState()) || attempt == MOST_CONFLICTS) {
+                    throw url.failure("query", e);
+                }
             }
-        } catch (SQLException e) {
-            throw url.failure("query", e);
         }
     }
 

@@ -1,6 +1,7 @@
 package io.walnotify.replay;
 
 import io.walnotify.Event;
+import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
@@ -112,6 +113,11 @@ public final class NotificationStream implements AutoCloseable {
      */
     public Optional<Instant> serverStartTime() {
         return gauges.serverStartTime();
+    }
+
+    /** How far the WAL is known to have nothing after the last event, which is at this position. A Progress says so only later. */
+    public Lsn quietUntil(Position last) {
+        return gauges.quietUntil(last);
     }
 
     /** Whether the stream has made its slot. If it has not, its first position may be an old one. */

@@ -1,5 +1,7 @@
 package io.walnotify.replay;
 
+import static java.util.Objects.requireNonNull;
+
 import io.walnotify.Event;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
@@ -85,6 +87,9 @@ final class ReplicationSession {
             replay(first);
             while (true) {
                 flush();
+                if (replayer.hasProgress()) {
+                    gauges.quiet(requireNonNull(sink.lastOffered()), replayer.reached());
+                }
                 maintainConnection();
                 replay(stream.read());
                 requireLiveStream();

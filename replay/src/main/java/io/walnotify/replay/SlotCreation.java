@@ -83,11 +83,19 @@ record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot,
 
     private void logStandbySnapshots(DatabaseUrl url, Future<?> creation) {
         try (ServerConnection primary = ServerConnection.connect(url)) {
-            do {
-                primary.logStandbySnapshot();
-            } while (!awaitDone(creation, SNAPSHOT_INTERVAL));
+            try {
+                do {
+                    primary.logStandbySnapshot();
+                } while (!awaitDone(creation, SNAPSHOT_INTERVAL));
+            } catch (WalNotifyException e) {
+                LOG.warn(
+                        "The slot will take longer without pg_log_standby_snapshot() on the primary. {}",
+                        e.getMessage());
+                do {
+                    primary.commitNothing();
+                } while (!awaitDone(creation, WARNING_DELAY));
+            }
         } catch (WalNotifyException e) {
-            LOG.warn("The slot will take longer without pg_log_standby_snapshot() on the primary. {}", e.getMessage());
             if (!creation.isDone()) {
                 gauges.waitingFor(FOR_TRANSACTIONS + FOR_SNAPSHOT + ". " + e.getMessage());
             }

@@ -6,6 +6,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.reader.HistoryMark;
 import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Slot;
 import io.walnotify.schema.ServerModule;
@@ -23,6 +24,7 @@ public final class Slots {
             requireFree(server, name);
             server.dropSlot(name);
             new SlotClaims(server, name).release();
+            new HistoryMark(server, name).drop();
         }
     }
 

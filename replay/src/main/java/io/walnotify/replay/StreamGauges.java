@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The figures behind {@link StreamStatus}: written by the reading thread, read by any. */
 final class StreamGauges {
+    /** The WAL has no event after a position, up to a place. */
+    private record Quiet(Position after, Lsn until) {}
+
     private final AtomicLong reconnects = new AtomicLong();
     private volatile boolean connected;
     private volatile boolean slotCreated;
@@ -20,6 +23,7 @@ final class StreamGauges {
     private volatile Duration decodingDelay = Duration.ZERO;
     private volatile @Nullable Instant serverStartTime;
     private volatile @Nullable String waitingFor;
+    private volatile @Nullable Quiet quiet;
 
     void slotCreated() {
         slotCreated = true;
@@ -46,6 +50,15 @@ final class StreamGauges {
         return Optional.ofNullable(waitingFor);
     }
 
+    void quiet(Position after, Lsn until) {
+        quiet = new Quiet(after, until);
+    }
+
+    Lsn quietUntil(Position after) {
+        Quiet known = quiet;
+        return known != null && known.after().equals(after) ? known.until() : after.lsn();
+    }
+
     void connected() {
         connected = true;
     }
@@ -54,6 +67,7 @@ final class StreamGauges {
     boolean disconnected() {
         boolean lost = connected;
         connected = false;
+        quiet = null;
         waitingFor = null;
         stall = Duration.ZERO;
         decodingDelay = Duration.ZERO;

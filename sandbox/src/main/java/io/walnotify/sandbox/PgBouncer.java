@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 
 /** PgBouncer, as {@code .ci/run} has unpacked it. It serves one database under its own name and an alias. */
-public record PgBouncer(Program program, int port) implements AutoCloseable {
+public record PgBouncer(Program program, int port, Path settings) implements AutoCloseable {
     public static final String ALIAS = "pooled";
     public static final int POOL_SIZE = 4;
 
@@ -42,6 +42,7 @@ public record PgBouncer(Program program, int port) implements AutoCloseable {
                 unix_socket_dir =
                 auth_type = %s
                 auth_file = %s
+                admin_users = postgres
                 pool_mode = %s
                 default_pool_size = %d
                 max_client_conn = 1200
@@ -60,7 +61,12 @@ public record PgBouncer(Program program, int port) implements AutoCloseable {
         if (!program.stderr().contains("process up")) {
             throw SandboxException.withLog("PgBouncer did not start", program.stderr(), null);
         }
-        return new PgBouncer(program, port);
+        return new PgBouncer(program, port, settings);
+    }
+
+    /** Names another server in its settings, which its console's RELOAD then reads. */
+    public void pointAt(Postgres server) throws IOException {
+        Files.writeString(settings, Files.readString(settings).replaceAll(" port=\\d+", " port=" + server.port()));
     }
 
     public String url() {

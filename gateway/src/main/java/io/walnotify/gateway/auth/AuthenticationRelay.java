@@ -19,7 +19,7 @@ import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +39,13 @@ public final class AuthenticationRelay implements Session {
     /** Who is logging in. */
     public record Login(InetSocketAddress address, String user) {}
 
+    /** What a login has rested on. */
+    public enum Proof {
+        /** The password that the server keeps for the role, which can expire. */
+        PASSWORD,
+        OTHER
+    }
+
     /** The server's own limit for an authentication message. */
     private static final int MAX_MESSAGE = 65_535;
 
@@ -54,13 +61,18 @@ public final class AuthenticationRelay implements Session {
     private final AccessRules access;
     private final ConnectionStats stats;
     private final Login login;
-    private final Supplier<Session> next;
+    private final Function<Proof, Session> next;
+    private Proof proof = Proof.OTHER;
     private Stage stage = Stage.STARTED;
     private @Nullable Scram scram;
 
     /** {@code next} makes the session that follows a good login. */
     public AuthenticationRelay(
-            ConnectionPair connection, AccessRules access, ConnectionStats stats, Login login, Supplier<Session> next) {
+            ConnectionPair connection,
+            AccessRules access,
+            ConnectionStats stats,
+            Login login,
+            Function<Proof, Session> next) {
         this.connection = connection;
         this.access = access;
         this.stats = stats;
@@ -118,6 +130,7 @@ public final class AuthenticationRelay implements Session {
             stage = Stage.AUTHENTICATED;
             connection.toClient(message.frame());
         } else if (message instanceof BackendMessage.AuthenticationSasl offer && own == null) {
+            proof = offer.mechanisms().contains("SCRAM-SHA-256") ? Proof.PASSWORD : Proof.OTHER;
             challenge(mechanismsFor(offer));
         } else if (message instanceof BackendMessage.AuthenticationSaslContinue request) {
             if (own == null) {
@@ -127,7 +140,8 @@ public final class AuthenticationRelay implements Session {
             }
         } else if (message instanceof BackendMessage.AuthenticationSaslFinal last && own != null) {
             own.verify(last.signature());
-        } else if (message instanceof BackendMessage.AuthenticationOther) {
+        } else if (message instanceof BackendMessage.AuthenticationOther request) {
+            proof = request.isMd5() ? Proof.PASSWORD : proof;
             challenge(message.frame());
         } else if (message instanceof BackendMessage.ParameterStatus status) {
             connection.toClient(connection.parameters().observe(status));
@@ -136,7 +150,7 @@ public final class AuthenticationRelay implements Session {
                 throw new Refusal(Cause.AUTHENTICATION_FAILED, "the server skipped authentication");
             }
             connection.toClient(message.frame());
-            connection.enter(next.get());
+            connection.enter(next.apply(proof));
         } else {
             if (message instanceof BackendMessage.ErrorResponse error) {
                 stats.countFailedLogin(login.address(), login.user(), error.sqlState());
@@ -156,15 +170,15 @@ public final class AuthenticationRelay implements Session {
     private void prove(Scram own, String challenge) {
         CompletableFuture.supplyAsync(() -> own.prove(challenge))
                 .whenCompleteAsync(
-                        (proof, failure) -> connection.run(() -> sendProof(proof, failure)),
+                        (answer, failure) -> connection.run(() -> sendProof(answer, failure)),
                         connection.client().eventLoop());
     }
 
-    private void sendProof(Message proof, @Nullable Throwable failure) {
+    private void sendProof(Message answer, @Nullable Throwable failure) {
         if (failure != null) {
             throw new Refusal(Cause.AUTHENTICATION_FAILED, "the server's SCRAM challenge cannot be answered", failure);
         }
-        connection.toServer(proof);
+        connection.toServer(answer);
     }
 
     private void requireChallenge() {

@@ -26,6 +26,13 @@ public record Failure(String sqlState, String text) {
                 "it is not known whether the transaction's notifications were sent. " + cause);
     }
 
+    /** For a transaction during which its server was promoted, and so may have committed later notifications itself. */
+    public Failure inPart() {
+        return new Failure(
+                Cause.FORWARDING_FAILED.sqlState(),
+                text + " The server has been promoted, and may have sent some itself.");
+    }
+
     /** Class 57 is that of a server which is shutting down, or has ended the backend. */
     static boolean isConnectionLoss(String sqlState) {
         return sqlState.startsWith("08") || sqlState.startsWith("57");

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A listen-only session that still has its server connection, so that a driver can run what it likes at its start. It is
- * a {@link ProxySession} until it has been idle for a moment.
+ * a {@link ProxySession} until it has been idle for a moment, and its backend has nothing that the client may rely on, such as a lock.
  */
 final class AttachedSession implements Session {
     private static final Duration IDLE_WHEN_LISTENING = Duration.ofMillis(50);
@@ -28,9 +28,19 @@ final class AttachedSession implements Session {
     private final PreparedStatements prepared;
     private final ProxyOptions options;
     private final Future<?> deadline;
+    private final Runnable onKeep;
     private @Nullable Future<?> detaching;
 
-    AttachedSession(ConnectionPair connection, ProxySession proxy, Duration timeout, ProxyOptions options) {
+    /** Whether the backend was found to hold something, and nothing has run since. */
+    private boolean keepsBackend;
+
+    /** Whether the client's next message has been held back, and needs the server. */
+    private boolean awaitsServer;
+
+    /** {@code onKeep} is told when the session has to keep its backend. */
+    AttachedSession(
+            ConnectionPair connection, ProxySession proxy, Duration timeout, ProxyOptions options, Runnable onKeep) {
+        this.onKeep = onKeep;
         this.connection = connection;
         this.proxy = proxy;
         this.prepared = new PreparedStatements(connection.parameters(), connection.memory()::reserve);
@@ -55,11 +65,16 @@ final class AttachedSession implements Session {
 
     @Override
     public boolean fromClient(FrontendMessage message) {
-        cancelDetaching();
         boolean sent = proxy.fromClient(message);
         if (sent) {
+            cancelDetaching();
             prepared.observe(message);
         }
+        // A LISTEN that waits out an outage must not keep others from their turn.
+        awaitsServer = !sent
+                && !(proxy.mayBeAbandoned()
+                        && message instanceof FrontendMessage.Sql sql
+                        && prepared.statementsOf(sql) != null);
         return sent;
     }
 
@@ -76,10 +91,20 @@ final class AttachedSession implements Session {
     @Override
     public void mayWrite() {
         proxy.mayWrite();
-        if (detaching == null && proxy.isIdle()) {
-            boolean listening = !proxy.listening().subscription().channels().isEmpty();
+        if (detaching == null && mayDetach()) {
+            boolean listening = !proxy.listening().subscription().channels().isEmpty() || proxy.mayBeAbandoned();
             detaching = connection.schedule(listening ? IDLE_WHEN_LISTENING : IDLE_OTHERWISE, this::detach);
         }
+    }
+
+    @Override
+    public boolean isIdle() {
+        return proxy.isIdle();
+    }
+
+    @Override
+    public boolean mayBeAbandoned() {
+        return proxy.mayBeAbandoned();
     }
 
     @Override
@@ -100,11 +125,31 @@ final class AttachedSession implements Session {
         proxy.end();
     }
 
+    private boolean mayDetach() {
+        return proxy.isIdle() && !awaitsServer && (proxy.mayHoldState() || (!keepsBackend && proxy.isChecked()));
+    }
+
     private void detach() {
         detaching = null;
-        if (proxy.isIdle()
-                && connection.detach(() -> new DetachedSession(connection, proxy.listening(), prepared, options))) {
+        if (!mayDetach()) {
+            return;
+        }
+        if (proxy.mayHoldState()) {
+            proxy.askForState(this::stateFound);
+        } else if (connection.detach(() -> new DetachedSession(connection, proxy.listening(), prepared, options))) {
             deadline.cancel(false);
+            proxy.leaveServer();
+        }
+    }
+
+    private void stateFound(boolean found) {
+        keepsBackend = found;
+        if (found) {
+            deadline.cancel(false);
+            onKeep.run();
+        } else {
+            cancelDetaching();
+            detaching = connection.schedule(Duration.ZERO, this::detach);
         }
     }
 

@@ -14,6 +14,7 @@ import io.walnotify.gateway.protocol.MessageLimits;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.Listening;
 import io.walnotify.gateway.proxy.ProxyOptions;
+import io.walnotify.gateway.proxy.RequestGate;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.hub.fanout.Subscription;
 import io.walnotify.reader.NotifyData;
@@ -71,7 +72,7 @@ final class DetachedSession implements Session {
     @Override
     public boolean fromClient(FrontendMessage message) {
         continueQuery();
-        if (backend.isCommitting() || listening.isWaiting()) {
+        if (backend.isCommitting() || listening.gate().isWaiting()) {
             return false;
         }
         Subscription subscription = listening.subscription();
@@ -99,6 +100,8 @@ final class DetachedSession implements Session {
         continueQuery();
         if (isIdle()) {
             backend.deliver();
+        } else {
+            listening.followHub();
         }
     }
 
@@ -109,7 +112,7 @@ final class DetachedSession implements Session {
 
     @Override
     public void end() {
-        listening.subscription().close();
+        listening.close();
     }
 
     /** False, here and below, if the message has a LISTEN that must wait. */
@@ -120,6 +123,14 @@ final class DetachedSession implements Session {
         if (message instanceof FrontendMessage.FunctionCall) {
             return startQuery(null, 0);
         }
+        if (message instanceof FrontendMessage.Bind bind
+                && isIdle()
+                && awaitsOrder(prepared.statement(bind.statement()))) {
+            return false;
+        }
+        if (message instanceof FrontendMessage.Parse parse && isIdle() && awaitsOrder(prepared.statementsOf(parse))) {
+            return false;
+        }
         unsynced = true;
         try {
             return answerExtended(message);
@@ -127,6 +138,11 @@ final class DetachedSession implements Session {
             backend.fail(error);
             return true;
         }
+    }
+
+    /** Only before a transaction's first message can the client still be sent what has come before it. */
+    private boolean awaitsOrder(@Nullable List<Command.Local> statements) {
+        return statements != null && admit(statements) == RequestGate.Verdict.WAIT;
     }
 
     private boolean answerExtended(FrontendMessage message) {
@@ -155,8 +171,8 @@ final class DetachedSession implements Session {
 
     private boolean startQuery(@Nullable List<Command.Local> statements, int length) {
         List<Command.Local> toRun = statements == null ? List.of() : statements;
-        Listening.Verdict verdict = admit(toRun);
-        if (verdict == Listening.Verdict.WAIT) {
+        RequestGate.Verdict verdict = admit(toRun);
+        if (verdict == RequestGate.Verdict.WAIT) {
             return false;
         }
         if (statements == null) {
@@ -165,7 +181,7 @@ final class DetachedSession implements Session {
             reply(Backend.EMPTY_QUERY_RESPONSE);
         }
         query = new RunningQuery(
-                toRun.iterator(), verdict == Listening.Verdict.SERVE, PreparedStatements.footprintOf(toRun, length));
+                toRun.iterator(), verdict == RequestGate.Verdict.SERVE, PreparedStatements.footprintOf(toRun, length));
         continueQuery();
         return true;
     }
@@ -193,13 +209,12 @@ final class DetachedSession implements Session {
             entry.parameterTypes().forEach(types::int32);
             backend.send(types.build());
         }
+        List<Command.Column> columns = Rows.columnsOf(entry.statement());
         backend.send(
-                entry.statement() instanceof Command.Select select
-                        ? Rows.description(
-                                select.columns(),
-                                entry.bound(),
-                                connection.parameters().encoding())
-                        : Message.of(Backend.NO_DATA).build());
+                columns.isEmpty()
+                        ? Message.of(Backend.NO_DATA).build()
+                        : Rows.description(
+                                columns, entry.bound(), connection.parameters().encoding()));
     }
 
     private boolean execute(PreparedStatements.Entry portal) {
@@ -208,25 +223,36 @@ final class DetachedSession implements Session {
             reply(Backend.EMPTY_QUERY_RESPONSE);
             return true;
         }
-        Listening.Verdict verdict = admit(List.of(statement));
-        if (verdict != Listening.Verdict.WAIT) {
-            backend.run(statement, portal.bound(), verdict == Listening.Verdict.SERVE, false);
+        RequestGate.Verdict verdict = admit(List.of(statement));
+        if (verdict != RequestGate.Verdict.WAIT) {
+            backend.run(statement, portal.bound(), verdict == RequestGate.Verdict.SERVE, false);
         }
-        return verdict != Listening.Verdict.WAIT;
+        return verdict != RequestGate.Verdict.WAIT;
     }
 
-    private Listening.Verdict admit(List<Command.Local> statements) {
-        return listening.admit(statements.stream()
-                .filter(statement -> !(statement instanceof Command.Assign assign) || assign.bearsOnListening())
-                .map(Command.class::cast)
-                .toList());
+    private RequestGate.Verdict admit(List<Command.Local> statements) {
+        return listening
+                .gate()
+                .admit(
+                        statements.stream()
+                                .filter(statement ->
+                                        !(statement instanceof Command.Assign assign) || assign.bearsOnListening())
+                                .map(Command.class::cast)
+                                .toList(),
+                        isIdle());
     }
 
     private void reply(char type) {
         backend.send(Message.of(type).build());
     }
 
-    private boolean isIdle() {
+    @Override
+    public boolean mayBeAbandoned() {
+        return listening.gate().hasWaitedLong();
+    }
+
+    @Override
+    public boolean isIdle() {
         return !backend.isInTransaction() && !backend.isCommitting() && !unsynced && query == null;
     }
 }

@@ -10,6 +10,7 @@ import io.walnotify.gateway.protocol.BindValues;
 import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Transaction;
+import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Expression;
 import io.walnotify.reader.NotifyData;
 import java.nio.charset.Charset;
@@ -62,13 +63,26 @@ record Evaluator(SessionParameters parameters, LocalSettings settings, Transacti
             case PG_ADVISORY_UNLOCK_ALL -> "";
             case NOW -> options.clock().instant();
             case CURRENT_SETTING -> settings.show(arguments.get(0).toLowerCase(Locale.ROOT));
-            case PG_NOTIFY -> notify(Outgoing.Kind.STOCK, arguments.get(0), arguments.get(1));
+            case PG_NOTIFY ->
+                notify(
+                        options.route().onPrimary() instanceof NotifyRoute.WalWithCalls
+                                ? Outgoing.Kind.WAL
+                                : Outgoing.Kind.STOCK,
+                        arguments.get(0),
+                        arguments.get(1));
             case WALNOTIFY_NOTIFY -> notify(Outgoing.Kind.WAL, arguments.get(0), arguments.get(1));
         };
     }
 
+    void notifyStatement(Command.Notify statement) {
+        notify(
+                options.route().onPrimary() instanceof NotifyRoute.Server ? Outgoing.Kind.STOCK : Outgoing.Kind.WAL,
+                statement.channel(),
+                statement.payload());
+    }
+
     /** Returns void's value. */
-    String notify(Outgoing.Kind kind, String channel, String payload) {
+    private String notify(Outgoing.Kind kind, String channel, String payload) {
         if (!(options.route() instanceof NotifyRoute.Primary)) {
             throw StatementError.needsServer("It sends notifications only with --forward-notify.");
         }

@@ -1,5 +1,7 @@
 package io.walnotify.gateway.listenonly;
 
+import static java.util.Objects.requireNonNull;
+
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.Future;
 import io.walnotify.gateway.auth.AuthenticationRelay;
@@ -60,7 +62,8 @@ public final class ListenOnly {
         Runnable count = () -> {
             if (!login.awaitsServer()
                     && seconds.incrementAndGet() >= LONGEST_TURN_SECONDS
-                    && connection.hasServer()
+                    && connection.server() != null
+                    && LoginLimiter.hasTurn(server)
                     && limiter.hasWaiting()) {
                 connection.end(new Refusal(
                         Cause.LOGIN_TIMEOUT,
@@ -74,8 +77,14 @@ public final class ListenOnly {
 
     /** The session of a client that has logged in. The role has a character for each byte. */
     public Session attach(
-            ConnectionPair connection, ProxySession proxy, String role, Duration timeout, ProxyOptions options) {
-        roles.watch(role, connection.client());
-        return new AttachedSession(connection, proxy, timeout, options);
+            ConnectionPair connection,
+            ProxySession proxy,
+            String role,
+            AuthenticationRelay.Proof proof,
+            Duration timeout,
+            ProxyOptions options) {
+        roles.watch(new RoleMonitor.Login(role, proof), connection.client());
+        return new AttachedSession(
+                connection, proxy, timeout, options, () -> limiter.endTurn(requireNonNull(connection.server())));
     }
 }

@@ -2,7 +2,6 @@ package io.walnotify.gateway.listenonly;
 
 import static java.util.Objects.requireNonNull;
 
-import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.BindValues;
@@ -14,9 +13,13 @@ import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.Transaction;
 import io.walnotify.gateway.sql.Command;
+import io.walnotify.gateway.sql.Expression;
 import io.walnotify.hub.fanout.Subscription;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,14 +81,29 @@ final class LocalBackend {
                     "current transaction is aborted, commands ignored until end of transaction block");
         }
         if (statement instanceof Command.Subscribe subscribe && subscribe.listens() && !admitted) {
-            fail(listening.refusal());
+            fail(listening.gate().refusal());
             return;
         }
-        apply(statement, bound, describe);
-        unsentTag = statement.tag();
+        if (describe && !Rows.columnsOf(statement).isEmpty()) {
+            send(Rows.description(
+                    Rows.columnsOf(statement), bound, connection.parameters().encoding()));
+        }
+        if (statement instanceof Command.SelectChannels select) {
+            Set<String> channels = listening.subscription().channels();
+            Collection<?> rows =
+                    select.column().value().type() == Expression.Type.INT8 ? List.of((long) channels.size()) : channels;
+            rows.forEach(value -> send(Rows.row(
+                    Collections.singletonList(value),
+                    bound,
+                    connection.parameters().encoding())));
+            unsentTag = select.tag() + " " + rows.size();
+        } else {
+            apply(statement, bound);
+            unsentTag = statement.tag();
+        }
     }
 
-    private void apply(Command.Local statement, BindValues bound, boolean describe) {
+    private void apply(Command.Local statement, BindValues bound) {
         if (statement instanceof Command.Subscribe subscribe) {
             subscribe(subscribe);
         } else if (statement instanceof Command.Begin) {
@@ -96,12 +114,8 @@ final class LocalBackend {
         } else if (statement instanceof Command.Assign assign) {
             settings.assign(assign);
         } else if (statement instanceof Command.Notify notify) {
-            evaluator.notify(Outgoing.Kind.STOCK, notify.channel(), notify.payload());
+            evaluator.notifyStatement(notify);
         } else if (statement instanceof Command.Select select) {
-            if (describe) {
-                send(Rows.description(
-                        select.columns(), bound, connection.parameters().encoding()));
-            }
             List<@Nullable Object> values = new ArrayList<>();
             select.columns().forEach(column -> values.add(evaluator.evaluate(column.value(), bound)));
             send(Rows.row(values, bound, connection.parameters().encoding()));
@@ -183,6 +197,7 @@ final class LocalBackend {
         skipping = false;
         settings.report().ifPresent(this::send);
         send(status.toReadyForQuery());
+        listening.gate().answered();
     }
 
     /** With no server connection, it hears nothing directly. */

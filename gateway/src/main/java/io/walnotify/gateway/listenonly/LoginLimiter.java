@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.util.AttributeKey;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
 import java.net.InetAddress;
@@ -19,6 +20,8 @@ import java.util.function.Supplier;
  * take turns, so that many sockets from one cannot keep the others out, and each address's clients go in order.
  */
 final class LoginLimiter {
+    private static final AttributeKey<Boolean> HAS_TURN = AttributeKey.valueOf(LoginLimiter.class, "turn");
+
     private final Object lock = new Object();
 
     @GuardedBy("lock")
@@ -49,11 +52,23 @@ final class LoginLimiter {
                 return;
             }
             Channel server = connecting.getNow();
-            server.closeFuture().addListener(closed -> pass());
+            server.attr(HAS_TURN).set(true);
+            server.closeFuture().addListener(closed -> endTurn(server));
             if (!connected.trySuccess(server)) {
                 server.close();
             }
         });
+    }
+
+    /** The connection no longer counts, even if it stays open. */
+    void endTurn(Channel server) {
+        if (server.attr(HAS_TURN).compareAndSet(true, false)) {
+            pass();
+        }
+    }
+
+    static boolean hasTurn(Channel server) {
+        return Boolean.TRUE.equals(server.attr(HAS_TURN).get());
     }
 
     boolean hasWaiting() {

@@ -129,6 +129,13 @@ final class PreparedStatements {
         remove(new Key(close.target(), close.name()));
     }
 
+    /** Null if it is not known. */
+    @Nullable
+    List<Command.Local> statement(String name) {
+        Entry entry = entries.get(new Key(Target.STATEMENT, name));
+        return entry == null || entry.statement() == null ? null : List.of(entry.statement());
+    }
+
     Entry require(Target target, String name) {
         Entry entry = entries.get(new Key(target, name));
         if (entry == null) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.netty.channel.Channel;
 import io.walnotify.WalNotifyException;
+import io.walnotify.gateway.auth.AuthenticationRelay;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.hub.Clocks;
@@ -13,9 +14,9 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
@@ -34,14 +35,18 @@ final class RoleMonitor {
     private static final Duration LONGEST_UNCHECKED = Duration.ofSeconds(30);
 
     private static final String MAY_LOG_IN = """
-            SELECT given, r.oid FROM unnest(?::bytea[]) AS given
+            SELECT given, r.oid, r.rolvaliduntil <= now() FROM unnest(?::bytea[]) AS given
             JOIN pg_roles AS r ON r.rolname = convert_from(given, getdatabaseencoding())::name
-            WHERE r.rolcanlogin AND (r.rolvaliduntil IS NULL OR r.rolvaliduntil > now())
-              AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
+            WHERE r.rolcanlogin AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
+
+    /** The role has a character for each byte. */
+    record Login(String role, AuthenticationRelay.Proof proof) {}
+
+    private record Role(long oid, boolean passwordExpired) {}
 
     private final ServerMonitor server;
     private final BooleanSupplier feedAwaitsServer;
-    private final Map<Channel, String> clients = new ConcurrentHashMap<>();
+    private final Map<Channel, Login> clients = new ConcurrentHashMap<>();
     private Map<Channel, Long> lastOids = Map.of();
     private final Clocks clocks;
     private long lastChecked;
@@ -54,24 +59,26 @@ final class RoleMonitor {
     }
 
     /** Takes a client that the server has authenticated, until it leaves. Any thread may call it. */
-    void watch(String role, Channel client) {
-        clients.put(client, role);
+    void watch(Login login, Channel client) {
+        clients.put(client, login);
         client.closeFuture().addListener(closed -> clients.remove(client));
     }
 
     /** For one thread. */
     void check() {
-        Map<Channel, String> present = Map.copyOf(clients);
+        Map<Channel, Login> present = Map.copyOf(clients);
         try {
-            Map<String, Long> oids = present.isEmpty()
+            Map<String, Role> roles = present.isEmpty()
                     ? Map.of()
-                    : server.query("read the roles of", connection -> oidsOf(Set.copyOf(present.values()), connection));
+                    : server.query("read the roles of", connection -> rolesOf(present.values(), connection));
             Map<Channel, Long> confirmed = new HashMap<>();
-            present.forEach((client, role) -> {
-                Long oid = oids.get(role);
+            present.forEach((client, login) -> {
+                Role role = roles.get(login.role());
                 // Another oid is another role of the same name.
-                if (oid != null && oid.equals(lastOids.getOrDefault(client, oid))) {
-                    confirmed.put(client, oid);
+                if (role != null
+                        && role.oid() == lastOids.getOrDefault(client, role.oid())
+                        && !(role.passwordExpired() && login.proof() == AuthenticationRelay.Proof.PASSWORD)) {
+                    confirmed.put(client, role.oid());
                 } else {
                     disconnect(client, "this session's role was dropped, or may no longer log in to this database");
                 }
@@ -92,17 +99,22 @@ final class RoleMonitor {
     }
 
     /** Of the roles that may log in. */
-    private static Map<String, Long> oidsOf(Set<String> roles, Connection connection) throws SQLException {
+    private static Map<String, Role> rolesOf(Collection<Login> logins, Connection connection) throws SQLException {
         try (PreparedStatement query = connection.prepareStatement(MAY_LOG_IN)) {
             query.setObject(
-                    1, roles.stream().map(role -> role.getBytes(ISO_8859_1)).toArray(byte[][]::new));
-            Map<String, Long> oids = new HashMap<>();
+                    1,
+                    logins.stream()
+                            .map(Login::role)
+                            .distinct()
+                            .map(role -> role.getBytes(ISO_8859_1))
+                            .toArray(byte[][]::new));
+            Map<String, Role> roles = new HashMap<>();
             try (ResultSet rows = query.executeQuery()) {
                 while (rows.next()) {
-                    oids.put(new String(rows.getBytes(1), ISO_8859_1), rows.getLong(2));
+                    roles.put(new String(rows.getBytes(1), ISO_8859_1), new Role(rows.getLong(2), rows.getBoolean(3)));
                 }
             }
-            return oids;
+            return roles;
         }
     }
 

@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The messages of a detached session's one-row results. */
+/** The messages of a detached session's results. */
 final class Rows {
     private static final Instant POSTGRES_EPOCH = Instant.parse("2000-01-01T00:00:00Z");
     private static final DateTimeFormatter TIMESTAMP = DateTimeFormatter.ofPattern(
@@ -25,6 +25,13 @@ final class Rows {
             .withZone(ZoneOffset.UTC);
 
     private Rows() {}
+
+    /** None for a statement that gives no rows. */
+    static List<Command.Column> columnsOf(Command.@Nullable Local statement) {
+        return statement instanceof Command.Select select
+                ? select.columns()
+                : statement instanceof Command.SelectChannels channels ? List.of(channels.column()) : List.of();
+    }
 
     static Message description(List<Command.Column> columns, BindValues formats, Encoding encoding) {
         Message.Builder description = Message.of(Backend.ROW_DESCRIPTION).int16(columns.size());
@@ -68,6 +75,9 @@ final class Rows {
     private static byte[] binary(Object value) {
         if (value instanceof Boolean truth) {
             return new byte[] {(byte) (truth ? 1 : 0)};
+        }
+        if (value instanceof Long number) {
+            return ByteBuffer.allocate(8).putLong(number).array();
         }
         return value instanceof Instant time
                 ? ByteBuffer.allocate(8)

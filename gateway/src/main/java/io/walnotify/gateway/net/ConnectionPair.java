@@ -21,6 +21,7 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.Startup;
 import io.walnotify.hub.Denial;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,7 @@ public final class ConnectionPair {
     private final PairReader reader;
     private ConnectionState state = new Closed();
     private boolean wakeScheduled;
+    private @Nullable Refusal whenIdle;
 
     public ConnectionPair(
             Channel client, SessionParameters parameters, ConnectionMemory memory, ConnectionStats stats) {
@@ -97,7 +99,7 @@ public final class ConnectionPair {
     /** Closes the server connection, and leaves it to the next session to answer the client. False if a message is under way. */
     public boolean detach(Supplier<Session> next) {
         if (!(state instanceof Connected connected)
-                || !canInterjectToServer()
+                || !client.input().isAtBoundary()
                 || !connected.server().input().isAtBoundary()) {
             return false;
         }
@@ -124,13 +126,15 @@ public final class ConnectionPair {
         return memory;
     }
 
-    public boolean hasServer() {
-        return state.server() != null;
+    /** Null if there is no server connection. */
+    public @Nullable Channel server() {
+        Peer server = state.server();
+        return server == null ? null : server.channel();
     }
 
     public @Nullable SslHandler serverTls() {
-        Peer server = state.server();
-        return server == null ? null : server.channel().pipeline().get(SslHandler.class);
+        Channel server = server();
+        return server == null ? null : server.pipeline().get(SslHandler.class);
     }
 
     public void toClient(Message message) {
@@ -161,6 +165,12 @@ public final class ConnectionPair {
 
     public void toServer(Message message) {
         requireNonNull(state.server()).output().write(message);
+    }
+
+    /** Whether a message of the gateway's own would land between two of the server's. */
+    public boolean canInterjectToClient() {
+        Peer server = state.server();
+        return server == null || server.input().isAtBoundary();
     }
 
     /** Whether a message of the gateway's own would land between two of the client's. */
@@ -196,6 +206,20 @@ public final class ConnectionPair {
         return client().eventLoop().schedule(() -> run(action), delay.toMillis(), TimeUnit.MILLISECONDS);
     }
 
+    /** Does {@link #run} once: when something is done, or else after a time. */
+    public void runAfter(@Nullable CompletableFuture<?> done, Duration longest, Runnable action) {
+        Future<?> timer = schedule(longest, action);
+        if (done != null) {
+            done.whenCompleteAsync(
+                    (result, failure) -> {
+                        if (timer.cancel(false)) {
+                            run(action);
+                        }
+                    },
+                    client().eventLoop());
+        }
+    }
+
     /** Runs an action on behalf of the session, and then whatever it has made possible. Any failure ends the connection. */
     public void run(Runnable action) {
         try {
@@ -206,6 +230,10 @@ public final class ConnectionPair {
                     && !(state instanceof Connecting)
                     && !reader.read(this::session, state.server())) {
                 wakeLater();
+            } else if (whenIdle != null
+                    && state instanceof Open open
+                    && open.session().isIdle()) {
+                end(whenIdle);
             }
         } catch (Refusal refusal) {
             end(refusal);
@@ -238,6 +266,11 @@ public final class ConnectionPair {
 
     private Session session() {
         return ((Open) state).session();
+    }
+
+    void endWhenIdle(Refusal refusal) {
+        whenIdle = refusal;
+        wake();
     }
 
     /** Ends the connection with a FATAL error. A session throws the {@link Refusal} instead. */

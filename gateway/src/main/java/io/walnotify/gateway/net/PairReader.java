@@ -16,6 +16,8 @@ final class PairReader {
     /** After this long, a connection leaves the rest of its input until the event loop has served the others. */
     private static final long TURN_NANOS = 10_000_000;
 
+    private static final int MOST_READ_AHEAD = 128 * 1024;
+
     private final Peer client;
     private final ConnectionMemory memory;
     private final Ticker ticker;
@@ -68,10 +70,16 @@ final class PairReader {
         Peer receiver = server == null ? client : server;
         client.channel()
                 .config()
-                .setAutoRead(done && deferred == null && receiver.output().isWritable());
+                .setAutoRead(done
+                        && (deferred == null || mayReadAhead(session.get()))
+                        && receiver.output().isWritable());
         account(session.get(), server);
         // Netty reports room only for what it holds itself, and not when the writer's own queue has run empty.
         return done && !(wasFull && client.output().isWritable());
+    }
+
+    private boolean mayReadAhead(Session session) {
+        return session.mayBeAbandoned() && client.input().unread() <= MOST_READ_AHEAD;
     }
 
     /** Passes on what has come of the server's present message, and says whether that was all of it. */

@@ -36,6 +36,8 @@ final class PeerHandler extends ChannelInboundHandlerAdapter {
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (event instanceof Refusal refusal) {
             pair.end(refusal);
+        } else if (event instanceof Drain drain) {
+            pair.endWhenIdle(drain.cause());
         }
     }
 

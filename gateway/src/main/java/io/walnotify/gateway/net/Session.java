@@ -22,6 +22,16 @@ public interface Session {
         return false;
     }
 
+    /** Whether the client has no request under way and no transaction open, so that to end it now undoes nothing. */
+    default boolean isIdle() {
+        return false;
+    }
+
+    /** Whether a message has waited for so long that the client may hang up, which then has to be noticed. */
+    default boolean mayBeAbandoned() {
+        return false;
+    }
+
     /** Called when messages of the gateway's own may be sent to the client. */
     default void mayWrite() {}
 

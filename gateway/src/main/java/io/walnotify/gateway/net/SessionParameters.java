@@ -5,6 +5,7 @@ import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.sql.Dialect;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -19,6 +20,7 @@ public final class SessionParameters {
     /** What the client was told, by name in lower case. The strings are interned, since most sessions have the same. */
     private final Map<String, String> reported = new HashMap<>();
 
+    private byte[] cancelKey = {};
     private int backendPid;
     private Encoding client = Encoding.UTF8;
     private Encoding server = Encoding.UTF8;
@@ -53,6 +55,12 @@ public final class SessionParameters {
 
     public void observe(BackendMessage.BackendKeyData key) {
         backendPid = key.pid();
+        cancelKey = key.frame().body();
+    }
+
+    /** What a cancel request for the session has. */
+    public ByteBuffer cancelKey() {
+        return ByteBuffer.wrap(cancelKey);
     }
 
     public int backendPid() {

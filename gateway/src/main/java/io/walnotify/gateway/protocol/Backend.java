@@ -29,6 +29,7 @@ public final class Backend {
 
     static final int AUTHENTICATION_OK = 0;
     static final int AUTHENTICATION_CLEARTEXT_PASSWORD = 3;
+    static final int AUTHENTICATION_MD5_PASSWORD = 5;
     static final int AUTHENTICATION_SASL = 10;
     static final int AUTHENTICATION_SASL_CONTINUE = 11;
     static final int AUTHENTICATION_SASL_FINAL = 12;
@@ -84,6 +85,24 @@ public final class Backend {
                 .string("Mwalnotify gateway: " + text, encoding.charset())
                 .int8(0)
                 .build();
+    }
+
+    /** A copy of a RowDescription in which the columns of one name have another. */
+    public static Message withColumnsRenamed(Message description, String from, String to) {
+        Message.Reader fields = description.read();
+        int columns = fields.int16();
+        Message.Builder renamed = Message.of(ROW_DESCRIPTION).int16(columns);
+        for (int i = 0; i < columns; i++) {
+            String name = fields.raw();
+            renamed.raw(name.equals(from) ? to : name)
+                    .int32(fields.int32())
+                    .int16(fields.int16())
+                    .int32(fields.int32())
+                    .int16(fields.int16())
+                    .int32(fields.int32())
+                    .int16(fields.int16());
+        }
+        return renamed.build();
     }
 
     /** A field of an ErrorResponse, such as C for its SQLSTATE; empty if it has none. */

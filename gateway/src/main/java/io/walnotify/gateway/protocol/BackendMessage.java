@@ -23,7 +23,11 @@ public sealed interface BackendMessage {
     record AuthenticationSaslFinal(Message frame, String signature) implements BackendMessage {}
 
     /** Any other authentication request, such as for a password. */
-    record AuthenticationOther(Message frame) implements BackendMessage {}
+    record AuthenticationOther(Message frame) implements BackendMessage {
+        public boolean isMd5() {
+            return frame.read().int32() == Backend.AUTHENTICATION_MD5_PASSWORD;
+        }
+    }
 
     /** Reports a setting. If the frame is not whole, this is only the start of the value. */
     record ParameterStatus(Message frame, String name, String value) implements BackendMessage {}

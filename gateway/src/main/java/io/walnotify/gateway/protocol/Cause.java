@@ -14,6 +14,7 @@ public enum Cause {
     LIMIT_EXCEEDED("54000"),
     SERVER_LOST("08006"),
     FORWARDING_FAILED("08007"),
+    NOT_READY("55000"),
     FEED_BROKEN("58000"),
     STALE("58000"),
     RELAY_GAP("58000"),

@@ -20,7 +20,8 @@ public final class Refusal extends RuntimeException {
 
     public static Refusal of(Denial denial) {
         Cause cause = switch (denial.reason()) {
-            case NOT_READY, FEED_BROKEN -> Cause.FEED_BROKEN;
+            case NOT_READY -> Cause.NOT_READY;
+            case FEED_BROKEN -> Cause.FEED_BROKEN;
             case STALE -> Cause.STALE;
             case RELAY_GAP -> Cause.RELAY_GAP;
             case CANNOT_RESUME -> Cause.CANNOT_RESUME;

@@ -65,6 +65,11 @@ public record Startup(byte[] packet) {
         };
     }
 
+    /** Of a cancel request: the pid and the key, as BackendKeyData has them. */
+    public ByteBuffer cancelKey() {
+        return ByteBuffer.wrap(packet, 8, packet.length - 8);
+    }
+
     public String user() {
         return parameter("user");
     }
@@ -94,9 +99,7 @@ public record Startup(byte[] packet) {
 
     /** The same packet less these settings, for a pooler, which refuses those that it does not know. */
     public Startup without(Set<String> settings) {
-        if (settings.stream().allMatch(name -> setting(name).isEmpty())) {
-            return this;
-        }
+
         Message.Builder kept = Message.of(' ').bytes(Arrays.copyOfRange(packet, 4, 8));
         for (var fields = new Message.Reader(Arrays.copyOfRange(packet, 8, packet.length - 1)); fields.hasMore(); ) {
             String name = fields.raw();

@@ -3,7 +3,11 @@ package io.walnotify.gateway.proxy;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Cause;
+import io.walnotify.gateway.protocol.Frontend;
+import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
+import io.walnotify.gateway.proxy.Request.Origin;
+import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,30 +16,66 @@ import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs the gateway's own queries on an idle session, one at a time, unseen by the client. */
+/** Runs the gateway's own queries on a session's server connection, one at a time, unseen by the client. */
 final class BackgroundQueries {
-    /** Notifications wait for the answer, and a client that has asked nothing cannot tell that its server has fallen silent. */
+    /** A client that has asked nothing cannot tell that its server has fallen silent. */
     static final Duration TIMEOUT = Duration.ofSeconds(30);
 
+    /** The name of the gateway's own statement and portal. */
+    private static final String OWN = "walnotify gateway";
+
     private final ConnectionPair connection;
-    private final RequestSender requests;
+    private final Pipeline pipeline;
+    private final Subscription subscription;
     private @Nullable Future<?> deadline;
+    private @Nullable Consumer<Optional<List<String>>> onEnd;
     private List<String> rows = List.of();
     private long footprint;
     private boolean failed;
-    private Consumer<Optional<List<String>>> onEnd = result -> {};
 
-    BackgroundQueries(ConnectionPair connection, RequestSender requests) {
+    BackgroundQueries(ConnectionPair connection, Pipeline pipeline, Subscription subscription) {
         this.connection = connection;
-        this.requests = requests;
+        this.pipeline = pipeline;
+        this.subscription = subscription;
     }
 
-    /** {@code onEnd} gets the rows, or nothing after an error. A client's cancel request can cause one. */
-    void run(List<byte[]> statements, Consumer<Optional<List<String>>> onEnd) {
-        this.onEnd = onEnd;
+    /**
+     * Runs statements, in the midst of the client's messages if those have had no Sync yet. {@code then} gets the rows, or nothing after an
+     * error. A client's cancel request can cause one.
+     */
+    void run(List<String> statements, Consumer<Optional<List<String>>> then) {
+        onEnd = then;
         rows = new ArrayList<>();
         failed = false;
-        requests.runInBackground(statements);
+        Origin origin = pipeline.isUnsynced() ? Origin.INLINE : Origin.BACKGROUND;
+        statements.forEach(sql -> send(sql, origin));
+        if (origin == Origin.BACKGROUND) {
+            send(Message.of(Frontend.SYNC).build(), origin);
+        } else {
+            connection.toServer(Message.of(Frontend.FLUSH).build());
+        }
+    }
+
+    /** Runs a statement before the client's next message, without a look at its answer. */
+    void runInline(String sql) {
+        send(sql, Origin.INLINE);
+    }
+
+    private void send(String sql, Origin origin) {
+        Frontend.runAs(OWN, sql.getBytes(connection.parameters().encoding().charset()))
+                .forEach(message -> send(message, origin));
+    }
+
+    private void send(Message message, Origin origin) {
+        Request request = new Request(message.type(), origin, subscription.requestSent(List.of()));
+        request.statement = OWN;
+        request.portal = OWN;
+        pipeline.sent(request);
+        connection.toServer(message);
+    }
+
+    /** Ends the connection unless the answer comes in time. That is not for a pooler, which may rightly take minutes. */
+    void limitWait() {
         deadline = connection.schedule(TIMEOUT, this::timedOut);
     }
 
@@ -46,13 +86,18 @@ final class BackgroundQueries {
                     Cause.SERVER_LOST,
                     "the server has not answered a query of the gateway's within " + TIMEOUT.toSeconds() + " s");
         }
-        deadline = connection.schedule(TIMEOUT, this::timedOut);
+        limitWait();
     }
 
     void cancelDeadline() {
         if (deadline != null) {
             deadline.cancel(false);
+            deadline = null;
         }
+    }
+
+    boolean isRunning() {
+        return onEnd != null;
     }
 
     long footprint() {
@@ -60,19 +105,27 @@ final class BackgroundQueries {
     }
 
     void row(BackendMessage.DataRow row) {
-        rows.add(row.onlyColumn());
-        footprint += 64 + row.frame().length();
+        if (isRunning()) {
+            rows.add(row.onlyColumn());
+            footprint += 64 + row.frame().length();
+        }
     }
 
     void failed() {
         failed = true;
     }
 
+    /** Call it when the last of the gateway's statements has ended. */
     void ended() {
+        Consumer<Optional<List<String>>> then = onEnd;
+        if (then == null) {
+            return;
+        }
         cancelDeadline();
         Optional<List<String>> result = failed ? Optional.empty() : Optional.of(rows);
+        onEnd = null;
         rows = List.of();
         footprint = 0;
-        onEnd.accept(result);
+        then.accept(result);
     }
 }

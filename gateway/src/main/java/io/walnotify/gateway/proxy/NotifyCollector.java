@@ -91,7 +91,8 @@ final class NotifyCollector {
     }
 
     private Message error(Failure failure) {
-        return failure.toError(connection.parameters().encoding());
+        return (connection.parameters().onStandby() ? failure : failure.inPart())
+                .toError(connection.parameters().encoding());
     }
 
     private void releaseLastTag() {

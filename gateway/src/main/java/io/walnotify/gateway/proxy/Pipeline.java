@@ -41,6 +41,7 @@ final class Pipeline {
     private TransactionStatus status = TransactionStatus.IDLE;
     private boolean unsynced;
     private long requestsFootprint;
+    private int running;
 
     void sent(Request request) {
         boolean sync = request.type == Frontend.SYNC;
@@ -89,6 +90,33 @@ final class Pipeline {
         return current() == null && !unsynced && mode == Mode.NORMAL && status == TransactionStatus.IDLE;
     }
 
+    /** The same as the client sees it. */
+    boolean seemsIdle() {
+        return !unsynced
+                && mode == Mode.NORMAL
+                && status == TransactionStatus.IDLE
+                && (current() == null
+                        || requests.stream().allMatch(request -> request.origin == Request.Origin.BACKGROUND));
+    }
+
+    /**
+     * Whether a request is unanswered that runs something. No other is ever waited for, since a pooler that has the statement already
+     * answers a Parse only together with the server's next message.
+     */
+    boolean awaitsEffects() {
+        return awaitsAnswers() && running > 0;
+    }
+
+    /** Whether messages have been sent since the last that a ReadyForQuery answers. */
+    boolean isUnsynced() {
+        return unsynced;
+    }
+
+    /** Whether the server would run a query now, once it has answered all. */
+    boolean takesQueries() {
+        return mode == Mode.NORMAL && status != TransactionStatus.FAILED;
+    }
+
     /** Whether a ReadyForQuery follows the client's statement that is running, without another word from the client. */
     boolean isLastBeforeReady() {
         Request request = current();
@@ -100,11 +128,14 @@ final class Pipeline {
                 : requests.stream().skip(1).limit(1).anyMatch(next -> next.type == Frontend.SYNC);
     }
 
-    /** The plan of the Query, Parse or Execute that is being answered. */
+    /** The plan of the Query, Parse, Describe or Execute that is being answered. */
     Plan currentPlan() {
         Request request = current();
         if (request == null) {
             return Plan.PLAIN;
+        }
+        if (request.type == Frontend.DESCRIBE) {
+            return request.namesStatement ? statements.get(request.statement) : portals.get(request.portal);
         }
         return request.type == Frontend.EXECUTE && request.plan.isPlain() ? portals.get(request.portal) : request.plan;
     }
@@ -140,7 +171,7 @@ final class Pipeline {
             statements.put(request.statement, request.plan);
         } else if (type == Frontend.BIND) {
             portals.put(request.portal, statements.get(request.statement));
-        } else if (type == Frontend.CLOSE && request.closesStatement) {
+        } else if (type == Frontend.CLOSE && request.namesStatement) {
             statements.remove(request.statement);
         } else if (type == Frontend.CLOSE) {
             portals.remove(request.portal);
@@ -170,7 +201,7 @@ final class Pipeline {
             if (request.type == Frontend.SYNC || request.endsCopy()) {
                 copy.syncDuringCopy |= !request.endsCopy();
                 mode = request.endsCopy() ? Mode.NORMAL : mode;
-                requestsFootprint -= request.footprint();
+                forget(request);
                 later.remove();
             }
         }
@@ -259,10 +290,16 @@ final class Pipeline {
     private void add(Request request) {
         requests.add(request);
         requestsFootprint += request.footprint();
+        running += request.runs() ? 1 : 0;
     }
 
     private void removeFirst() {
-        requestsFootprint -= requests.remove().footprint();
+        forget(requests.remove());
+    }
+
+    private void forget(Request request) {
+        requestsFootprint -= request.footprint();
+        running -= request.runs() ? 1 : 0;
     }
 
     private static Refusal unknownOutcome() {

@@ -11,6 +11,7 @@ import io.walnotify.gateway.proxy.Plan.Form;
 import io.walnotify.gateway.sql.Call;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.Command.Span;
+import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
 import io.walnotify.hub.Footprint;
@@ -19,7 +20,7 @@ import java.util.HexFormat;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.IntFunction;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -29,15 +30,23 @@ final class Planner {
     /** A cursor that does not exist. To use it is how a LISTEN is made to fail in the server, with all that follows from that. */
     static final String NO_SUCH_PORTAL = "walnotify: the feed is down";
 
-    /** Holds the channels for a prepared statement that reads them. */
+    /** Holds the channels, or the value of a setting, for a prepared statement that reads them. */
     static final String CHANNELS_SETTING = "walnotify.channels";
 
-    /** What {@code walnotify.pg_listening_channels} does, for a database in which nothing need be installed. */
-    private static final String CHANNELS_WITHOUT_SCHEMA = """
-            pg_catalog.unnest((SELECT served OPERATOR(pg_catalog.||) ARRAY(\
-            SELECT name FROM pg_catalog.pg_listening_channels() AS name WHERE name OPERATOR(pg_catalog.<>) ALL (served)) \
-            FROM (SELECT ARRAY(SELECT pg_catalog.convert_from(pg_catalog.decode(hex, 'hex'), 'UTF8') \
-            FROM pg_catalog.string_to_table(%s, ',') AS hex)) AS gateway (served)))""";
+    /**
+     * The function that is called in place of {@code pg_listening_channels}, since nothing need be installed. Wherever the statement has the
+     * one name it gets the other, and the result's columns get theirs back. So the call may stand anywhere.
+     */
+    static final String IN_PLACE_OF_CHANNELS = "string_to_table";
+
+    /** Longer than any channel, and it cannot start inside one. */
+    private static final String SEPARATOR = "'<" + "-".repeat(63) + ">'";
+
+    private static final String CHANNELS = """
+        pg_catalog.string_to_table((SELECT pg_catalog.array_to_string(served OPERATOR(pg_catalog.||) ARRAY(\
+        SELECT name FROM pg_catalog.pg_listening_channels() AS name WHERE name OPERATOR(pg_catalog.<>) ALL (served) AND %3$s), %2$s) \
+        FROM (SELECT ARRAY(SELECT pg_catalog.convert_from(pg_catalog.decode(hex, 'hex'), 'UTF8') \
+        FROM pg_catalog.string_to_table(%1$s, ',') AS hex)) AS gateway (served)), %2$s)""";
 
     record Planned(Message message, Plan plan) {}
 
@@ -61,7 +70,13 @@ final class Planner {
      */
     Planned query(FrontendMessage.Query query, Script script, boolean refuseListen, UnaryOperator<Command> resolve) {
         Map<Integer, String> channels = script.readsChannels() ? channelsRead(script, resolve) : Map.of();
-        return plan(query, script, refuseListen, index -> channels.getOrDefault(index, "''"));
+        Map<Integer, String> shown = script.has(Command.ShowSetting.class) ? settingsShown(script) : Map.of();
+        return plan(
+                query,
+                script,
+                refuseListen,
+                step -> (step.command() instanceof Command.ShowSetting ? shown : channels)
+                        .getOrDefault(step.index(), "''"));
     }
 
     /**
@@ -72,10 +87,10 @@ final class Planner {
         String channels = "pg_catalog.current_setting('" + CHANNELS_SETTING + "', true)";
         return script.count() > 1
                 ? new Planned(parse.frame(), Plan.PLAIN)
-                : plan(parse, script, false, index -> channels);
+                : plan(parse, script, false, step -> channels);
     }
 
-    /** The argument of {@code walnotify.pg_listening_channels}: hex, which no setting or encoding can make into SQL. */
+    /** Names with commas between, as hex, which no setting or encoding can make into SQL. */
     String literal(Set<String> channels) {
         StringBuilder literal = new StringBuilder("'");
         for (String channel : channels) {
@@ -112,7 +127,25 @@ final class Planner {
         return literals;
     }
 
-    private Planned plan(FrontendMessage.Sql sql, Script script, boolean refuseListen, IntFunction<String> channelsAt) {
+    private Map<Integer, String> settingsShown(Script script) {
+        Transaction trial = listening.transaction().fork(changes -> {});
+        Map<Integer, String> literals = new HashMap<>();
+        for (Script.Step step : script.steps()) {
+            trial.completed(step.command());
+            if (step.command() instanceof Command.ShowSetting show) {
+                literals.put(step.index(), literalOf(trial.settings(), show));
+            }
+        }
+        return literals;
+    }
+
+    String literalOf(ListenSettings settings, Command.ShowSetting show) {
+        return literal(Set.of(settings.valueOf(show.name()).replace("\0", "")));
+    }
+
+    /** {@code known} gives the SQL for what a statement reads of the gateway's own. */
+    private Planned plan(
+            FrontendMessage.Sql sql, Script script, boolean refuseListen, Function<Script.Step, String> known) {
         Message message = sql.frame();
         if (script.steps().isEmpty()) {
             return new Planned(message, Plan.PLAIN);
@@ -132,18 +165,16 @@ final class Planner {
                             .forEach(at -> rewrite.replace(new Span(at, at + "LISTEN".length()), "UNLISTEN"));
                 }
             } else if (step.command() instanceof Command.Notify notify && !(route instanceof NotifyRoute.Server)) {
-                // The payload stays as it was written, for the server to read.
-                String schema = route instanceof NotifyRoute.Primary ? "walnotify_forward" : "walnotify";
-                rewrite.replace(
-                        notify.head(), "CALL " + schema + ".notify_statement(" + literal(Set.of(notify.channel())));
-                rewrite.replace(new Span(notify.end(), notify.end()), ")");
+                replace(notify, route, message.body(), rewrite);
             } else if (step.command() instanceof Command.Calling calling) {
                 for (Call call : calling.calls()) {
-                    rewrite.replace(call.span(), replacement(call, () -> channelsAt.apply(step.index())));
+                    rewrite.replace(call.span(), replacement(call, () -> known.apply(step)));
                     requireRoom(rewrite.length());
                 }
             } else if (step.command() instanceof Command.ShowReadOnly && parameters.hidesStandby()) {
                 rewrite.replace(step.span(), "SELECT 'off'::pg_catalog.text AS transaction_read_only");
+            } else if (options.backend().pooler() != null) {
+                keepFromBackend(step, known, rewrite);
             }
             steps.put(step.index(), new Plan.Step(step.command(), form));
         }
@@ -154,16 +185,54 @@ final class Planner {
                 new Plan(steps, rewrite.positions(), script.footprint()));
     }
 
+    /** The payload stays as it was written, for the server to read. */
+    private void replace(Command.Notify notify, NotifyRoute route, byte[] text, Rewrite rewrite) {
+        String channel = literal(Set.of(notify.channel()));
+        Span end = new Span(notify.end(), notify.end());
+        if (!(route instanceof NotifyRoute.Primary) || route.onPrimary() instanceof NotifyRoute.Server) {
+            rewrite.replace(
+                    notify.head(),
+                    "CALL " + (route instanceof NotifyRoute.Primary ? "walnotify_forward" : "walnotify")
+                            + ".notify_statement(" + channel);
+            rewrite.replace(end, ")");
+            return;
+        }
+        // Unlike that procedure, this has the WAL's limits, and goes through the WAL after a promotion too.
+        String quote = "$walnotify";
+        while (Script.mentions(quote, text, notify.head().end(), notify.end())) {
+            quote += quote.substring(1);
+        }
+        rewrite.replace(
+                notify.head(),
+                "DO " + quote
+                        + "$BEGIN PERFORM walnotify_forward.report('', 'w', pg_catalog.convert_from(pg_catalog.decode("
+                        + channel + ", 'hex'), 'UTF8')");
+        rewrite.replace(end, (notify.head().end() == notify.end() ? ", ''" : "") + ", NULL, NULL); END" + quote + "$");
+    }
+
+    /** The gateway alone keeps the {@link ListenSettings} of a pooled session. */
+    private static void keepFromBackend(Script.Step step, Function<Script.Step, String> known, Rewrite rewrite) {
+        if (step.command() instanceof Command.Assign assign && assign.name() != null && !assign.isComputed()) {
+            rewrite.replace(step.span(), "RESET " + assign.name());
+        } else if (step.command() instanceof Command.ShowSetting show) {
+            rewrite.replace(
+                    step.span(),
+                    "SELECT pg_catalog.convert_from(pg_catalog.decode(" + known.apply(step) + ", 'hex'), 'UTF8') AS \""
+                            + show.name() + '"');
+        }
+    }
+
     private String replacement(Call call, Supplier<String> channels) {
+        boolean viaWal = options.route().onPrimary() instanceof NotifyRoute.WalWithCalls;
         return switch (call.function()) {
-            case PG_NOTIFY -> "walnotify_forward.pg_notify('pg_notify', ";
-            case PG_CATALOG_PG_NOTIFY -> "walnotify_forward.pg_notify('pg_catalog.pg_notify', ";
+            case PG_NOTIFY -> viaWal ? "walnotify_forward.notify(" : "walnotify_forward.pg_notify('pg_notify', ";
+            case PG_CATALOG_PG_NOTIFY ->
+                viaWal ? "walnotify_forward.notify(" : "walnotify_forward.pg_notify('pg_catalog.pg_notify', ";
             case WALNOTIFY_NOTIFY -> "walnotify_forward.notify(";
+            // Those of a pooled backend are not the session's.
             case PG_LISTENING_CHANNELS ->
-                options.hear().wal()
-                        ? "walnotify.pg_listening_channels(" + channels.get() + ")"
-                        : CHANNELS_WITHOUT_SCHEMA.formatted(channels.get())
-                                + (call.namesColumn() ? " AS pg_listening_channels" : "");
+                CHANNELS.formatted(channels.get(), SEPARATOR, options.backend().pooler() == null);
+            case NAME_OF_CHANNELS -> IN_PLACE_OF_CHANNELS;
         };
     }
 

@@ -7,9 +7,8 @@ import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.hub.fanout.Hub;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A session that has logged in to the feed's database.
@@ -21,7 +20,15 @@ import org.slf4j.LoggerFactory;
  * own do.
  */
 public final class ProxySession implements Session {
-    private static final Logger LOG = LoggerFactory.getLogger(ProxySession.class);
+    /** What a backend would lose. The gateway has taken a session's channels over, unless it has yet to find them. */
+    private static final String HOLDS_STATE = """
+        SELECT 1 WHERE EXISTS (SELECT FROM pg_catalog.pg_locks WHERE locktype OPERATOR(pg_catalog.=) 'advisory'
+                                   AND pid OPERATOR(pg_catalog.=) pg_catalog.pg_backend_pid())
+            OR EXISTS (SELECT FROM pg_catalog.pg_depend WHERE refclassid OPERATOR(pg_catalog.=) 'pg_catalog.pg_namespace'::pg_catalog.regclass
+                           AND refobjid OPERATOR(pg_catalog.=) pg_catalog.pg_my_temp_schema())
+            OR EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE is_holdable)
+            OR EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE from_sql)
+            OR EXISTS (SELECT FROM pg_catalog.pg_listening_channels())""";
 
     private final ConnectionPair connection;
     private final Pipeline pipeline = new Pipeline();
@@ -30,40 +37,32 @@ public final class ProxySession implements Session {
     private final ResponseInterpreter responses;
     private final BackgroundQueries background;
     private final ServerChannels serverChannels;
+    private final SessionCheck check;
+    private final ReadyHold hold;
+    private final RequestWatch watch;
     private final @Nullable NotifyCollector collector;
 
     public ProxySession(
             ConnectionPair connection, Hub hub, ProxyOptions options, String role, ListenSettings settings) {
         this.connection = connection;
-        listening = new Listening(connection, hub, role, settings);
-        requests = new RequestSender(connection, options, pipeline, listening);
-        background = new BackgroundQueries(connection, requests);
+        listening = new Listening(connection, hub, role, settings, options.cancellations());
+        background = new BackgroundQueries(connection, pipeline, listening.subscription());
+        check = new SessionCheck(connection, options.backend(), listening, background);
+        HiddenListens hidden = new HiddenListens(connection.parameters(), options, listening, background, check);
+        hold = new ReadyHold(connection, listening, hidden);
+        watch = new RequestWatch(pipeline, listening, check, hidden, hold, options.backend());
+        requests = new RequestSender(connection, options, pipeline, listening, background, watch);
         serverChannels = new ServerChannels(connection, options, listening, background);
-        responses = new ResponseInterpreter(connection, pipeline, listening, background, serverChannels);
+        responses = new ResponseInterpreter(connection, pipeline, listening, background, serverChannels, hold);
+
         collector = options.routeOn(connection.parameters()) instanceof NotifyRoute.Primary primary
                 ? new NotifyCollector(connection, pipeline, listening, responses, primary.forwarder())
                 : null;
     }
 
-    /**
-     * Finds out whether the session is on the feed's server, since a host's name can stand for several replicas. Call it
-     * before the client's first request, which then waits for the answer.
-     *
-     * @param feedDatabase if connections go to another URL than the feed's, the feed's database. The primary of the
-     *     feed's server will then do too, since it shows every transaction first
-     */
-    public void identifyServer(@Nullable String feedDatabase) {
-        background.run(
-                List.of(SessionServer.query(feedDatabase != null)),
-                result -> result.ifPresentOrElse(
-                        rows -> listening
-                                .subscription()
-                                .admission()
-                                .connectedTo(SessionServer.showsAllOf(rows.get(0), feedDatabase)),
-                        () -> LOG.warn(
-                                "The session of {} cannot call pg_postmaster_start_time() or pg_control_system(), so it is taken to be on the feed's server",
-                                connection.client().remoteAddress())));
-        requests.awaitAllAnswers();
+    /** Call it before the client's first request, which then waits for the answer. See {@link SessionCheck}. */
+    public void checkServer() {
+        check.atLogin();
     }
 
     @Override
@@ -78,7 +77,7 @@ public final class ProxySession implements Session {
 
     @Override
     public boolean fromClient(FrontendMessage message) {
-        return requests.offer(message);
+        return !hold.isHolding() && requests.offer(message);
     }
 
     @Override
@@ -92,16 +91,29 @@ public final class ProxySession implements Session {
 
     @Override
     public boolean pausesServer() {
-        return collector != null && collector.isCommitting();
+        return hold.pausesServer() || (collector != null && collector.isCommitting());
+    }
+
+    @Override
+    public boolean mayBeAbandoned() {
+        return listening.gate().hasWaitedLong();
     }
 
     @Override
     public void mayWrite() {
-        if (pipeline.isIdle()) {
-            listening.deliver();
-            if (connection.canInterjectToServer()) {
-                serverChannels.whileIdle();
-            }
+        if (hold.release()) {
+            connection.wakeLater();
+        }
+        if (hold.isHolding() || !pipeline.seemsIdle()) {
+            listening.followHub();
+            return;
+        }
+        listening.deliver();
+        if (pipeline.isIdle() && connection.canInterjectToServer()) {
+            check.whileIdle();
+        }
+        if (pipeline.isIdle() && connection.canInterjectToServer()) {
+            serverChannels.whileIdle();
         }
     }
 
@@ -112,16 +124,40 @@ public final class ProxySession implements Session {
 
     @Override
     public void end() {
+        leaveServer();
+        listening.close();
+    }
+
+    /** For when the server connection has gone. */
+    public void leaveServer() {
         background.cancelDeadline();
-        listening.subscription().close();
+        check.end();
     }
 
     public Listening listening() {
         return listening;
     }
 
-    /** Whether the server is between transactions and has nothing to do. */
+    @Override
     public boolean isIdle() {
-        return pipeline.isIdle();
+        return pipeline.isIdle() && !hold.isHolding();
+    }
+
+    /** Whether a statement has run, since {@link #askForState}, that could have left something on the backend. */
+    public boolean mayHoldState() {
+        return watch.mayHoldState();
+    }
+
+    /** Finds out whether the idle session's backend has something that the client may rely on. It also brings the settings up to date. */
+    public void askForState(Consumer<Boolean> then) {
+        watch.stateChecked();
+        check.refresh(() -> background.run(
+                List.of(HOLDS_STATE),
+                rows -> then.accept(rows.map(found -> !found.isEmpty()).orElse(true))));
+    }
+
+    /** Whether the session is known to have reached the feed's database, or another. */
+    public boolean isChecked() {
+        return check.isAnswered();
     }
 }

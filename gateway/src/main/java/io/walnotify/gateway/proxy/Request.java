@@ -1,6 +1,7 @@
 package io.walnotify.gateway.proxy;
 
 import io.walnotify.gateway.protocol.Frontend;
+import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.hub.fanout.Subscription;
 
 /** A client's message, or one of the gateway's own, whose answer is still to come. */
@@ -9,7 +10,7 @@ final class Request {
         CLIENT,
         /** The gateway, in the midst of the client's messages: an error is the client's to see. */
         INLINE,
-        /** The gateway, between transactions and up to a Sync of its own: the client sees nothing of it. */
+        /** The gateway, up to a Sync of its own: the client sees nothing of it. */
         BACKGROUND
     }
 
@@ -23,7 +24,12 @@ final class Request {
     /** The portal that is bound, executed or closed. */
     String portal = "";
 
-    boolean closesStatement;
+    /** Whether a Close or a Describe is about a statement. */
+    boolean namesStatement;
+
+    /** Whether {@link HiddenListens} has sent its query right behind it. */
+    boolean followedUp;
+
     Plan plan = Plan.PLAIN;
 
     /** How many of a Query's statements have completed. */
@@ -44,9 +50,20 @@ final class Request {
         this.sentAt = sentAt;
     }
 
+    /** Says what a Close or a Describe is about. */
+    void name(FrontendMessage.Target target, String name) {
+        namesStatement = target == FrontendMessage.Target.STATEMENT;
+        statement = name;
+        portal = name;
+    }
+
     /** Whether a ReadyForQuery ends it. */
     boolean endsWhenReady() {
         return type == Frontend.QUERY || type == Frontend.SYNC || type == Frontend.FUNCTION_CALL;
+    }
+
+    boolean runs() {
+        return endsWhenReady() || type == Frontend.EXECUTE;
     }
 
     boolean endsCopy() {

@@ -23,8 +23,6 @@ import java.util.Map;
 
 /** The client's direction of a {@link ProxySession}: rewrites what needs it, and notes each request in the pipeline. */
 final class RequestSender {
-    /** The name of the gateway's own statement and portal. */
-    private static final String OWN = "walnotify gateway";
 
     /** With this many requests unanswered, the client's next one waits. It bounds the pipeline's memory and searches. */
     private static final int MAX_UNANSWERED = 1024;
@@ -39,6 +37,8 @@ final class RequestSender {
     private final Pipeline pipeline;
     private final Listening listening;
     private final Planner planner;
+    private final BackgroundQueries background;
+    private final RequestWatch watch;
 
     /** While answers are awaited, the next message waits until fewer requests than this are left. */
     private int resumeBelow = Integer.MAX_VALUE;
@@ -49,7 +49,15 @@ final class RequestSender {
     private int memoryRetries;
     private boolean awaitsMemory;
 
-    RequestSender(ConnectionPair connection, ProxyOptions options, Pipeline pipeline, Listening listening) {
+    RequestSender(
+            ConnectionPair connection,
+            ProxyOptions options,
+            Pipeline pipeline,
+            Listening listening,
+            BackgroundQueries background,
+            RequestWatch watch) {
+        this.background = background;
+        this.watch = watch;
         this.connection = connection;
         this.options = options;
         this.pipeline = pipeline;
@@ -68,50 +76,43 @@ final class RequestSender {
 
     /** See {@link Session#fromClient}. */
     boolean offer(FrontendMessage message) {
-        if (awaitsMemory || listening.isWaiting() || (pipeline.awaitsAnswers() && pipeline.size() >= resumeBelow)) {
+        if (awaitsMemory
+                || background.isRunning()
+                || listening.gate().isWaiting()
+                || (pipeline.awaitsEffects() && pipeline.size() >= resumeBelow)) {
             return false;
         }
         resumeBelow = Integer.MAX_VALUE;
-        if (pipeline.awaitsAnswers() && pipeline.size() >= MAX_UNANSWERED) {
+        if (pipeline.awaitsEffects() && pipeline.size() >= MAX_UNANSWERED) {
             return awaitAnswers(MAX_UNANSWERED / 2);
         }
         if (message instanceof FrontendMessage.Sql sql) {
             return sendSqlWhenThereIsRoom(sql);
         }
         if (message instanceof FrontendMessage.Bind bind) {
-            return sendBind(bind) || awaitAnswers(1);
+            return sendBind(bind);
         }
         if (message instanceof FrontendMessage.Execute execute) {
             return sendExecute(execute);
         }
         if (message instanceof FrontendMessage.Terminate) {
             // A commit that is still to be forwarded must not end with the connection.
-            if (forwardsNotify() && pipeline.awaitsAnswers()) {
+            if (forwardsNotify() && pipeline.awaitsEffects()) {
                 return awaitAnswers(1);
             }
             connection.toServer(message.frame());
         } else {
-            Request request = request(message.frame(), Origin.CLIENT, List.of());
+            Request request = request(message.frame(), List.of());
             if (message instanceof FrontendMessage.Close close) {
-                request.closesStatement = close.target() == FrontendMessage.Target.STATEMENT;
-                request.statement = close.name();
-                request.portal = close.name();
+                request.name(close.target(), close.name());
+            } else if (message instanceof FrontendMessage.Describe describe) {
+                request.name(describe.target(), describe.name());
+            } else if (message instanceof FrontendMessage.FunctionCall) {
+                watch.functionMayRun();
             }
             send(message.frame(), request);
         }
         return true;
-    }
-
-    /** Runs statements of the gateway's own in a transaction of their own. The session must be idle. */
-    void runInBackground(List<byte[]> statements) {
-        statements.forEach(sql -> runOwn(sql, Origin.BACKGROUND));
-        Message sync = Message.of(Frontend.SYNC).build();
-        send(sync, request(sync, Origin.BACKGROUND, List.of()));
-    }
-
-    /** Holds the client's next message until all that has been sent is answered. */
-    void awaitAllAnswers() {
-        resumeBelow = 1;
     }
 
     private boolean forwardsNotify() {
@@ -149,44 +150,75 @@ final class RequestSender {
                 sql.start(),
                 sql.end(),
                 connection.parameters().dialect(),
-                forwardsNotify() ? Script.Purpose.FORWARD : Script.Purpose.RELAY,
+                forwardsNotify() || options.route().onPrimary() instanceof NotifyRoute.WalWithCalls
+                        ? Script.Purpose.FORWARD
+                        : Script.Purpose.RELAY,
                 connection.memory()::reserve);
         script.steps().forEach(step -> listening.mayRun(step.command()));
-        if (pipeline.awaitsAnswers() && dependsOnEarlierRequests(sql, script)) {
+        if (pipeline.awaitsEffects() && dependsOnEarlierRequests(sql, script)) {
             return awaitAnswers(1);
         }
         Planner.Planned planned;
         Request request;
         if (sql instanceof FrontendMessage.Parse parse) {
+            if (!script.steps().isEmpty()
+                    && !mayStart(
+                            script.steps().stream().map(Script.Step::command).toList())) {
+                return false;
+            }
             planned = planner.parse(parse, script);
-            request = request(sql.frame(), Origin.CLIENT, List.of());
+            request = request(sql.frame(), List.of());
             request.statement = parse.statement();
-            preparedAny |= script.readsChannels() || script.has(Command.Subscribe.class);
+            preparedAny |= script.readsChannels()
+                    || script.has(Command.Subscribe.class)
+                    || script.has(Command.ShowSetting.class);
         } else {
             List<Command> commands = script.steps().stream()
                     .map(step -> pipeline.resolve(step.command()))
                     .toList();
             List<String> listens = listensOf(commands);
-            Listening.Verdict verdict = listening.admit(commands);
-            if (verdict == Listening.Verdict.WAIT) {
+            RequestGate.Verdict verdict = admit(commands);
+            if (verdict == RequestGate.Verdict.WAIT) {
                 return false;
             }
             planned = planner.query(
-                    (FrontendMessage.Query) sql, script, verdict == Listening.Verdict.REFUSE, pipeline::resolve);
-            request = request(sql.frame(), Origin.CLIENT, listens);
+                    (FrontendMessage.Query) sql, script, verdict == RequestGate.Verdict.REFUSE, pipeline::resolve);
+            request = request(sql.frame(), listens);
             request.statements = script.count();
         }
         request.plan = planned.plan();
+        watch.sent(sql, script);
         send(planned.message(), request);
         return true;
     }
 
-    /** Earlier requests may change the channels that a Query reads, what it executes, where it resumes, or how any text is read. */
+    /** A transaction that has to wait does so before its first message, so that it keeps no pooled backend from others meanwhile. */
+    private boolean mayStart(List<Command> commands) {
+        return !pipeline.isIdle() || admit(commands) != RequestGate.Verdict.WAIT;
+    }
+
+    private RequestGate.Verdict admit(List<Command> commands) {
+        if (commands.isEmpty()) {
+            return RequestGate.Verdict.SERVE;
+        }
+        if (commands.stream().anyMatch(RequestGate::listens)) {
+            if (pipeline.awaitsEffects() && (listening.usesSettings() || watch.needsCheckForListen())) {
+                awaitAnswers(1);
+                return RequestGate.Verdict.WAIT;
+            }
+            if (!watch.isCheckedForListen()) {
+                return RequestGate.Verdict.WAIT;
+            }
+        }
+        return listening.gate().admit(commands, pipeline.isIdle());
+    }
+
+    /** Earlier requests may change the channels that a Query reads, what it executes or shows, or how any text is read. */
     private boolean dependsOnEarlierRequests(FrontendMessage.Sql sql, Script script) {
         if (sql instanceof FrontendMessage.Query
                 && (script.readsChannels()
                         || (preparedAny && script.has(Command.Execute.class))
-                        || (listening.usesSettings() && script.has(Command.Subscribe.class)))) {
+                        || script.has(Command.ShowSetting.class))) {
             return true;
         }
         byte[] text = sql.frame().body();
@@ -198,18 +230,31 @@ final class RequestSender {
     }
 
     private boolean sendBind(FrontendMessage.Bind bind) {
-        if (preparedAny
-                && pipeline.possibleStatements(bind.statement()).stream().anyMatch(Command.Calling::readsChannels)) {
-            if (pipeline.awaitsAnswers()) {
-                return false;
-            }
-            String set = "SELECT pg_catalog.set_config('%s', %s, true) IS NULL"
-                    .formatted(
-                            Planner.CHANNELS_SETTING,
-                            planner.literal(listening.subscription().channels()));
-            runOwn(set.getBytes(US_ASCII), Origin.INLINE);
+        List<Command> possible =
+                preparedAny || !listening.subscription().channels().isEmpty()
+                        ? pipeline.possibleStatements(bind.statement())
+                        : List.of();
+        if (!mayStart(possible)) {
+            return false;
         }
-        Request request = request(bind.frame(), Origin.CLIENT, List.of());
+        for (Command command : possible) {
+            boolean shows =
+                    command instanceof Command.ShowSetting && options.backend().pooler() != null;
+            if (shows || Command.Calling.readsChannels(command)) {
+                if (pipeline.awaitsEffects()) {
+                    return awaitAnswers(1);
+                }
+                String value = shows
+                        ? planner.literalOf(listening.transaction().settings(), (Command.ShowSetting) command)
+                        : planner.literal(listening.subscription().channels());
+                background.runInline("SELECT pg_catalog.set_config('%s', %s, true) IS NULL"
+                        .formatted(Planner.CHANNELS_SETTING, value));
+                break;
+            }
+        }
+        watch.sent(bind);
+
+        Request request = request(bind.frame(), List.of());
         request.portal = bind.portal();
         request.statement = bind.statement();
         send(bind.frame(), request);
@@ -221,16 +266,13 @@ final class RequestSender {
         List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
         List<Command> commands = preparedAny ? pipeline.possiblyRun(possible) : List.of();
         List<String> listens = listensOf(commands);
-        if (!listens.isEmpty() && listening.usesSettings() && pipeline.awaitsAnswers()) {
-            return awaitAnswers(1);
-        }
-        Listening.Verdict verdict = listening.admit(commands);
-        if (verdict == Listening.Verdict.WAIT) {
+        RequestGate.Verdict verdict = admit(commands);
+        if (verdict == RequestGate.Verdict.WAIT) {
             return false;
         }
-        Request request = request(message, Origin.CLIENT, listens);
+        Request request = request(message, listens);
         request.portal = execute.portal();
-        if (verdict == Listening.Verdict.REFUSE
+        if (verdict == RequestGate.Verdict.REFUSE
                 && possible.get(possible.size() - 1) instanceof Command.Subscribe subscribe
                 && subscribe.listens()) {
             request.plan =
@@ -260,25 +302,20 @@ final class RequestSender {
         return channels;
     }
 
-    private void runOwn(byte[] sql, Origin origin) {
-        for (Message message : Frontend.runAs(OWN, sql)) {
-            Request request = request(message, origin, List.of());
-            request.statement = OWN;
-            request.portal = OWN;
-            send(message, request);
-        }
-    }
-
-    private Request request(Message message, Origin origin, List<String> listens) {
+    private Request request(Message message, List<String> listens) {
         connection.memory().reserve((long) Subscription.CHANNEL_FOOTPRINT * listens.size());
         if (pipeline.isIdle()) {
             listening.subscription().betweenTransactions();
         }
-        return new Request(message.type(), origin, listening.subscription().requestSent(listens));
+        return new Request(
+                message.type(), Origin.CLIENT, listening.subscription().requestSent(listens));
     }
 
     private void send(Message message, Request request) {
         pipeline.sent(request);
         connection.toServer(message);
+        if (request.endsWhenReady()) {
+            watch.sentLast(request);
+        }
     }
 }

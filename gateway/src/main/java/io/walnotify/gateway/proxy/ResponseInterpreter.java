@@ -11,10 +11,9 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.Plan.Form;
 import io.walnotify.gateway.proxy.Request.Origin;
+import io.walnotify.gateway.sql.Call;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.schema.ServerModule;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.Set;
 
 /** The server's direction of a {@link ProxySession}: learns from the answers what has committed, and undoes the rewriting. */
@@ -29,15 +28,17 @@ final class ResponseInterpreter {
     private final BackgroundQueries background;
     private final ServerChannels serverChannels;
 
-    /** Settings are reported before the client's next ReadyForQuery, since it may take an unasked one for an error. */
-    private final Map<String, Message> unreported = new LinkedHashMap<>();
+    private final ReadyHold hold;
 
     ResponseInterpreter(
             ConnectionPair connection,
             Pipeline pipeline,
             Listening listening,
             BackgroundQueries background,
-            ServerChannels serverChannels) {
+            ServerChannels serverChannels,
+            ReadyHold hold) {
+        this.hold = hold;
+
         this.connection = connection;
         this.pipeline = pipeline;
         this.listening = listening;
@@ -58,11 +59,12 @@ final class ResponseInterpreter {
                     Backend.NO_DATA,
                     Backend.ERROR_RESPONSE,
                     Backend.PARAMETER_STATUS -> MessageLimits.ofReport(length);
-            case Backend.ROW_DESCRIPTION, Backend.COPY_IN_RESPONSE, Backend.FUNCTION_CALL_RESPONSE -> 0;
+            case Backend.ROW_DESCRIPTION -> readsChannels() ? length : 0;
+            case Backend.COPY_IN_RESPONSE, Backend.FUNCTION_CALL_RESPONSE -> 0;
             case Backend.NOTICE_RESPONSE -> origin() == Origin.CLIENT ? MessageLimits.ofReport(length) : length;
             case Backend.DATA_ROW -> origin() == Origin.CLIENT ? Framer.OPAQUE : length;
             case Backend.NOTIFICATION_RESPONSE ->
-                serverChannels.mayRepeatTheFeed() ? MessageLimits.ofReport(length) : Framer.OPAQUE;
+                serverChannels.deliversForItself() ? Framer.OPAQUE : MessageLimits.ofReport(length);
             default -> Framer.OPAQUE;
         };
     }
@@ -72,9 +74,10 @@ final class ResponseInterpreter {
         if (message instanceof BackendMessage.ReadyForQuery ready) {
             ready(ready);
         } else if (message instanceof BackendMessage.ParameterStatus status) {
-            hold(status);
+            hold.report(status);
         } else if (message instanceof BackendMessage.NotificationResponse notification) {
-            if (!listening.serves(notification.channel(connection.parameters().encoding()))) {
+            if (serverChannels.isForClient(
+                    notification.channel(connection.parameters().encoding()))) {
                 connection.toClient(notification.frame());
             }
         } else if (message instanceof BackendMessage.NoticeResponse && warnsOfNativeListen(message.frame())) {
@@ -91,6 +94,13 @@ final class ResponseInterpreter {
                 connection.toClient(outgoing);
             }
         }
+        if (origin == Origin.INLINE && !pipeline.awaitsEffects()) {
+            background.ended();
+        }
+    }
+
+    private boolean readsChannels() {
+        return Command.Calling.readsChannels(pipeline.currentStep().command());
     }
 
     private boolean warnsOfNativeListen(Message notice) {
@@ -102,14 +112,18 @@ final class ResponseInterpreter {
     /** Returns what the client is sent, if the request was its own. */
     private Message interpret(BackendMessage message, Origin origin) {
         if (message instanceof BackendMessage.Completion completion) {
+            boolean renamed = message.frame().type() == Backend.ROW_DESCRIPTION && readsChannels();
             pipeline.answered(completion.request());
+            return renamed
+                    ? Backend.withColumnsRenamed(message.frame(), Planner.IN_PLACE_OF_CHANNELS, Call.CHANNELS)
+                    : message.frame();
         } else if (message instanceof BackendMessage.CommandComplete complete) {
             return completed(complete, origin);
         } else if (message instanceof BackendMessage.CopyInResponse) {
             pipeline.copyStarted();
         } else if (message instanceof BackendMessage.NoticeResponse) {
             return withOriginalPosition(message.frame(), pipeline.currentPlan());
-        } else if (message instanceof BackendMessage.DataRow row && origin == Origin.BACKGROUND) {
+        } else if (message instanceof BackendMessage.DataRow row && origin != Origin.CLIENT) {
             background.row(row);
         }
         return message.frame();
@@ -133,13 +147,17 @@ final class ResponseInterpreter {
             }
             return Backend.commandComplete(subscribe.tag());
         }
-        if (step.command() instanceof Command.Assign) {
-            transaction.completed(step.command());
+        hold.completed(tag);
+        if (step.command() instanceof Command.Assign assign) {
+            transaction.completed(assign);
+            if (!assign.isComputed()) {
+                return Backend.commandComplete(assign.tag());
+            }
         }
         if (step.command() instanceof Command.Notify notify) {
             return Backend.commandComplete(notify.tag());
         }
-        if (step.command() instanceof Command.ShowReadOnly) {
+        if (step.command() instanceof Command.ShowReadOnly || step.command() instanceof Command.ShowSetting) {
             return Backend.commandComplete("SHOW");
         }
         switch (tag) {
@@ -165,7 +183,7 @@ final class ResponseInterpreter {
     private Message failed(BackendMessage.ErrorResponse error) {
         Plan plan = pipeline.currentPlan();
         boolean refused = pipeline.currentStep().form() == Form.REFUSED;
-        if (origin() == Origin.BACKGROUND) {
+        if (origin() != Origin.CLIENT) {
             background.failed();
         }
         if (!error.fatal()) {
@@ -173,7 +191,7 @@ final class ResponseInterpreter {
         }
         transaction.failed();
         return refused && error.sqlState().equals(INVALID_CURSOR_NAME)
-                ? listening.refusal()
+                ? listening.gate().refusal()
                 : withOriginalPosition(error.frame(), plan);
     }
 
@@ -185,38 +203,21 @@ final class ResponseInterpreter {
                         report, 'P', Integer.toString(plan.positions().original(Integer.parseInt(position))));
     }
 
-    private void hold(BackendMessage.ParameterStatus status) {
-        if (status.frame().isWhole()) {
-            unreported.put(status.name(), connection.parameters().observe(status));
-        } else {
-            // A long search_path, whose rest is about to pass by.
-            unreported.remove(status.name());
-            connection.toClient(status.frame());
-        }
-    }
-
-    /** A LISTEN is in force before the client sees this, and what was held goes out before it, as from the server. */
+    /** A LISTEN is in force before the client sees this. */
     private void ready(BackendMessage.ReadyForQuery ready) {
         Request ended = pipeline.ready(ready.status());
-        boolean forClient = ended == null || ended.origin != Origin.BACKGROUND;
         if (ended != null) {
             listening.answering(ended.sentAt);
         }
         if (ready.status() == TransactionStatus.IDLE) {
             listening.transactionEnded();
-            if (forClient) {
-                listening.deliver();
-            } else {
-                background.ended();
-            }
-            listening.subscription().betweenTransactions();
         } else if (pipeline.current() == null) {
             listening.subscription().awaitingClient();
         }
-        if (forClient) {
-            unreported.values().forEach(connection::toClient);
-            unreported.clear();
-            connection.toClient(ready.frame());
+        if (ended == null || ended.origin != Origin.BACKGROUND) {
+            hold.take(ready, ended);
+        } else {
+            background.ended();
         }
     }
 

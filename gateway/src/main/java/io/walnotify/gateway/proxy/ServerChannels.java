@@ -1,6 +1,5 @@
 package io.walnotify.gateway.proxy;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walnotify.Printable;
@@ -8,7 +7,6 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.hub.fanout.ChannelDelta;
 import io.walnotify.hub.fanout.Subscription;
-import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.LinkedHashSet;
@@ -26,15 +24,15 @@ import java.util.stream.Collectors;
  * background queries repair either side. The client is warned of the stretch that it did not hear.
  *
  * <p>Where the feed carries stock NOTIFY itself, the server is given no channel, and the gateway only takes over those
- * that a function has listened to.
+ * that a function has listened to, and {@link HiddenListens} has not found.
  */
 final class ServerChannels {
     /** How long after other statements the server is asked, and so how often at most. */
     private static final Duration DELAY = Duration.ofSeconds(1);
 
     private static final int LISTENS_AT_ONCE = 100;
-    private static final byte[] ASK = """
-            SELECT pg_catalog.encode(pg_catalog.convert_to(c, 'UTF8'), 'hex') FROM pg_catalog.pg_listening_channels() AS c""".getBytes(US_ASCII);
+    static final String ASK = """
+        SELECT pg_catalog.encode(pg_catalog.convert_to(c, 'UTF8'), 'hex') FROM pg_catalog.pg_listening_channels() AS c""";
 
     private enum Check {
         NOT_NEEDED,
@@ -82,9 +80,16 @@ final class ServerChannels {
         updateHearing();
     }
 
-    /** Whether the server could deliver what the feed does too, or what has no id. */
-    boolean mayRepeatTheFeed() {
-        return options.hear().stock() || listening.needsIds();
+    /** Whether all that the server delivers is for the client. Otherwise it could be what the feed delivers too, or have no id. */
+    boolean deliversForItself() {
+        return !options.hear().stock()
+                && !listening.needsIds()
+                && options.backend().pooler() == null;
+    }
+
+    /** A pooled backend's notifications are for whoever has left a LISTEN there. */
+    boolean isForClient(String channel) {
+        return options.backend().pooler() == null && !listening.serves(channel);
     }
 
     /** Notes a statement that could have called a function. */
@@ -113,15 +118,16 @@ final class ServerChannels {
             Subscription.Mark asked = subscription.requestSent(List.of());
             background.run(
                     List.of(ASK), rows -> rows.ifPresentOrElse(found -> adopt(found, asked), this::scheduleCheck));
+            background.limitWait();
         }
     }
 
     private void listenOnServer() {
         List<String> batch = missingOnServer.stream().limit(LISTENS_AT_ONCE).toList();
-        Charset charset = connection.parameters().encoding().charset();
-        List<byte[]> statements = batch.stream()
+
+        List<String> statements = batch.stream()
                 .filter(subscription.channels()::contains)
-                .map(channel -> ("LISTEN \"" + channel.replace("\"", "\"\"") + '"').getBytes(charset))
+                .map(channel -> "LISTEN \"" + channel.replace("\"", "\"\"") + '"')
                 .toList();
         background.run(statements, result -> {
             repairFailed = result.isEmpty();
@@ -135,6 +141,13 @@ final class ServerChannels {
                 warn("the server was promoted; stock NOTIFY is heard from now on, and any sent just before was not");
             }
         });
+        background.limitWait();
+    }
+
+    static List<String> channelsIn(List<String> rows) {
+        return rows.stream()
+                .map(hex -> new String(HexFormat.of().parseHex(hex), UTF_8))
+                .toList();
     }
 
     /** Takes over what functions have done to the server's set. */
@@ -143,8 +156,7 @@ final class ServerChannels {
             // This answer has only shown whether the server was promoted.
             return;
         }
-        Set<String> added = new LinkedHashSet<>();
-        rows.forEach(hex -> added.add(new String(HexFormat.of().parseHex(hex), UTF_8)));
+        Set<String> added = new LinkedHashSet<>(channelsIn(rows));
         Set<String> removed = subscription.channels().stream()
                 .filter(channel -> listensOnServer() && !added.contains(channel) && !missingOnServer.contains(channel))
                 .collect(Collectors.toSet());

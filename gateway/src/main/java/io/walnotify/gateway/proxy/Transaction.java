@@ -22,6 +22,13 @@ public final class Transaction {
     /** The longest value of a setting, in characters. */
     public static final int LONGEST_SETTING = 1024;
 
+    /** How long a value counts that has been read from the server. */
+    enum Scope {
+        DEFAULT,
+        SESSION,
+        TRANSACTION
+    }
+
     private record Savepoint(String name, int changes, int notifications, Settings current, Settings afterCommit) {}
 
     private final Consumer<List<Change>> onCommit;
@@ -31,7 +38,7 @@ public final class Transaction {
     private long notificationBytes;
     private boolean failed;
 
-    private final ListenSettings defaults;
+    private ListenSettings defaults;
     private Settings committed;
     private Settings current;
 
@@ -66,6 +73,16 @@ public final class Transaction {
         return (long) ITEM_FOOTPRINT * (changes.size() + savepoints.size())
                 + notificationBytes
                 + 2L * LONGEST_SETTING * settings;
+    }
+
+    /** Takes values that a role's setting or a function has given, unseen by the gateway. */
+    void adopt(ListenSettings values, Scope scope) {
+        current = new Settings(values, current.others());
+        if (scope != Scope.TRANSACTION) {
+            committed = current;
+            afterCommit = current;
+        }
+        defaults = scope == Scope.DEFAULT ? values : defaults;
     }
 
     /** What the next statement sees. */

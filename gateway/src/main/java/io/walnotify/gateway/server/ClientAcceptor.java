@@ -10,13 +10,11 @@ import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
 import io.walnotify.gateway.net.GracefulClose;
 import io.walnotify.gateway.net.Keepalive;
-import io.walnotify.gateway.net.ServerConnector;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Refusal;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
-import java.util.function.Supplier;
 
 /** Takes each new client, on its event loop, as far as its start-up packet. */
 final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
@@ -34,7 +32,7 @@ final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
     private final Limits limits;
     private final ConnectionMemory.Budgets budgets;
     private final ConnectionStats stats;
-    private final Supplier<ServerConnector> connector;
+
     private final SessionFactory sessions;
 
     ClientAcceptor(
@@ -42,13 +40,12 @@ final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
             Limits limits,
             ConnectionMemory.Budgets budgets,
             ConnectionStats stats,
-            Supplier<ServerConnector> connector,
             SessionFactory sessions) {
         this.access = access;
         this.limits = limits;
         this.budgets = budgets;
         this.stats = stats;
-        this.connector = connector;
+
         this.sessions = sessions;
     }
 
@@ -60,12 +57,14 @@ final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
             ConnectionMemory memory = new ConnectionMemory(client, budgets);
             LoginDeadline deadline = new LoginDeadline(client, limits.loginTimeout());
             deadline.start();
-            client.pipeline().addLast(new StartupHandler(access, stats, connector, memory, startup -> {
-                if (!stats.admit(client, limits.maxConnections())) {
-                    throw tooMany();
-                }
-                sessions.open(client, startup, memory, deadline);
-            }));
+            client.pipeline()
+                    .addLast(new StartupHandler(
+                            access, stats, request -> sessions.cancel(client, request), memory, startup -> {
+                                if (!stats.admit(client, limits.maxConnections())) {
+                                    throw tooMany();
+                                }
+                                sessions.open(client, startup, memory, deadline);
+                            }));
         } catch (Refusal noRoom) {
             stats.countEnded(client.remoteAddress(), noRoom);
             client.config().setAutoRead(false);

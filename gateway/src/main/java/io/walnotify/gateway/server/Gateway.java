@@ -15,26 +15,20 @@ import io.netty.util.NetUtil;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.GlobalEventExecutor;
 import io.netty.util.internal.PlatformDependent;
-import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.auth.AccessRules;
 import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.listenonly.ListenOnly;
+import io.walnotify.gateway.net.Cancellations;
 import io.walnotify.gateway.net.ClientTls;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
+import io.walnotify.gateway.net.Drain;
 import io.walnotify.gateway.net.MemoryBudget;
-import io.walnotify.gateway.net.ServerConnector;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
-import io.walnotify.gateway.proxy.NotifyRoute;
 import io.walnotify.gateway.proxy.ProxyOptions;
-import io.walnotify.gateway.proxy.SessionBackend;
-import io.walnotify.hub.Hear;
 import io.walnotify.hub.fanout.FanOutLimits;
-import io.walnotify.hub.topology.HostChoice;
-import io.walnotify.hub.topology.SideConnection;
-import io.walnotify.hub.topology.Topology;
 import io.walnotify.hub.wiring.FeedOptions;
 import io.walnotify.hub.wiring.HubAssembly;
 import io.walnotify.hub.wiring.HubIo;
@@ -49,7 +43,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -69,7 +62,7 @@ public final class Gateway implements AutoCloseable {
     private final ConnectionMemory.Budgets budgets;
     private final FeedOptions from;
     private final HubAssembly hub;
-    private final @Nullable HostChoice clientsHosts;
+    private final ClientsServer server;
     private final @Nullable NotifyForwarder forwarder;
     private final ClientAcceptor acceptor;
     private final List<Job> jobs = new ArrayList<>();
@@ -81,20 +74,17 @@ public final class Gateway implements AutoCloseable {
 
     public Gateway(FeedOptions from, AccessRules access, Limits limits, SessionOptions options) {
         this.from = from;
-        DatabaseUrl clientsServer =
-                options.server() == null ? from.server() : options.server().withDefaultsFrom(from.server());
+
         MemoryShares shares = MemoryShares.of(
                 Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.hear(), from.history());
         HubIo io = HubIo.real();
         hub = new HubAssembly(from, new FanOutLimits(limits.maxLag(), shares.log()), shares.history(), io);
         jobs.addAll(hub.jobs());
-        clientsHosts = options.server() == null ? null : new HostChoice(clientsServer, io.probes(), io.clocks());
-        if (clientsHosts != null && clientsServer.hosts().size() > 1) {
-            jobs.add(Job.every(Topology.INTERVAL, "clients-monitor", clientsHosts::check));
-        }
-        Supplier<ServerConnector> connector = clientsHosts == null
-                ? ServerConnector.following(clientsServer, hub.topology()::serverUrl, "--db")
-                : ServerConnector.following(clientsServer, clientsHosts::url, "--server");
+        server = new ClientsServer(options.server(), from.server(), hub.topology(), io);
+        jobs.addAll(server.jobs(loops.next()));
+        ListeningFunctions functions = new ListeningFunctions(hub.topology().server());
+        jobs.add(Job.every(ListeningFunctions.INTERVAL, "function-monitor", functions::check));
+
         budgets = new ConnectionMemory.Budgets(
                 new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
                 new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
@@ -107,28 +97,24 @@ public final class Gateway implements AutoCloseable {
                     hub.topology().server(), options.listenOnly().getAsInt(), hub::awaitsServer, io.clocks());
             jobs.add(listenOnly.roleChecks());
         }
-        SessionBackend backend = listenOnly != null
-                ? new SessionBackend.None()
-                : options.server() == null ? new SessionBackend.Own() : new SessionBackend.Pooled();
-        NotifyRoute direct = options.notifyViaWal() ? new NotifyRoute.Wal() : new NotifyRoute.Server();
         SessionFactory sessions = new SessionFactory(
                 access,
                 limits,
-                new SessionFactory.Served(
-                        clientsServer.database(),
-                        options.server() == null ? null : from.server().database(),
-                        options.reportReadWrite()),
+                new SessionFactory.Served(server.database(), options.reportReadWrite()),
                 new ProxyOptions(
                         limits.maxMessage(),
                         from.hear(),
-                        backend,
-                        forwarder == null ? direct : new NotifyRoute.Primary(forwarder, direct),
+                        options.backend(from.server().database(), io.clocks()),
+                        options.route(from.hear(), forwarder),
+                        functions,
+                        new Cancellations(),
                         io.clocks().wall()),
-                connector,
+                server,
                 hub.hub(),
                 stats,
                 listenOnly);
-        acceptor = new ClientAcceptor(access, limits, budgets, stats, connector, sessions);
+        acceptor = new ClientAcceptor(access, limits, budgets, stats, sessions);
+
         ClientTls tls = access.tls();
         if (tls != null) {
             jobs.add(Job.every(ClientTls.RELOAD_INTERVAL, "certificate", () -> tls.reload(Instant.now())));
@@ -155,29 +141,15 @@ public final class Gateway implements AutoCloseable {
         CompletableFuture.anyOf(hub.hub().firstReport(), failure).thenRun(reported::countDown);
         reported.await();
         requireNoFailure();
-        warnOfWhatIsNotHeard();
+
         CompletableFuture<?> ready = hub.hub().firstReady();
 
         listening.config().setAutoRead(true);
         if (!ready.isDone()) {
-            LOG.info("Serving queries on {}. LISTEN is refused until the feed is ready", where);
+            LOG.info("Serving queries on {}. LISTEN waits until the feed is ready", where);
         }
         ready.thenRun(() -> LOG.info("Serving LISTEN on {}", where));
         return bound;
-    }
-
-    private void warnOfWhatIsNotHeard() {
-        String shadowed = "SELECT to_regnamespace('walnotify_shadow') IS NOT NULL";
-        if (from.hear() == Hear.UNSET) {
-            LOG.warn("Stock NOTIFY and pg_notify() are not heard on a standby, with --listen-only or with --server. "
-                    + "Add --hear both to hear them, or --hear wal to turn this warning off");
-        } else if (from.hear() == Hear.STOCK
-                && hub.topology()
-                        .server()
-                        .query("query", open -> SideConnection.row(open, shadowed, row -> row.getBoolean(1)))) {
-            LOG.warn(
-                    "The shadow sends calls of pg_notify through the WAL, which --hear stock does not hear. Use --hear both");
-        }
     }
 
     private Channel bind(InetSocketAddress address) {
@@ -248,23 +220,31 @@ public final class Gateway implements AutoCloseable {
         return budgets.heap();
     }
 
+    /** Whether {@code --server} accepted a connection when it was last tried. */
+    public boolean reachesServer() {
+        return server.isReachable();
+    }
+
     public boolean isDraining() {
         return draining;
     }
 
-    /** Takes no more clients, and ends those that it has at even intervals over a period. Until then they are served as before. */
+    /**
+     * Takes no more clients, and ends those that it has at even intervals, each once it is between transactions. Until then they are served
+     * as before. The last quarter of the period is left for transactions to end.
+     */
     public void drain(Duration period) throws InterruptedException {
         draining = true;
         closePort();
         List<Channel> all = List.copyOf(clients);
         LOG.info("Ending {} connections over {} s", all.size(), period.toSeconds());
-        Refusal shutdown = new Refusal(Cause.SHUTDOWN, SHUTTING_DOWN);
+        Drain shutdown = new Drain(new Refusal(Cause.SHUTDOWN, SHUTTING_DOWN));
         for (int i = 0; i < all.size(); i++) {
             Channel client = all.get(i);
             client.eventLoop()
                     .schedule(
                             () -> client.pipeline().fireUserEventTriggered(shutdown),
-                            period.toMillis() * (i + 1) / all.size(),
+                            period.toMillis() * 3 / 4 * (i + 1) / all.size(),
                             TimeUnit.MILLISECONDS);
         }
         CountDownLatch over = new CountDownLatch(1);
@@ -293,9 +273,7 @@ public final class Gateway implements AutoCloseable {
 
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
-        if (clientsHosts != null) {
-            clientsHosts.monitor().close();
-        }
+        server.close();
         forwarder().ifPresent(NotifyForwarder::close);
     }
 }

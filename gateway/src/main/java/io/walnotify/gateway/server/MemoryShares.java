@@ -25,7 +25,8 @@ record MemoryShares(long log, long connections, long buffers, long history) {
                     "--history-size may be half of the heap, which is " + (heap >> 20)
                             + " MB. Lower it, or raise -Xmx in JAVA_OPTS.");
         }
-        long share = Math.max(SMALLEST_SHARE, (heap - history - FOR_A_SOURCE * (hear == Hear.BOTH ? 2 : 1)) / 100 * 45);
+        long share = Math.max(
+                SMALLEST_SHARE, (heap - history - FOR_A_SOURCE * (hear.wal() && hear.stock() ? 2 : 1)) / 100 * 45);
         return new MemoryShares(share, share, direct / 2, history);
     }
 }

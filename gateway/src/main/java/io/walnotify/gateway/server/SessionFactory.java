@@ -42,9 +42,9 @@ record SessionFactory(
      * The sessions whose LISTEN the gateway serves.
      *
      * @param database the name that they ask for
-     * @param feedDatabase null unless connections go to another URL than the feed's, where a name may be a pooler's alias
+     *
      */
-    record Served(String database, @Nullable String feedDatabase, boolean reportReadWrite) {}
+    record Served(String database, boolean reportReadWrite) {}
 
     void open(SocketChannel client, Startup startup, ConnectionMemory memory, LoginDeadline deadline) {
         boolean isServed = startup.database().equals(served.database()) && !startup.isReplication();
@@ -56,12 +56,14 @@ record SessionFactory(
         ConnectionPair connection =
                 new ConnectionPair(client, new SessionParameters(served.reportReadWrite()), memory, stats);
         var login = new AuthenticationRelay.Login(client.remoteAddress(), startup.user());
-        AuthenticationRelay authentication = new AuthenticationRelay(connection, access, stats, login, () -> {
+        AuthenticationRelay authentication = new AuthenticationRelay(connection, access, stats, login, proof -> {
             deadline.stop();
             ConnectedClient.loggedIn(client, startup);
-            return isServed ? serve(connection, startup) : new PassThroughSession(connection, served.database());
+            return isServed
+                    ? serve(connection, startup, proof)
+                    : new PassThroughSession(connection, options.backend(), served.database());
         });
-        Startup passedOn = served.feedDatabase() == null ? startup : startup.without(ListenSettings.NAMES);
+        Startup passedOn = options.backend().pooler() == null ? startup : startup.without(ListenSettings.NAMES);
         if (listenOnly == null) {
             connection.open(authentication, connector.get().connect(client.eventLoop()), passedOn);
             return;
@@ -76,13 +78,18 @@ record SessionFactory(
         connection.open(authentication, connecting, passedOn);
     }
 
-    private Session serve(ConnectionPair connection, Startup startup) {
+    /** The server may be running an earlier request, so it is told too, and first. */
+    void cancel(Channel client, Startup request) {
+        client.closeFuture().addListener(passedOn -> options.cancellations().cancel(request.cancelKey()));
+        connector.get().cancel(client, request);
+    }
+
+    private Session serve(ConnectionPair connection, Startup startup, AuthenticationRelay.Proof proof) {
         ProxySession proxy = new ProxySession(connection, hub, options, startup.user(), ListenSettings.of(startup));
         ConnectedClient.listensWith(connection.client(), proxy.listening().subscription());
-        if (listenOnly != null) {
-            return listenOnly.attach(connection, proxy, startup.rawUser(), limits.loginTimeout(), options);
-        }
-        proxy.identifyServer(served.feedDatabase());
-        return proxy;
+        proxy.checkServer();
+        return listenOnly == null
+                ? proxy
+                : listenOnly.attach(connection, proxy, startup.rawUser(), proof, limits.loginTimeout(), options);
     }
 }

@@ -1,6 +1,12 @@
 package io.walnotify.gateway.server;
 
 import io.walnotify.DatabaseUrl;
+import io.walnotify.gateway.forward.Forwarder;
+import io.walnotify.gateway.proxy.NotifyRoute;
+import io.walnotify.gateway.proxy.PoolerChecks;
+import io.walnotify.gateway.proxy.SessionBackend;
+import io.walnotify.hub.Clocks;
+import io.walnotify.hub.Hear;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
@@ -18,4 +24,20 @@ public record SessionOptions(
         boolean reportReadWrite,
         boolean notifyViaWal,
         boolean forwardNotify,
-        OptionalInt listenOnly) {}
+        OptionalInt listenOnly) {
+    /** {@code database} is the feed's. */
+    SessionBackend backend(String database, Clocks clocks) {
+        SessionBackend first = server == null
+                ? new SessionBackend.Own()
+                : new SessionBackend.Pooled(database, new PoolerChecks(clocks));
+        return listenOnly.isPresent() ? new SessionBackend.None(first) : first;
+    }
+
+    /** What is forwarded through the WAL goes that way after a promotion too. */
+    NotifyRoute route(Hear hear, @Nullable Forwarder forwarder) {
+        NotifyRoute direct = notifyViaWal ? new NotifyRoute.Wal() : new NotifyRoute.Server();
+        return forwarder == null
+                ? direct
+                : new NotifyRoute.Primary(forwarder, hear.stock() ? direct : new NotifyRoute.WalWithCalls());
+    }
+}

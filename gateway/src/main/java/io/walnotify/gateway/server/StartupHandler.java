@@ -10,7 +10,6 @@ import io.walnotify.gateway.net.ClientTls;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
 import io.walnotify.gateway.net.GracefulClose;
-import io.walnotify.gateway.net.ServerConnector;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.Startup;
@@ -19,7 +18,6 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,7 +28,7 @@ final class StartupHandler extends ByteToMessageDecoder {
 
     private final AccessRules access;
     private final ConnectionStats stats;
-    private final Supplier<ServerConnector> connector;
+    private final Consumer<Startup> cancel;
     private final ConnectionMemory memory;
     private final Consumer<Startup> session;
     private final Set<Startup.Kind> asked = EnumSet.noneOf(Startup.Kind.class);
@@ -40,13 +38,13 @@ final class StartupHandler extends ByteToMessageDecoder {
     StartupHandler(
             AccessRules access,
             ConnectionStats stats,
-            Supplier<ServerConnector> connector,
+            Consumer<Startup> cancel,
             ConnectionMemory memory,
             Consumer<Startup> session) {
         this.memory = memory;
         this.access = access;
         this.stats = stats;
-        this.connector = connector;
+        this.cancel = cancel;
         this.session = session;
     }
 
@@ -98,7 +96,7 @@ final class StartupHandler extends ByteToMessageDecoder {
             case CANCEL -> {
                 requireAllowed(context);
                 finished = true;
-                connector.get().cancel(context.channel(), startup);
+                cancel.accept(startup);
             }
             case SESSION -> {
                 requireAllowed(context);

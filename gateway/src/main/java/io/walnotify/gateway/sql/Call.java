@@ -6,14 +6,17 @@ import io.walnotify.gateway.sql.Command.Span;
  * A call of a function that the gateway replaces.
  *
  * @param span from the function's name to its opening parenthesis, or to the closing one if it takes no arguments
- * @param namesColumn whether the function's name becomes that of a column, because the call stands alone and has no alias
  */
-public record Call(Function function, Span span, boolean namesColumn) {
+public record Call(Function function, Span span) {
     /** The function, as it was written. */
     public enum Function {
         PG_LISTENING_CHANNELS,
+        /** Its name alone, which stands for the call's column or table unless that has an alias. */
+        NAME_OF_CHANNELS,
         PG_NOTIFY,
         PG_CATALOG_PG_NOTIFY,
         WALNOTIFY_NOTIFY
     }
+
+    public static final String CHANNELS = "pg_listening_channels";
 }

@@ -16,23 +16,8 @@ final class CallFinder {
     /** After these, a name with a parenthesis is that of a table with its columns. */
     private static final String[] BEFORE_TABLE = {"as", "with", "recursive"};
 
-    private static final String[] BEFORE_ITEM = {"select", "distinct", "from", "join"};
-    private static final String[] AFTER_ITEM = {
-        ",",
-        ")",
-        "from",
-        "where",
-        "group",
-        "order",
-        "limit",
-        "offset",
-        "union",
-        "intersect",
-        "except",
-        "join",
-        "on",
-        "cross",
-        "left"
+    private static final String[] RUN_AT_ONCE = {
+        "select", "with", "values", "(", "insert", "update", "delete", "merge", "declare", "explain", "copy"
     };
 
     private final byte[] text;
@@ -58,20 +43,15 @@ final class CallFinder {
         if (purpose == Script.Purpose.ANSWER) {
             return;
         }
-        Call last = found.isEmpty() ? null : found.get(found.size() - 1);
-        if (last != null
-                && last.namesColumn()
-                && last.span().end() == recent[4].end()
-                && !token.isAny(text, AFTER_ITEM)) {
-            found.set(found.size() - 1, new Call(last.function(), last.span(), false));
-        }
-        if (token.is(text, ")") && recent[4].is(text, "(") && names(recent[3], "pg_listening_channels")) {
+        if (names(token, Call.CHANNELS)) {
+            add(Call.Function.NAME_OF_CHANNELS, token, token);
+        } else if (token.is(text, ")") && recent[4].is(text, "(") && names(recent[3], Call.CHANNELS)) {
+            found.remove(found.size() - 1);
             int first = recent[2].is(text, ".") ? 1 : 3;
-            Token before = recent[first - 1];
             if (first == 3 || names(recent[1], "pg_catalog")) {
-                boolean alone = before.isAny(text, BEFORE_ITEM) || (depth == 0 && before.is(text, ","));
-                add(Call.Function.PG_LISTENING_CHANNELS, recent[first], token, alone);
+                add(Call.Function.PG_LISTENING_CHANNELS, recent[first], token);
             }
+
         } else if (purpose == Script.Purpose.FORWARD && token.is(text, "(")) {
             seeNotify(token);
         } else if (computedSetting == null && depth > 0 && recent[3].is(text, "set_config")) {
@@ -86,18 +66,18 @@ final class CallFinder {
     private void seeNotify(Token parenthesis) {
         if (!recent[3].is(text, ".")) {
             if (names(recent[4], "pg_notify") && !recent[3].isAny(text, BEFORE_TABLE)) {
-                add(Call.Function.PG_NOTIFY, recent[4], parenthesis, false);
+                add(Call.Function.PG_NOTIFY, recent[4], parenthesis);
             }
         } else if (names(recent[4], "pg_notify") && names(recent[2], "pg_catalog")) {
-            add(Call.Function.PG_CATALOG_PG_NOTIFY, recent[2], parenthesis, false);
+            add(Call.Function.PG_CATALOG_PG_NOTIFY, recent[2], parenthesis);
         } else if (names(recent[4], "notify") && names(recent[2], "walnotify")) {
-            add(Call.Function.WALNOTIFY_NOTIFY, recent[2], parenthesis, false);
+            add(Call.Function.WALNOTIFY_NOTIFY, recent[2], parenthesis);
         }
     }
 
-    private void add(Call.Function function, Token first, Token last, boolean namesColumn) {
+    private void add(Call.Function function, Token first, Token last) {
         limit.count();
-        found.add(new Call(function, new Span(first.start(), last.end()), namesColumn));
+        found.add(new Call(function, new Span(first.start(), last.end())));
     }
 
     /**
@@ -106,13 +86,17 @@ final class CallFinder {
      */
     Command command(Token first) {
         if (computedSetting != null && first.is(text, "select")) {
-            return new Command.Assign("SET", computedSetting, ListenSettings.UNREADABLE, false);
+            return Command.Assign.computed(computedSetting);
         }
-        if (first.isAny(text, "prepare", "declare", "explain", "copy")) {
-            found.removeIf(call -> call.function() == Call.Function.PG_LISTENING_CHANNELS);
-        } else if (!first.isAny(text, "select", "with", "values", "(")) {
+        if (first.is(text, "prepare")
+                || found.stream().noneMatch(call -> call.function() == Call.Function.PG_LISTENING_CHANNELS)) {
+            found.removeIf(call -> call.function() == Call.Function.PG_LISTENING_CHANNELS
+                    || call.function() == Call.Function.NAME_OF_CHANNELS);
+        }
+        if (!first.is(text, "prepare") && !first.isAny(text, RUN_AT_ONCE)) {
             return Command.OTHER;
         }
+
         return found.isEmpty() ? Command.OTHER : new Command.Calling(List.copyOf(found));
     }
 

@@ -9,6 +9,14 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Command {
     Command OTHER = new Other();
 
+    /** Whether a function could run in it, and do what the gateway does not see. */
+    static boolean mayCallFunctions(Command command) {
+        return command instanceof Other
+                || command instanceof Calling
+                || command instanceof Execute
+                || (command instanceof Assign assign && assign.isComputed());
+    }
+
     /** One of a kind that the gateway can answer without a server. */
     sealed interface Local extends Command {
         /** The command tag that the client expects. */
@@ -37,7 +45,17 @@ public sealed interface Command {
      */
     record Assign(
             String tag, @Nullable String name, @Nullable String value, boolean local) implements Local {
+        /** What a call of {@code set_config} does, whose value only the server knows. */
+        public static Assign computed(String name) {
+            return new Assign("SELECT", name, ListenSettings.UNREADABLE, false);
+        }
+
         public static final Assign RESET_ALL = new Assign("RESET", null, null, false);
+
+        /** Whether it stands for a call of {@code set_config}, and not for a statement of its own. */
+        public boolean isComputed() {
+            return tag.equals("SELECT");
+        }
 
         /** Whether it can change the {@link ListenSettings}. */
         public boolean bearsOnListening() {
@@ -108,6 +126,15 @@ public sealed interface Command {
     /** A SELECT without FROM, or a SHOW. Either gives one row. */
     record Select(String tag, List<Column> columns) implements Local {}
 
+    /** {@code pg_listening_channels()} alone, or the count of its rows. */
+    record SelectChannels(Column column) implements Local {
+        /** The number of rows follows. */
+        @Override
+        public String tag() {
+            return "SELECT";
+        }
+    }
+
     /** A column of a {@link Select}. */
     record Column(String name, Expression value) {}
 
@@ -131,6 +158,9 @@ public sealed interface Command {
 
     /** {@code SHOW transaction_read_only}. */
     record ShowReadOnly() implements Command {}
+
+    /** SHOW of one of the {@link ListenSettings}. */
+    record ShowSetting(String name) implements Command {}
 
     /** EXECUTE without arguments. It can run what the protocol has prepared, which may be any of the others. */
     record Execute(String statement) implements Command {}

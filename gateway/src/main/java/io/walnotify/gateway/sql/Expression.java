@@ -8,6 +8,7 @@ public sealed interface Expression {
     /** A type, with its oid and its length as a RowDescription gives them. */
     enum Type {
         BOOL(16, 1),
+        INT8(20, 8),
         INT4(23, 4),
         TEXT(25, -1),
         TIMESTAMPTZ(1184, 8),

@@ -30,6 +30,17 @@ public record ListenSettings(String since, String payload) {
         return given.equals(DEFAULT) ? DEFAULT : given;
     }
 
+    public String valueOf(String name) {
+        return name.equals(SINCE) ? since : payload;
+    }
+
+    /** These, and the others where these are empty. */
+    public ListenSettings or(ListenSettings others) {
+        ListenSettings merged = new ListenSettings(
+                since.isEmpty() ? others.since : since, payload.isEmpty() ? others.payload : payload);
+        return merged.equals(DEFAULT) ? DEFAULT : merged;
+    }
+
     private static String cut(String value) {
         String stripped = value.strip();
         return stripped.substring(0, Math.min(LONGEST, stripped.length()));
@@ -57,7 +68,7 @@ public record ListenSettings(String since, String payload) {
         if (since.equals(UNREADABLE) || payload.equals(UNREADABLE)) {
             String name = since.equals(UNREADABLE) ? SINCE : PAYLOAD;
             return Optional.of("The gateway cannot read the value of " + name
-                    + ". Give it as a plain string, as in SET " + name + " = '...', and not with set_config.");
+                    + " here. Give it as a plain string, as in SET " + name + " = '...', and not with set_config.");
         }
         return payload.matches("(?i)|plain|envelope")
                 ? Optional.empty()

@@ -55,10 +55,7 @@ record Parser(TokenReader in, Purpose purpose, StatementLimit limit) {
         }
         String words = in.words();
         if (BEGIN.matcher(words).matches()) {
-            return new Command.Begin(in.at("begin") ? "BEGIN" : "START TRANSACTION");
-        }
-        if (words.equals("discard all")) {
-            return new Command.DiscardAll("DISCARD ALL");
+            return statement();
         }
         String tag = SET_WITHOUT_EFFECT.matcher(words).matches() ? "SET" : TAGS_WITHOUT_EFFECT.get(words);
         if (tag != null) {
@@ -103,6 +100,12 @@ record Parser(TokenReader in, Purpose purpose, StatementLimit limit) {
     }
 
     private @Nullable Command transactionControl() {
+        if (in.take("discard", "all")) {
+            return new Command.DiscardAll("DISCARD ALL");
+        }
+        if (in.at("begin", "start")) {
+            return new Command.Begin(in.at("begin") ? "BEGIN" : "START TRANSACTION");
+        }
         if (in.take("savepoint")) {
             return new Command.Savepoint(savepoint());
         }
@@ -151,11 +154,14 @@ record Parser(TokenReader in, Purpose purpose, StatementLimit limit) {
     }
 
     private @Nullable Command show() {
-        if (purpose != Purpose.ANSWER) {
-            return in.take("transaction_read_only") && in.atEnd() ? new Command.ShowReadOnly() : null;
+        if (purpose != Purpose.ANSWER && in.take("transaction_read_only")) {
+            return in.atEnd() ? new Command.ShowReadOnly() : null;
         }
         String name = setting();
-        return name == null ? null : SelectParser.show(name);
+        if (name == null || !in.atEnd()) {
+            return null;
+        }
+        return purpose == Purpose.ANSWER ? SelectParser.show(name) : new Command.ShowSetting(name);
     }
 
     private @Nullable Command reset() {

@@ -119,15 +119,40 @@ public record Script(List<Step> steps, int count, long footprint) {
         return true;
     }
 
-    /** Whether a keyword's letters are anywhere in the text, be it in what looks like a comment or a string. */
-    public static boolean mentions(String keyword, byte[] text, int start, int end) {
-        int length = keyword.length();
-        for (int i = start; i + length <= end; i++) {
-            if ((text[i] | 0x20) == keyword.charAt(0) && new Token(Token.Kind.WORD, i, i + length).is(text, keyword)) {
+    /** Whether a name in lower case is anywhere in the text, be it in what looks like a comment or a string. */
+    public static boolean mentions(String name, byte[] text, int start, int end) {
+        return indexOf(name, text, start, end) >= 0;
+    }
+
+    /** The same, and not as a part of a longer name. */
+    public static boolean mentionsWord(String name, byte[] text, int start, int end) {
+        for (int at = indexOf(name, text, start, end); at >= 0; at = indexOf(name, text, at + 1, end)) {
+            int after = at + name.length();
+            if ((at == start || !isInName(text[at - 1])) && (after == end || !isInName(text[after]))) {
                 return true;
             }
         }
         return false;
+    }
+
+    private static boolean isInName(byte character) {
+        return character == '_' || Character.isLetterOrDigit(character);
+    }
+
+    private static int indexOf(String name, byte[] text, int start, int end) {
+        int length = name.length();
+        int first = name.charAt(0) | 0x20;
+        for (int i = start; i + length <= end; i++) {
+            if ((text[i] | 0x20) == first && new Token(Token.Kind.WORD, i, i + length).is(text, name)) {
+                return i;
+            }
+        }
+        return -1;
+    }
+
+    /** Whether any statement is one in which a function could run. */
+    public boolean mayCallFunctions() {
+        return steps.size() < count || steps.stream().map(Step::command).anyMatch(Command::mayCallFunctions);
     }
 
     public boolean has(Class<? extends Command> kind) {

@@ -25,6 +25,16 @@ record SelectParser(TokenReader in) {
 
     @Nullable
     Command select() {
+        if (in.take("count", "(", "*", ")", "from")) {
+            return takeChannels() ? channels("count", Expression.Type.INT8) : null;
+        }
+        if (in.take("*", "from")) {
+            return takeChannels() ? channels(Call.CHANNELS, Expression.Type.TEXT) : null;
+        }
+        if (takeChannels()) {
+            String name = in.take("as") ? in.name() : Call.CHANNELS;
+            return name == null ? null : channels(name, Expression.Type.TEXT);
+        }
         List<Command.Column> columns = new ArrayList<>();
         do {
             Expression value = expression();
@@ -38,6 +48,14 @@ record SelectParser(TokenReader in) {
             columns.add(new Command.Column(name, value));
         } while (in.take(","));
         return new Command.Select("SELECT 1", columns);
+    }
+
+    private boolean takeChannels() {
+        return in.take(Call.CHANNELS, "(", ")") || in.take("pg_catalog", ".", Call.CHANNELS, "(", ")");
+    }
+
+    private static Command channels(String column, Expression.Type type) {
+        return new Command.SelectChannels(new Command.Column(column, new Expression.Constant(type, null)));
     }
 
     private @Nullable Expression expression() {

@@ -9,6 +9,7 @@ import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.PassThroughSession;
+import io.walnotify.gateway.proxy.SessionBackend;
 import java.net.InetSocketAddress;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -27,7 +28,7 @@ class AuthenticationRelayTest {
             own.stats,
             new AuthenticationRelay.Login(
                     new InetSocketAddress(NetUtil.createInetAddressFromIpAddressString("192.0.2.1"), 1), "alice"),
-            () -> new PassThroughSession(own.pair, "app")));
+            proof -> new PassThroughSession(own.pair, new SessionBackend.Own(), "app")));
 
     @Test
     void aQueryThatIsSentAheadWaitsForTheEndOfTheLogin() {

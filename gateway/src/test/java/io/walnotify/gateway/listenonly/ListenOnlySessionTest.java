@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.channel.Channel;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.util.NetUtil;
+import io.walnotify.gateway.net.Cancellations;
 import io.walnotify.gateway.net.EmbeddedPair;
 import io.walnotify.gateway.net.ScriptedHub;
 import io.walnotify.gateway.protocol.Backend;
@@ -25,6 +26,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -44,14 +46,17 @@ class ListenOnlySessionTest {
         ProxyOptions options = new ProxyOptions(
                 1 << 20,
                 Hear.WAL,
-                new SessionBackend.None(),
+                new SessionBackend.None(new SessionBackend.Own()),
                 new NotifyRoute.Server(),
+                Set::of,
+                new Cancellations(),
                 InstantSource.fixed(Instant.parse("2020-02-03T04:05:06Z")));
         return new AttachedSession(
                 own.pair,
                 new ProxySession(own.pair, feed.hub, options, "role", ListenSettings.DEFAULT),
                 TIMEOUT,
-                options);
+                options,
+                () -> {});
     });
 
     @Test

@@ -9,6 +9,7 @@ import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.PassThroughSession;
+import io.walnotify.gateway.proxy.SessionBackend;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -19,7 +20,8 @@ class ConnectionPairTest {
     private static final Refusal SHUTDOWN = new Refusal(Cause.SHUTDOWN, "shutting down");
 
     @AutoClose
-    private final EmbeddedPair sockets = new EmbeddedPair(own -> new PassThroughSession(own.pair, "app"));
+    private final EmbeddedPair sockets =
+            new EmbeddedPair(own -> new PassThroughSession(own.pair, new SessionBackend.Own(), "app"));
 
     @Test
     void anEndInsideAServersMessageLetsThatFinishFirst() {

@@ -24,6 +24,7 @@ import java.util.Optional;
 
 /** A hub whose source is the test, for sessions whose event loop runs on the test's own thread. */
 public final class ScriptedHub {
+    public static final SourceEvent READY = new SourceEvent.Ready(new ServerIdentity(1, Instant.EPOCH));
     private static final Pause IDLE = new Pause.ForNews(Duration.ofDays(1));
 
     public final Hub hub = new Hub(
@@ -39,7 +40,7 @@ public final class ScriptedHub {
 
     public ScriptedHub() {
         feed = new Feed(hub, new Script());
-        dispatch(new SourceEvent.Ready(new ServerIdentity(1, Instant.EPOCH)));
+        dispatch(READY);
     }
 
     /** The feed runs this whenever it waits for the listeners to be woken. */

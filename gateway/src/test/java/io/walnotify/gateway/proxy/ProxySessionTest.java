@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.walnotify.gateway.net.Cancellations;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.EmbeddedPair;
 import io.walnotify.gateway.net.ScriptedHub;
@@ -21,6 +22,8 @@ import io.walnotify.hub.source.SourceEvent;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collections;
+import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -34,6 +37,7 @@ class ProxySessionTest {
     private static final Message SYNC = Message.of('S').build();
 
     private final ScriptedHub feed = new ScriptedHub();
+    private final Cancellations cancellations = new Cancellations();
 
     @AutoClose
     private final EmbeddedPair sockets = new EmbeddedPair(own -> {
@@ -44,7 +48,13 @@ class ProxySessionTest {
                 own.pair,
                 feed.hub,
                 new ProxyOptions(
-                        16 << 20, Hear.WAL, new SessionBackend.Own(), new NotifyRoute.Server(), InstantSource.system()),
+                        16 << 20,
+                        Hear.WAL,
+                        new SessionBackend.Own(),
+                        new NotifyRoute.Server(),
+                        Set::of,
+                        cancellations,
+                        InstantSource.system()),
                 "role",
                 ListenSettings.DEFAULT);
     });
@@ -121,21 +131,43 @@ class ProxySessionTest {
     }
 
     @Test
-    void whileTheFeedIsDownTheServerIsMadeToFailTheListen() {
+    void whileTheFeedIsDownAListenWaitsAndSaysWhy() {
         feed.dispatch(new SourceEvent.Unavailable("It was cut."));
 
-        assertThat(sockets.clientSends(query("LISTEN a")))
-                .singleElement()
-                .asString()
-                .startsWith("Q CLOSE");
-        assertThat(sockets.serverSends(error("34000"), IDLE)).containsExactly("E ERROR 55000", "Z I");
+        assertThat(sockets.clientSends(query("LISTEN a"))).isEmpty();
+        sockets.pass(Duration.ofSeconds(1));
+        assertThat(sockets.toClient()).singleElement().asString().contains("WARNING", "It was cut.");
+
+        feed.dispatch(ScriptedHub.READY);
+        sockets.pass(Duration.ofSeconds(1));
+        assertThat(sockets.toServer()).containsExactly("Q UNLISTEN a");
+    }
+
+    @Test
+    void theServerIsMadeToFailAListenThatIsCancelled() {
+        feed.dispatch(new SourceEvent.Unavailable("It was cut."));
+        sockets.clientSends(query("LISTEN a"));
+
+        cancellations.cancel(sockets.pair.parameters().cancelKey());
+
+        assertThat(sockets.toServer()).singleElement().asString().startsWith("Q CLOSE");
+        assertThat(sockets.serverSends(error("34000"), IDLE)).containsExactly("E ERROR 57014", "Z I");
+    }
+
+    @Test
+    void aBindNeverWaitsForTheAnswerToALoneParse() {
+        List<Message> run = Frontend.runAs("s", "SELECT count(*) FROM pg_listening_channels()".getBytes(UTF_8));
+
+        assertThat(sockets.clientSends(run.get(1), run.get(2), run.get(3), SYNC))
+                .endsWith("E s", "S");
     }
 
     @Test
     void aServerThatLeavesTheGatewaysOwnQueryUnansweredEndsTheListener() {
         sockets.clientSends(query("LISTEN a"));
         sockets.serverSends(commandComplete("UNLISTEN"), Backend.parameterStatus("in_hot_standby", "off"), IDLE);
-        feed.append("a", "held behind that query");
+        feed.append("a", "not held behind that query");
+        assertThat(sockets.toClient()).containsExactly("A a not held behind that query");
 
         sockets.pass(BackgroundQueries.TIMEOUT);
 

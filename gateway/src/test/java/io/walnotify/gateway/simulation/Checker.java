@@ -4,6 +4,7 @@ import io.walnotify.hub.Hear;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -38,6 +39,9 @@ final class Checker {
         final Set<Commit.Note> heard = new HashSet<>();
         final Map<Commit.Way, Integer> last = new EnumMap<>(Commit.Way.class);
         Predicate<Commit.Note> owed = note -> false;
+
+        /** The notes before this one had committed before its LISTEN was sent. */
+        int firstNew;
     }
 
     private final String name;
@@ -85,8 +89,36 @@ final class Checker {
     /** One from before the LISTEN may come through the queue too, since the feed may have started after its copy. */
     private boolean mayComeEitherWay(Commit.Note note) {
         return note.way() == Commit.Way.COPIED
-                && hear == Hear.BOTH
+                && hear.wal()
+                && hear.stock()
                 && (note.order() < seam || !interests.get(note.channel()).owed.test(note));
+    }
+
+    /** As on a server, it hears nothing that had committed before its LISTEN was sent. */
+    void startsAt(String channel, int order) {
+        interests.get(channel).firstNew = order;
+        interests.get(channel).heard.forEach(this::requireNew);
+    }
+
+    private void requireNew(Commit.Note note) {
+        Guarantee.COMMIT_ORDER.check(
+                note.order() >= interests.get(note.channel()).firstNew,
+                () -> name + " heard " + note + ", which committed before its LISTEN");
+    }
+
+    /** What it is owed by now, and has not heard. */
+    List<Commit.Note> missing(Predicate<String> channels) {
+        return cluster.ledger.stream()
+                .flatMap(commit -> commit.notes.stream())
+                .filter(note -> channels.test(note.channel()) && isMissing(note))
+                .toList();
+    }
+
+    /** Call it when it has had an answer, before which a server would have sent these. */
+    void requireHeardByNow(List<Commit.Note> notes, String request) {
+        notes.forEach(note -> Guarantee.NEVER_A_SILENT_GAP.check(
+                unchecked.contains(note.way()) || isStillHeard(note),
+                () -> name + " had the answer to " + request + " without " + note));
     }
 
     void stopChecking(Commit.Way way) {
@@ -107,6 +139,7 @@ final class Checker {
         if (unchecked.contains(note.way())) {
             return;
         }
+        requireNew(note);
         Guarantee.FOLDING.check(interest.heard.add(note), () -> name + " heard " + note + " twice");
         Guarantee.COMMIT_ORDER.check(
                 mayComeEitherWay(note) || interest.last.getOrDefault(note.way(), -1) < note.order(),
@@ -150,17 +183,21 @@ final class Checker {
     private Optional<Commit.Note> firstMissing(Predicate<Commit.Note> among) {
         for (Commit commit : cluster.ledger) {
             for (Commit.Note note : commit.notes) {
-                Interest interest = interests.get(note.channel());
-                if (interest != null
-                        && !commit.erased
-                        && among.test(note)
-                        && !unchecked.contains(note.way())
-                        && !interest.heard.contains(note)
-                        && interest.owed.test(note)) {
+                if (interests.containsKey(note.channel()) && among.test(note) && isMissing(note)) {
+
                     return Optional.of(note);
                 }
             }
         }
         return Optional.empty();
+    }
+
+    private boolean isMissing(Commit.Note note) {
+        Interest interest = interests.get(note.channel());
+        return interest != null
+                && !note.commit().erased
+                && !unchecked.contains(note.way())
+                && !interest.heard.contains(note)
+                && interest.owed.test(note);
     }
 }

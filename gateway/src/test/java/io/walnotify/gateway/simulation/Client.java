@@ -1,7 +1,7 @@
 package io.walnotify.gateway.simulation;
 
-import io.walnotify.gateway.proxy.SessionBackend;
-import io.walnotify.hub.Hear;
+import io.walnotify.hub.fanout.CatchUp;
+import io.walnotify.hub.fanout.Hearing;
 import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
 import java.util.List;
@@ -29,6 +29,9 @@ abstract class Client implements Connection.Handler {
     boolean usesIds;
 
     private boolean hasBeenSlow;
+    private boolean onCopies;
+    private boolean inTime;
+    private long askedAt;
 
     Client(String name, SimulatedGateway gateway) {
         this.name = name;
@@ -76,18 +79,40 @@ abstract class Client implements Connection.Handler {
                 checker.stopChecking(Commit.Way.COPIED);
                 checker.stopChecking(Commit.Way.STOCK);
             }
-            if (usesIds && mode.hear() == Hear.BOTH && !connection.isIdle() && mayTurnToCopies()) {
+            if (mode.hearsBoth()
+                    && mayTurnToCopies()
+                    && ((usesIds && !connection.isIdle()) || (cluster.capturesAll && !onCopies))) {
                 checker.turnsToCopies();
             }
+            if (inTime && !connection.isIdle()) {
+                inTime = gateway.keepsUp();
+            }
             connection.step(time);
+            onCopies = gateway.hub().plainHearing() == Hearing.CAPTURED;
         }
     }
+
+    /** For a request whose order to others' commits is to be checked. */
+    final void startTiming() {
+        inTime = gateway.keepsUp();
+        askedAt = world.nanoTime();
+    }
+
+    /** Whether nothing has kept the gateway from waiting for the feed as long as it had to. */
+    final boolean wasInTime() {
+        boolean was = inTime && !gateway.hasBeenDisturbed && world.nanoTime() - askedAt < CatchUp.LIMIT.toNanos();
+        inTime = false;
+        return was;
+    }
+
+    /** Whether its LISTEN has committed. */
+    abstract boolean listens();
 
     /** Whether it has listened without ids. */
     abstract boolean mayTurnToCopies();
 
     private boolean listensOnServer() {
-        return !mode.hear().stock() && mode.backend() instanceof SessionBackend.Own && !connection.server.standby;
+        return !mode.hear().stock() && mode.hasOwnBackend() && !connection.server.standby;
     }
 
     /** What a LISTEN that is answered now must hear: all that its server has yet to show, in the ways that the gateway serves. */
@@ -142,8 +167,10 @@ abstract class Client implements Connection.Handler {
     public void ended(String sqlState) {
         boolean hasCause = switch (String.valueOf(sqlState)) {
             case "58000", "08006", "08007" -> mode.faults();
+            case "55000" -> mode.faults() || connection.cancelled;
             case "53000", "null" -> mode.faults() || hasBeenSlow || connection.status != 'I' || gateway.hasHadBurst;
             case "WN002" -> usesIds;
+            case "57P01" -> connection.isDraining && connection.status == 'I';
             case "57014" -> mode.listenOnly();
             default -> false;
         };

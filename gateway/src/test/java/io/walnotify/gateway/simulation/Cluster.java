@@ -1,6 +1,7 @@
 package io.walnotify.gateway.simulation;
 
 import io.walnotify.Lsn;
+import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.reader.Timelines;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,6 +24,19 @@ final class Cluster {
     /** Whether anything has happened after which a listener may be refused a resume. */
     boolean hasLostHistory;
 
+    /** How the database is set up, which the operator may change. */
+    boolean installed = true;
+
+    boolean capturesAll;
+
+    /** Whether something has been done after which no listener can be served, and each must be told. */
+    boolean bypassesQueue;
+
+    boolean poolerLeadsElsewhere;
+
+    /** Whether some commits have an earlier time than their own, as on a logical subscriber. */
+    boolean subscribes;
+
     private final World world;
 
     Cluster(Mode.Front front, World world) {
@@ -35,10 +49,10 @@ final class Cluster {
     record Sent(Commit.Way way, String channel, String payload, int pid) {}
 
     void commit(List<Sent> sent) {
-        Commit commit = new Commit(primary.end(), world.now(), 100 + primary.wal.size());
+        Commit commit = new Commit(primary.end(), world.now(), subscribes && world.oneIn(2), 100 + primary.wal.size());
         for (Sent each : sent) {
-            Commit.Note note =
-                    new Commit.Note(commit, notes.size(), each.way(), each.channel(), each.payload(), each.pid());
+            Commit.Note note = new Commit.Note(
+                    commit, notes.size(), wayOf(each.way()), each.channel(), each.payload(), each.pid());
             commit.notes.add(note);
             notes.put(note.payload(), note);
             hasLostHistory |= note.way() == Commit.Way.GAP_MARKER;
@@ -57,6 +71,14 @@ final class Cluster {
                 });
             }
         }
+    }
+
+    private Commit.Way wayOf(Commit.Way sent) {
+        return !installed ? Commit.Way.STOCK : capturesAll && sent == Commit.Way.STOCK ? Commit.Way.COPIED : sent;
+    }
+
+    NotifyPaths paths() {
+        return new NotifyPaths(installed, capturesAll, bypassesQueue ? "the shadow" : null);
     }
 
     /** Has the standby replay up to so many commits. */

@@ -32,13 +32,15 @@ final class Commit {
 
     final Lsn lsn;
     final Instant time;
+    private final Instant stamp;
     final int xid;
     final List<Note> notes = new ArrayList<>();
 
     /** Whether a failover or a restore has taken it away. */
     boolean erased;
 
-    Commit(Lsn lsn, Instant time, int xid) {
+    Commit(Lsn lsn, Instant time, boolean applied, int xid) {
+        stamp = applied ? time.minusSeconds(3600) : time;
         this.lsn = lsn;
         this.time = time;
         this.xid = xid;
@@ -50,7 +52,7 @@ final class Commit {
 
     /** What a walsender sends of it. */
     List<WalMessage> messages() {
-        List<WalMessage> messages = new ArrayList<>(List.of(new WalMessage.Begin(lsn, time, xid)));
+        List<WalMessage> messages = new ArrayList<>(List.of(new WalMessage.Begin(lsn, stamp, xid)));
         for (Note note : notes) {
             byte[] record = new NotifyData(
                             note.pid(),

@@ -1,7 +1,10 @@
 package io.walnotify.gateway.simulation;
 
+import io.walnotify.gateway.net.Drain;
 import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Message;
+import io.walnotify.gateway.protocol.Refusal;
 import java.time.Duration;
 import java.util.function.Consumer;
 
@@ -22,12 +25,16 @@ final class Connection {
     final long madeAt;
     private final ServerSession backend;
     private final Handler handler;
+    private final SimulatedGateway gateway;
+    private final int pid;
     private final World world;
     private final String name;
     private Consumer<String> onAnswer;
     private String error;
     private boolean open = true;
     char status = 'I';
+    boolean isDraining;
+    boolean cancelled;
 
     Connection(String name, SimulatedGateway gateway, Handler handler) {
         this.name = name;
@@ -35,8 +42,9 @@ final class Connection {
         world = gateway.world;
         server = gateway.mode.front() == Mode.Front.POOLER ? gateway.cluster.primary : gateway.cluster.server;
         madeAt = world.nanoTime();
-        int pid = 1000 + world.random.nextInt(1_000_000);
+        pid = 1000 + world.random.nextInt(1_000_000);
         backend = new ServerSession(gateway.cluster, server, pid);
+        this.gateway = gateway;
         gateway.open(socket, backend.socket, server.standby, pid);
         world.log(name, "connects");
     }
@@ -54,7 +62,19 @@ final class Connection {
         world.log(name, sql);
         onAnswer = then;
         error = null;
+        cancelled = false;
         socket.send(Message.of('Q').raw(sql).build());
+    }
+
+    void cancel() {
+        world.log(name, "cancels");
+        cancelled = true;
+        gateway.cancel(pid);
+    }
+
+    void drain() {
+        isDraining = true;
+        socket.pipeline().fireUserEventTriggered(new Drain(new Refusal(Cause.SHUTDOWN, "drained")));
     }
 
     /** Lets time pass for the session, and has both ends take what it has written. */
@@ -71,6 +91,9 @@ final class Connection {
         if (open && !socket.isOpen()) {
             end(null, "");
         }
+        Checker.Guarantee.TRANSACTIONAL.check(
+                !open || socket.isFull() || backend.socket.isOpen() || !backend.hasLock(),
+                () -> name + " has lost its lock, and was not told");
     }
 
     private void take(Message message) {
@@ -86,6 +109,9 @@ final class Connection {
                     end(Backend.field(message, 'C'), Backend.field(message, 'M'));
                 } else if (error == null) {
                     error = Backend.field(message, 'C');
+                    Checker.Guarantee.SERVED_AGAIN.check(
+                            !error.equals("55000") && (cancelled || !error.equals("57014")),
+                            () -> name + " got " + error + ", after which a library stays deaf");
                     world.log(name, "gets " + error + " " + Backend.field(message, 'M'));
                 }
             }

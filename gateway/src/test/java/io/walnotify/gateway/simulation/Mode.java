@@ -1,6 +1,5 @@
 package io.walnotify.gateway.simulation;
 
-import io.walnotify.gateway.proxy.SessionBackend;
 import io.walnotify.hub.Hear;
 import java.time.Duration;
 import java.util.Random;
@@ -30,10 +29,10 @@ record Mode(
     }
 
     static Mode pick(Random random) {
-        Hear hear = oneOf(random, Hear.UNSET, Hear.WAL, Hear.STOCK, Hear.BOTH, Hear.BOTH, Hear.BOTH);
+        Hear hear = oneOf(random, Hear.AUTO, Hear.WAL, Hear.STOCK, Hear.BOTH, Hear.BOTH, Hear.BOTH);
         return new Mode(
                 hear,
-                hear == Hear.STOCK ? Feed.TEMPORARY_SLOT : oneOf(random, Feed.values()),
+                hear == Hear.STOCK || hear == Hear.AUTO ? Feed.TEMPORARY_SLOT : oneOf(random, Feed.values()),
                 oneOf(random, Front.PRIMARY, Front.STANDBY, Front.STANDBY, Front.POOLER),
                 random.nextInt(3) == 0,
                 random.nextBoolean(),
@@ -51,9 +50,11 @@ record Mode(
         return feed != Feed.TEMPORARY_SLOT;
     }
 
-    SessionBackend backend() {
-        return listenOnly
-                ? new SessionBackend.None()
-                : front == Front.POOLER ? new SessionBackend.Pooled() : new SessionBackend.Own();
+    boolean hasOwnBackend() {
+        return !listenOnly && front != Front.POOLER;
+    }
+
+    boolean hearsBoth() {
+        return hear.wal() && hear.stock();
     }
 }

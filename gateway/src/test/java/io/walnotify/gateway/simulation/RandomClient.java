@@ -1,6 +1,7 @@
 package io.walnotify.gateway.simulation;
 
 import io.walnotify.hub.fanout.Subscription;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -23,6 +24,8 @@ final class RandomClient extends Client {
     private int sent;
     private boolean listenedWithoutIds;
     private boolean envelopes;
+    private boolean sinceDuration;
+    private boolean hasResumed;
 
     RandomClient(String name, SimulatedGateway gateway) {
         super(name, gateway);
@@ -31,11 +34,14 @@ final class RandomClient extends Client {
     @Override
     void act() {
         if (!isReady()) {
+            if (isConnected() && world.oneIn(8)) {
+                connection.cancel();
+            }
             return;
         }
         String channel = CHANNELS.get(world.random.nextInt(CHANNELS.size()));
         boolean inTransaction = connection.status != 'I';
-        switch (world.random.nextInt(inTransaction ? 8 : 19)) {
+        switch (world.random.nextInt(inTransaction ? 8 : 22)) {
             case 0, 1, 8, 9 -> listen(channel);
             case 2 -> unlisten("UNLISTEN " + channel, channel::equals);
             case 3 -> sendNotify(channel);
@@ -46,6 +52,9 @@ final class RandomClient extends Client {
             case 12 -> useIds("SET walnotify.payload = 'envelope'", () -> envelopes = true);
             case 13 -> useIds("LISTEN " + Subscription.POSITION_CHANNEL, () -> {});
             case 14, 15 -> setSince();
+            case 19 -> listenInFunction(channel);
+            case 20 -> run(world.oneIn(2) ? "SELECT lock()" : "SELECT 1", () -> {});
+            case 21 -> setSinceInFunction();
             default -> resumeSlowly(channel);
         }
     }
@@ -60,6 +69,8 @@ final class RandomClient extends Client {
             since = note -> false;
             usesIds = false;
             listenedWithoutIds = false;
+            sinceDuration = false;
+            hasResumed = false;
             envelopes = false;
             if (world.oneIn(3)) {
                 useIds("SET walnotify.payload = 'envelope'", () -> envelopes = true);
@@ -69,52 +80,88 @@ final class RandomClient extends Client {
     }
 
     private void listen(String channel) {
+        listen("LISTEN " + channel, channel);
+    }
+
+    private void listen(String sql, String channel) {
+        boolean fresh = sql.startsWith("LISTEN")
+                && !checker.channels().contains(channel)
+                && connection.status == 'I'
+                && !hasResumed;
+        int firstNew = cluster.notes.size();
         checker.asksFor(channel);
         Predicate<Commit.Note> past = since;
+        boolean byDuration = sinceDuration;
         listenedWithoutIds |= !envelopes;
-        run("LISTEN " + channel, () -> {
+        startTiming();
+        run(sql, () -> {
             if (listened.add(channel)) {
-                checker.owe(channel, newNotes().or(past));
+                checker.owe(channel, newNotes().or(byDuration ? lastFiveSeconds() : past));
+            }
+            if (wasInTime() && fresh) {
+                checker.startsAt(channel, firstNew);
             }
         });
     }
 
-    /** What has yet to be delivered is dropped, and so is all that a rollback would have left it owed until then. */
-    private void unlisten(String sql, Predicate<String> channels) {
-        checker.waive(channels, any -> true);
-        if (connection.status == 'I') {
-            run(sql, () -> {
-                listened.removeIf(channels);
-                checker.channels().removeIf(channels);
-            });
-        } else {
-            run(sql + "; COMMIT", () -> {
-                listened.removeIf(channels);
-                checker.channels().removeIf(channels);
-            });
+    /** A standby refuses it. */
+    private void listenInFunction(String channel) {
+        if (mode.hear().stock() || !mode.hasOwnBackend()) {
+            listen("SELECT subscribe_" + channel + "()", channel);
         }
+    }
+
+    private Predicate<Commit.Note> lastFiveSeconds() {
+        Instant start = world.now().minusSeconds(5);
+        return note -> isInWal(note) && note.commit().time.isAfter(start);
+    }
+
+    /** What commits from now on is dropped, and so is all that a rollback would have left it owed until then. */
+    private void unlisten(String sql, Predicate<String> channels) {
+        List<Commit.Note> due = connection.status == 'I' && !hasResumed ? checker.missing(channels) : List.of();
+        checker.waive(channels, any -> true);
+        startTiming();
+        run(connection.status == 'I' ? sql : sql + "; COMMIT", () -> {
+            checker.requireHeardByNow(wasInTime() ? due : List.of(), sql);
+            listened.removeIf(channels);
+            checker.channels().removeIf(channels);
+        });
     }
 
     private void discardAll() {
         unlisten("DISCARD ALL", any -> true);
         envelopes = false;
+        sinceDuration = false;
         since = note -> false;
     }
 
     private void sendNotify(String channel) {
-        if (mode.forwards()) {
-            String payload = name + "-" + ++sent;
-            uncommitted.add(payload);
-            run(
-                    "NOTIFY " + channel + ", '" + payload + "'",
-                    () -> Checker.Guarantee.TRANSACTIONAL.check(
-                            cluster.notes.containsKey(payload),
-                            () -> payload + " was acknowledged, and has not committed"));
+        boolean direct = !mode.listenOnly() && !connection.server.standby;
+        if (!mode.forwards() && !direct) {
+            return;
         }
+        String payload = name + "-" + ++sent;
+        uncommitted.add(payload);
+        boolean checked = direct
+                && connection.status == 'I'
+                && !hasResumed
+                && (mode.hear().stock() || !mode.hasOwnBackend());
+        startTiming();
+        run("NOTIFY " + channel + ", '" + payload + "'", () -> {
+            Commit.Note own = cluster.notes.get(payload);
+            Checker.Guarantee.TRANSACTIONAL.check(
+                    own != null, () -> payload + " was acknowledged, and has not committed");
+            Checker.Guarantee.NEVER_A_SILENT_GAP.check(
+                    !mode.forwards() || mode.hear().stock() || own.way() == Commit.Way.WAL,
+                    () -> own + " went where the gateway does not hear it");
+            if (wasInTime() && checked && checker.missing(channel::equals).contains(own)) {
+                checker.requireHeardByNow(List.of(own), "its NOTIFY");
+            }
+        });
     }
 
     private void useIds(String sql, Runnable effect) {
-        if (mode.hear().wal()) {
+        if (mode.hear().wal() && cluster.installed) {
             usesIds = true;
             run(sql, effect);
         }
@@ -128,8 +175,10 @@ final class RandomClient extends Client {
         }
         Known from = known.get(world.random.nextInt(1 + known.size() / 4));
         checker.asksFor(channel);
+        hasResumed = true;
         useIds("SET walnotify.since = '" + from.id() + "'; LISTEN " + channel, () -> {
             since = note -> isInWal(note) && note.order() > from.note().order();
+            sinceDuration = false;
             listened.add(channel);
             checker.owe(channel, newNotes().or(since));
             setSlow(true);
@@ -137,15 +186,22 @@ final class RandomClient extends Client {
     }
 
     private void setSince() {
+        hasResumed = true;
         if (!known.isEmpty() && world.random.nextBoolean()) {
             Known from = known.get(world.random.nextInt(known.size()));
-            useIds(
-                    "SET walnotify.since = '" + from.id() + "'",
-                    () -> since =
-                            note -> isInWal(note) && note.order() > from.note().order());
+            useIds("SET walnotify.since = '" + from.id() + "'", () -> {
+                since = note -> isInWal(note) && note.order() > from.note().order();
+                sinceDuration = false;
+            });
         } else {
-            // A duration goes by the gateway's clock, and counts from some time before its LISTEN is answered.
-            useIds("SET walnotify.since = '5s'", () -> since = note -> false);
+            useIds("SET walnotify.since = '5s'", () -> sinceDuration = true);
+        }
+    }
+
+    private void setSinceInFunction() {
+        if (mode.front() != Mode.Front.POOLER) {
+            hasResumed = true;
+            useIds("SELECT since_five_seconds()", () -> sinceDuration = true);
         }
     }
 
@@ -180,6 +236,7 @@ final class RandomClient extends Client {
             run("COMMIT", () -> {});
         } else if (listened.isEmpty()) {
             since = note -> false;
+            sinceDuration = false;
             checker.asksFor("a");
             listenedWithoutIds |= !envelopes;
             run("RESET walnotify.since; LISTEN a", () -> {
@@ -188,6 +245,11 @@ final class RandomClient extends Client {
             });
         }
         return connection.isIdle();
+    }
+
+    @Override
+    boolean listens() {
+        return !listened.isEmpty();
     }
 
     @Override

@@ -73,6 +73,11 @@ final class ResumingClient extends Client {
     }
 
     @Override
+    boolean listens() {
+        return listening;
+    }
+
+    @Override
     boolean mayTurnToCopies() {
         return false;
     }

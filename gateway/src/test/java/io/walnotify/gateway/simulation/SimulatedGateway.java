@@ -1,9 +1,11 @@
 package io.walnotify.gateway.simulation;
 
 import io.walnotify.SlotName;
+import io.walnotify.gateway.auth.AuthenticationRelay;
 import io.walnotify.gateway.forward.Failure;
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.listenonly.ListenOnly;
+import io.walnotify.gateway.net.Cancellations;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.ConnectionStats;
@@ -15,9 +17,12 @@ import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Startup;
 import io.walnotify.gateway.proxy.NotifyRoute;
+import io.walnotify.gateway.proxy.PoolerChecks;
 import io.walnotify.gateway.proxy.ProxyOptions;
 import io.walnotify.gateway.proxy.ProxySession;
+import io.walnotify.gateway.proxy.SessionBackend;
 import io.walnotify.gateway.sql.ListenSettings;
+import io.walnotify.hub.Hear;
 import io.walnotify.hub.fanout.FanOutLimits;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.source.Pause;
@@ -26,6 +31,7 @@ import io.walnotify.hub.wiring.HistoryOptions;
 import io.walnotify.hub.wiring.HubAssembly;
 import io.walnotify.hub.wiring.HubIo;
 import io.walnotify.hub.wiring.Job;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -34,6 +40,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** A real hub and real sessions, on simulated I/O. Its jobs take their steps in a random order, on the caller's thread. */
@@ -59,6 +66,10 @@ final class SimulatedGateway implements AutoCloseable {
     final long historySize;
     final boolean startedOnPrimary;
     boolean hasHadBurst;
+
+    /** Whether something has happened that ends no listener, but after which the gateway may not wait for the feed. */
+    boolean hasBeenDisturbed;
+
     private final HubAssembly hub;
     private final ProxyOptions options;
     private final ListenOnly listenOnly;
@@ -71,6 +82,9 @@ final class SimulatedGateway implements AutoCloseable {
         this.mode = mode;
         this.world = world;
         cluster = new Cluster(mode.front(), world);
+        cluster.installed = mode.hear() != Hear.AUTO || world.oneIn(2);
+        cluster.capturesAll = cluster.installed && mode.hearsBoth() && world.oneIn(3);
+        cluster.subscribes = !mode.faults() && world.oneIn(3);
         startedOnPrimary = !cluster.server.standby;
         io = new SimulatedIo(cluster, mode, world);
         connector = mode.feed() == Mode.Feed.KAFKA ? new Connector(cluster, world) : null;
@@ -88,10 +102,21 @@ final class SimulatedGateway implements AutoCloseable {
                 ways);
         jobs = new ArrayList<>(hub.jobs().stream().map(Running::new).toList());
         NotifyRoute route = mode.forwards()
-                ? new NotifyRoute.Primary(this::forward, new NotifyRoute.Server())
+                ? new NotifyRoute.Primary(
+                        this::forward, mode.hear().stock() ? new NotifyRoute.Server() : new NotifyRoute.WalWithCalls())
                 : new NotifyRoute.Server();
+        SessionBackend first = mode.front() == Mode.Front.POOLER
+                ? new SessionBackend.Pooled("app", new PoolerChecks(ways.clocks()))
+                : new SessionBackend.Own();
+        Set<String> functions = Set.of("subscribe_a", "subscribe_b", "subscribe_c");
         options = new ProxyOptions(
-                1 << 20, mode.hear(), mode.backend(), route, ways.clocks().wall());
+                1 << 20,
+                mode.hear(),
+                mode.listenOnly() ? new SessionBackend.None(first) : first,
+                route,
+                () -> functions,
+                new Cancellations(),
+                ways.clocks().wall());
         listenOnly = new ListenOnly(hub.topology().server(), 32, () -> false, ways.clocks());
     }
 
@@ -109,13 +134,22 @@ final class SimulatedGateway implements AutoCloseable {
         ConnectionPair pair =
                 new ConnectionPair(client, parameters, new ConnectionMemory(client, budgets), new ConnectionStats());
         ProxySession proxy = new ProxySession(pair, hub(), options, "role", ListenSettings.DEFAULT);
-        Session session =
-                mode.listenOnly() ? listenOnly.attach(pair, proxy, "role", Duration.ofSeconds(60), options) : proxy;
+        Session session = mode.listenOnly()
+                ? listenOnly.attach(
+                        pair, proxy, "role", AuthenticationRelay.Proof.PASSWORD, Duration.ofSeconds(60), options)
+                : proxy;
         pair.open(session, client.eventLoop().newSucceededFuture(server), new Startup(new byte[0]));
         client.runPendingTasks();
-        if (!mode.listenOnly()) {
-            pair.run(() -> proxy.identifyServer(mode.front() == Mode.Front.POOLER ? "app" : null));
-        }
+        pair.run(proxy::checkServer);
+    }
+
+    void cancel(int pid) {
+        options.cancellations().cancel(ByteBuffer.allocate(8).putInt(0, pid));
+    }
+
+    /** Whether a request would wait until the feed has caught up. Kafka's does not say how far it has come. */
+    boolean keepsUp() {
+        return !mode.faults() && connector == null && !hub().catchUp().isDone();
     }
 
     private CompletableFuture<Optional<Failure>> forward(List<Outgoing> notifications) {

@@ -9,6 +9,7 @@ import io.walnotify.hub.Clocks;
 import io.walnotify.hub.source.Slot;
 import io.walnotify.hub.stock.StockQueue;
 import io.walnotify.hub.stock.WantedChannels;
+import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerProbe;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.SideConnection;
@@ -44,6 +45,9 @@ final class SimulatedIo {
 
     /** While this is set, nothing more comes from the WAL. */
     boolean walStalled;
+
+    /** Until this time, the monitoring queries fail, as in recovery conflicts. */
+    long conflictsUntil;
 
     SimulatedIo(Cluster cluster, Mode mode, World world) {
         this.cluster = cluster;
@@ -86,7 +90,17 @@ final class SimulatedIo {
 
         @Override
         public ServerState state() {
+            if (world.nanoTime() < conflictsUntil) {
+                throw new WalNotifyException(
+                        WalNotifyException.Kind.UNAVAILABLE, "The query was in conflict with recovery.");
+            }
             return at(url).state();
+        }
+
+        @Override
+        public NotifyPaths paths() {
+            state();
+            return cluster.paths();
         }
 
         @Override
@@ -133,6 +147,16 @@ final class SimulatedIo {
             List<Event> events = walStalled ? List.of() : stream.read(cluster.server, 1 + world.random.nextInt(6));
             waited |= events.isEmpty() || world.oneIn(3);
             return events;
+        }
+
+        @Override
+        public Coverage cover(DatabaseUrl server, boolean asLeft) {
+            return new Coverage(Duration.ZERO, cluster.subscribes ? null : mode.clockAhead());
+        }
+
+        @Override
+        public Lsn quietUntil(Position last) {
+            return last.lsn();
         }
 
         @Override

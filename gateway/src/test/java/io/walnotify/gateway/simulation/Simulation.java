@@ -1,5 +1,6 @@
 package io.walnotify.gateway.simulation;
 
+import io.walnotify.hub.Hear;
 import io.walnotify.hub.fanout.Hub;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -56,7 +57,8 @@ final class Simulation {
         world.log("--", "the faults end");
         cluster.server.paused = false;
         clients.forEach(client -> client.setSlow(false));
-        if (gateway.io.walStalled) {
+        requireDeafListenersTold();
+        if (gateway.io.walStalled && !cluster.capturesAll) {
             requireStockWhileTheWalIsStalled();
         }
         gateway.io.walStalled = false;
@@ -80,9 +82,57 @@ final class Simulation {
             client.act();
         } else if (choice < 18) {
             client.setSlow(world.oneIn(4));
+        } else if (world.oneIn(mode.faults() ? 5 : 8)) {
+            disturb(client);
         } else if (mode.faults()) {
             injectFault();
         }
+    }
+
+    /** None of these is a reason to end a listener, but for the drain. */
+    private void disturb(Client client) {
+        gateway.hasBeenDisturbed = true;
+        switch (world.random.nextInt(4)) {
+            case 0 -> {
+                if (client.isConnected()) {
+                    inject("a connection is drained", client.connection::drain);
+                }
+            }
+            case 1 ->
+                inject(
+                        "queries meet recovery conflicts",
+                        () -> gateway.io.conflictsUntil = world.nanoTime() + 700_000_000);
+            default -> {
+                if (cluster.capturesAll) {
+                    inject("the stock connection is cut, with all captured", gateway.io::cutStockConnection);
+                }
+            }
+        }
+    }
+
+    private void changeSetUp() {
+        if (!cluster.installed) {
+            inject("walnotify is installed", () -> cluster.installed = true);
+        } else if (mode.hear() == Hear.STOCK) {
+            inject("the shadow is installed", () -> cluster.bypassesQueue = true);
+        } else if (mode.front() == Mode.Front.POOLER && world.oneIn(2)) {
+            inject("the pooler leads elsewhere", () -> cluster.poolerLeadsElsewhere = true);
+        } else if (mode.hearsBoth() && !cluster.capturesAll) {
+            inject("the module captures all", () -> cluster.capturesAll = true);
+        }
+    }
+
+    /** A session that has given its backend back has nothing more to do with the pooler. */
+    private void requireDeafListenersTold() throws InterruptedException {
+        if (cluster.bypassesQueue || (cluster.poolerLeadsElsewhere && !mode.listenOnly())) {
+            passUntil(
+                    () -> clients.stream()
+                            .noneMatch(client ->
+                                    client.isConnected() && client.listens() && client.connection.status == 'I'),
+                    "a listener hears nothing, and has not been told");
+        }
+        cluster.bypassesQueue = false;
+        cluster.poolerLeadsElsewhere = false;
     }
 
     private void write(int count) {
@@ -108,7 +158,7 @@ final class Simulation {
     private void injectFault() {
         Duration downtime = Duration.ofMillis(Mode.oneOf(world.random, 1, 100, 1500));
         Connector connector = gateway.connector;
-        switch (world.random.nextInt(connector == null ? 13 : 17)) {
+        switch (world.random.nextInt(connector == null ? 14 : 18)) {
             case 0 -> inject("the slot's connection is cut", gateway.io::cutSlot);
             case 1 -> inject("the stock connection is cut", gateway.io::cutStockConnection);
             case 2, 3 -> inject("the WAL stalls or goes on", () -> gateway.io.walStalled ^= true);
@@ -124,8 +174,9 @@ final class Simulation {
                         "the servers are restored",
                         () -> cluster.restore(downtime.plus(mode.clockAhead().abs())));
             case 12 -> commit(List.of(note(Commit.Way.GAP_MARKER, "c")));
-            case 13, 14 -> inject("the connector restarts", connector::restart);
-            case 15 -> inject("the broker stops or starts", () -> connector.brokerDown ^= true);
+            case 13 -> changeSetUp();
+            case 14, 15 -> inject("the connector restarts", connector::restart);
+            case 16 -> inject("the broker stops or starts", () -> connector.brokerDown ^= true);
             default -> connector.acceptGapIfFailed();
         }
     }

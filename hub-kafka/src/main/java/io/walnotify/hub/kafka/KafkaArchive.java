@@ -13,10 +13,12 @@ import io.walnotify.hub.history.Segment;
 import io.walnotify.hub.source.GapVerifier;
 import io.walnotify.log.LogCursor;
 import io.walnotify.reader.GapKey;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The log topic as far back as it is retained and unbroken. */
@@ -30,6 +32,7 @@ final class KafkaArchive implements Archive {
 
     private final LogTopic topic;
     private final LongSupplier feedStart;
+    private final Supplier<Duration> clockAhead;
     private final UnbrokenLog unbroken;
     private final @Nullable GapKey gapKey;
 
@@ -38,7 +41,8 @@ final class KafkaArchive implements Archive {
 
     private LogTopic.Range lastRange = new LogTopic.Range(0, 0);
 
-    KafkaArchive(LogTopic topic, LongSupplier feedStart, @Nullable GapKey gapKey) {
+    KafkaArchive(LogTopic topic, LongSupplier feedStart, Supplier<Duration> clockAhead, @Nullable GapKey gapKey) {
+        this.clockAhead = clockAhead;
         this.feedStart = feedStart;
         this.unbroken = new UnbrokenLog(topic, feedStart);
         this.topic = topic;
@@ -124,7 +128,8 @@ final class KafkaArchive implements Archive {
     /** All that a batch has was committed before it was written. */
     @Override
     public Position positionAt(Instant time) throws InterruptedException {
-        return unbroken.lastThat(batch -> batch.written().isBefore(time), topic.range(), time.toString())
+        Instant byConnector = time.minus(clockAhead.get());
+        return unbroken.lastThat(batch -> batch.written().isBefore(byConnector), topic.range(), time.toString())
                 .batch()
                 .end();
     }

@@ -53,7 +53,12 @@ public record KafkaLog(
     public Opened open(ServerMonitor server, Duration history, @Nullable GapKey gapKey, Clocks clocks) {
         KafkaSource source = new KafkaSource(this, server, history, gapKey, clocks);
         return new Opened(
-                source, new KafkaArchive(new LogTopic(this, source::isOwn, clocks), source::startOffset, gapKey));
+                source,
+                new KafkaArchive(
+                        new LogTopic(this, source::isOwn, clocks),
+                        source.log()::startOffset,
+                        source.log()::transit,
+                        gapKey));
     }
 
     @Override

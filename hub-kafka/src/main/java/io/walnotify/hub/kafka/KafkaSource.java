@@ -93,9 +93,8 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
                         : provenance.database() == own.database().oid());
     }
 
-    /** See {@link LogFollower#startOffset}. */
-    long startOffset() {
-        return log.startOffset();
+    LogFollower log() {
+        return log;
     }
 
     @Override
@@ -168,7 +167,7 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
 
     private void release(List<Event> shown, ServerState now) {
         if (completeSince != null && !shown.isEmpty()) {
-            out.add(translator.start(shown.get(0).position(), completeSince));
+            out.add(translator.start(shown.get(0).position(), completeSince, null));
             completeSince = null;
         }
         released = shown.isEmpty() ? released : shown.get(shown.size() - 1).position();
@@ -262,6 +261,11 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
     @Override
     public @Nullable Reached reached() {
         return translator.reached();
+    }
+
+    @Override
+    public Optional<Duration> usualDelay() {
+        return Optional.of(Duration.ofMillis(250));
     }
 
     @Override

@@ -52,6 +52,7 @@ final class LogFollower {
 
     private volatile long lastBatch;
     private volatile long startOffset;
+    private volatile Duration transit = Duration.ZERO;
 
     LogFollower(LogTopic topic, Observer observer, Clocks clocks) {
         this.clocks = clocks;
@@ -69,6 +70,16 @@ final class LogFollower {
     /** The {@link Clocks#nanoTime} at which it last read a batch. Any thread may ask. */
     long lastBatch() {
         return lastBatch;
+    }
+
+    /** How long after its own time the last batch was read. The hub's clock is no further ahead of the connector's. Any thread may ask. */
+    Duration transit() {
+        return transit;
+    }
+
+    private void noteArrival(LogTopic.Stored stored) {
+        lastBatch = clocks.nanoTime();
+        transit = Duration.between(stored.batch().written(), clocks.now());
     }
 
     /** The offset from which it has read every batch. Any thread may ask. */
@@ -109,7 +120,7 @@ final class LogFollower {
             if (stored == null) {
                 return;
             }
-            lastBatch = clocks.nanoTime();
+            noteArrival(stored);
             if (cursor == null || !cursor.isContinuedBy(stored.batch())) {
                 afterBreak = stored;
                 return;
@@ -147,7 +158,7 @@ final class LogFollower {
         for (LogTopic.Stored ahead = nextAhead(timeout);
                 ahead != null;
                 ahead = topic.hasFetched() ? nextAhead(Duration.ZERO) : null) {
-            lastBatch = clocks.nanoTime();
+            noteArrival(ahead);
             if (!running.add(ahead)) {
                 comeBackTo = null;
                 restartAt(ahead);

@@ -79,7 +79,7 @@ class KafkaArchiveTest {
     }
 
     private KafkaArchive archiveOfAFeedAt(long offset) {
-        return new KafkaArchive(topic(), () -> offset, null);
+        return new KafkaArchive(topic(), () -> offset, () -> Duration.ZERO, null);
     }
 
     private LogTopic topic() {

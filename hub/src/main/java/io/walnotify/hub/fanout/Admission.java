@@ -9,6 +9,7 @@ import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.hub.topology.ServerIdentity;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
@@ -39,8 +40,8 @@ public final class Admission {
         /** The channels may be committed. */
         record Serve() implements Verdict {}
 
-        /** Ask again after this long, or when {@code sooner} completes. */
-        record Wait(Duration length, @Nullable CompletableFuture<?> sooner) implements Verdict {}
+        /** Ask again after this long, or when {@code sooner} completes. {@code cause} is whole sentences. */
+        record Wait(Duration length, @Nullable CompletableFuture<?> sooner, String cause) implements Verdict {}
 
         /** The channels must not be committed. */
         record Refuse(Denial denial) implements Verdict {}
@@ -51,12 +52,13 @@ public final class Admission {
                     + "ahead of its data. Connect again, or give the gateway one server's own address in --db. "
                     + "With --server, connections must reach that server or its primary.";
 
-    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+    /** A feed that outlives its server's restart may have yet to reconnect. */
+    private static final Duration RECONNECT_TIMEOUT = Duration.ofSeconds(10);
 
     /** How long a hub may take to catch up with an id that another has delivered. */
     private static final Duration RESUME_TIMEOUT = Duration.ofSeconds(60);
 
-    private static final Duration LONGEST_PAUSE = Duration.ofMillis(250);
+    private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
     private final Hub hub;
 
@@ -71,7 +73,12 @@ public final class Admission {
 
     private @Nullable CompletableFuture<Optional<Position>> search;
     private @Nullable Position historyEnd;
-    private long firstAsked;
+    private Instant firstAsked = Instant.EPOCH;
+
+    /** Since when the requests have waited for the present kind of thing, and which that is. */
+    private long waitingSince;
+
+    private Availability.@Nullable Outage awaitedOutage;
     private boolean asking;
 
     Admission(Hub hub) {
@@ -84,7 +91,11 @@ public final class Admission {
 
     /** Takes all that one statement or query string asks for. */
     public Verdict admit(List<Request> requests) {
-        firstAsked = asking ? firstAsked : hub.clocks.nanoTime();
+        if (!asking) {
+            firstAsked = hub.clocks.now();
+            waitingSince = hub.clocks.nanoTime();
+            asking = true;
+        }
         Verdict verdict = Verdict.SERVE;
         try {
             for (var each = requests.iterator(); verdict instanceof Verdict.Serve && each.hasNext(); ) {
@@ -93,35 +104,46 @@ public final class Admission {
         } catch (Denial denial) {
             verdict = new Verdict.Refuse(new Denial(denial.reason(), "LISTEN is refused. " + denial.getMessage()));
         }
-        asking = verdict instanceof Verdict.Wait;
-        if (!asking) {
-            wanted = null;
-            search = null;
-            historyEnd = null;
+        if (!(verdict instanceof Verdict.Wait)) {
+            stopAsking();
         }
         return verdict;
     }
 
+    /** For requests that will not ask again. */
+    public void stopAsking() {
+        asking = false;
+        awaitedOutage = null;
+        wanted = null;
+        search = null;
+        historyEnd = null;
+    }
+
     private Verdict admit(Request request) {
-        require(request.hearing());
         Availability.Outage outage = hub.availability.outage();
+        if ((outage == null) != (awaitedOutage == null)) {
+            waitingSince = hub.clocks.nanoTime();
+        }
+        awaitedOutage = outage;
         if (outage != null) {
-            return new Verdict.Refuse(
-                    new Denial(Denial.Reason.NOT_READY, "LISTEN is refused while the feed is down. " + outage.cause()));
+            return waitUpTo(outage.patience(), null, "The feed is down. " + outage.cause());
         }
+        require(request.hearing());
         if (isOnOtherServer()) {
-            // A feed that outlives its server's restart may have yet to reconnect.
-            return waitUpTo(hub.historyLength().isPresent() ? TIMEOUT : Duration.ZERO, null, OTHER_SERVER);
+            return waitUpTo(
+                    hub.historyLength().isPresent() ? RECONNECT_TIMEOUT : Availability.SHORT_WAIT, null, OTHER_SERVER);
         }
-        CompletableFuture<?> inForce = wanted == null || wanted.isDone() ? hub.want(request.channels()) : wanted;
+        CompletableFuture<?> inForce = wanted == null || wanted.isDone() || !hub.availability.isQueueHeard()
+                ? hub.want(request.channels())
+                : wanted;
         wanted = inForce;
         if (!inForce.isDone()) {
             return waitUpTo(
-                    TIMEOUT,
+                    Availability.LONGEST_WAIT,
                     inForce,
-                    "The gateway's own LISTEN on the primary has not taken effect on this server within "
-                            + TIMEOUT.toSeconds() + " s. The standby may be behind.");
+                    "The gateway's own LISTEN on the primary has not taken effect on this server. The standby may be behind.");
         }
+
         resultOf(inForce);
         return request.since().isEmpty() ? Verdict.SERVE : findStart(request.since(), request.channels());
     }
@@ -134,30 +156,22 @@ public final class Admission {
             historyEnd = historyEnd == null || historyEnd.timeline() != end.timeline() || historyEnd.isAfter(end)
                     ? end
                     : historyEnd;
-            if (!hub.serverCheck.hasShown(requireNonNull(hub.availability.server()), historyEnd, firstAsked)) {
-                return waitUpTo(
-                        RESUME_TIMEOUT,
-                        null,
-                        "The server has not shown the gateway's history again within " + RESUME_TIMEOUT.toSeconds()
-                                + " s.");
+            if (!hub.serverCheck.hasShown(requireNonNull(hub.availability.server()), historyEnd, waitingSince)) {
+                return waitUpTo(RESUME_TIMEOUT, null, "The server has not shown the gateway's history again.");
             }
             CompletableFuture<Optional<Position>> found =
-                    search == null ? hub.get(state -> historyOf(state).find(parsed, firstAsked)) : search;
+                    search == null ? hub.get(state -> historyOf(state).find(parsed, firstAsked, waitingSince)) : search;
             search = found.isDone() ? null : found;
             if (!found.isDone()) {
-                return waitUpTo(
-                        RESUME_TIMEOUT,
-                        found,
-                        "The history has not been read within " + RESUME_TIMEOUT.toSeconds() + " s.");
+                return waitUpTo(RESUME_TIMEOUT, found, "The history has not been read.");
             }
             Optional<Position> start = resultOf(found);
             if (start.isEmpty()) {
                 return waitUpTo(
                         RESUME_TIMEOUT,
                         null,
-                        "This gateway has not reached " + Printable.quote(since) + " within "
-                                + RESUME_TIMEOUT.toSeconds()
-                                + " s. Its standby may be behind, or the id may be from another cluster.");
+                        "This gateway has not reached " + Printable.quote(since)
+                                + ". Its standby may be behind, or the id may be from another cluster.");
             }
             starts = starts.isEmpty() ? new HashMap<>(2) : starts;
             starts.put(since, start.get());
@@ -176,13 +190,12 @@ public final class Admission {
 
     /** The pause grows with the wait, unless something says when it is over. */
     private Verdict waitUpTo(Duration limit, @Nullable CompletableFuture<?> done, String otherwise) {
-        Duration waited = hub.clocks.since(firstAsked);
+        Duration waited = hub.clocks.since(waitingSince);
         if (waited.compareTo(limit) >= 0) {
             throw new Denial(Denial.Reason.NOT_READY, otherwise);
         }
-        Duration length =
-                done != null ? limit.minus(waited) : Collections.min(List.of(LONGEST_PAUSE, waited.dividedBy(4)));
-        return new Verdict.Wait(length.plusMillis(1), done);
+        Duration length = done != null ? LONGEST_PAUSE : Collections.min(List.of(LONGEST_PAUSE, waited.dividedBy(4)));
+        return new Verdict.Wait(length.plusMillis(1), done, otherwise);
     }
 
     private static <T> T resultOf(CompletableFuture<T> done) {
@@ -206,13 +219,14 @@ public final class Admission {
     void require(Hearing hearing) {
         if (hearing == Hearing.RESUMABLE && !hub.hear().wal()) {
             throw Denial.cannotResume(
-                    "This gateway hears only stock NOTIFY, which has no ids and no history. Start it with --hear both.");
+                    "This gateway hears only stock NOTIFY, which has no ids and no history. Those need walnotify installed at "
+                            + "wal_level = logical, and a gateway without --hear stock.");
         }
     }
 
     /** Throws for channels that have been committed without a verdict, as those of a LISTEN that is run by EXECUTE may be. */
     void requireInForce(Collection<String> channels) {
-        if (!isInForce(channels)) {
+        if (!isInForce(channels) && !hub.availability.copiesSuffice()) {
             throw new Denial(
                     Denial.Reason.FEED_BROKEN,
                     "a LISTEN has committed, and the gateway does not hear its channel on the primary.");
@@ -234,7 +248,7 @@ public final class Admission {
         }
     }
 
-    private boolean isOnOtherServer() {
+    public boolean isOnOtherServer() {
         ServerIdentity server = hub.availability.server();
         return server != null && !followsHub.test(server);
     }

@@ -1,27 +1,61 @@
 package io.walnotify.hub.fanout;
 
 import io.walnotify.hub.Denial;
+import io.walnotify.hub.Hear;
 import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerIdentity;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Whether listeners can be served: only while every source is ready on the same server, and the hub is not too stale. */
+/**
+ * Whether listeners can be served, and how they hear stock notifications. They can while every source is ready on the same server, and
+ * the hub is not too stale. Where the module captures all, the WAL's copies suffice, and the stock source may be away.
+ */
 final class Availability {
-    /** Why not. */
-    record Outage(Denial.Reason reason, String cause) {}
+    /** Why not. A LISTEN waits for the end of it, for as long as {@code patience}. */
+    record Outage(Denial.Reason reason, String cause, Duration patience) {
+        static Outage broken(String cause) {
+            return new Outage(Denial.Reason.FEED_BROKEN, cause, LONGEST_WAIT);
+        }
+    }
 
-    private static final Outage NOT_STARTED = new Outage(Denial.Reason.FEED_BROKEN, "It has not started yet.");
+    static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
 
-    /** Each source's last Ready or Unavailable, or null before its first. */
+    /** For what waiting will not cure. The wait only slows a client that tries again at once. */
+    static final Duration SHORT_WAIT = Duration.ofSeconds(2);
+
+    private static final Outage NOT_STARTED = Outage.broken("It has not started yet.");
+
+    private final Hear chosen;
+
+    /** Each source's last Ready, Unavailable or Absent, or null before its first. */
     private final List<@Nullable SourceEvent> states = new ArrayList<>();
+
+    private int stockSource = -1;
+    private NotifyPaths paths = NotifyPaths.UNKNOWN;
+
+    /** The settings are not all: a session keeps those of its start, and a superuser's may change them. */
+    private boolean sawUncopied;
+
+    /** Whether all are captured, and the server has shown all from before that. */
+    private boolean captured;
 
     private @Nullable String staleness;
     private volatile @Nullable Outage outage = NOT_STARTED;
     private volatile @Nullable ServerIdentity server;
+    private volatile Hear hear;
+    private volatile boolean copiesSuffice;
+    private volatile boolean queueIsHeard;
+
+    Availability(Hear chosen) {
+        this.chosen = chosen;
+        hear = chosen == Hear.AUTO ? Hear.BOTH : chosen;
+    }
 
     /** Returns the number by which it reports. */
     int addSource() {
@@ -30,36 +64,67 @@ final class Availability {
     }
 
     void report(int source, SourceEvent state) {
-        states.set(source, state);
-        outage = decide();
+        if (state instanceof SourceEvent.PathsSeen seen) {
+            stockSource = source;
+            paths = seen.paths();
+        } else {
+            sawUncopied &= source != stockSource || !(state instanceof SourceEvent.Ready);
+            states.set(source, state);
+        }
+        decide();
     }
 
     void setStaleness(@Nullable String cause) {
         staleness = cause;
-        outage = decide();
+        decide();
     }
 
-    private @Nullable Outage decide() {
+    void sawUncopied() {
+        sawUncopied = true;
+        decide();
+    }
+
+    private void decide() {
+        if (chosen == Hear.AUTO) {
+            hear = states.contains(new SourceEvent.Absent()) ? Hear.STOCK : Hear.BOTH;
+        }
+        queueIsHeard = stockSource >= 0 && states.get(stockSource) instanceof SourceEvent.Ready;
+        captured = paths.allCaptured() && (captured || queueIsHeard);
+        copiesSuffice = hear == Hear.BOTH && captured && !sawUncopied;
+        outage = findOutage();
+    }
+
+    private @Nullable Outage findOutage() {
+        List<@Nullable SourceEvent> needed = new ArrayList<>(states);
+        if (copiesSuffice) {
+            needed.remove(stockSource);
+        }
         Set<ServerIdentity> servers = new HashSet<>();
-        for (SourceEvent state : states) {
+        for (SourceEvent state : needed) {
             if (state instanceof SourceEvent.Unavailable unavailable) {
-                return new Outage(Denial.Reason.FEED_BROKEN, unavailable.reason());
+                return Outage.broken(unavailable.reason());
             }
             if (state instanceof SourceEvent.Ready ready) {
                 servers.add(ready.server());
             }
         }
-        if (states.contains(null)) {
+        if (needed.contains(null)) {
             return NOT_STARTED;
         }
         if (servers.size() > 1) {
-            return new Outage(
-                    Denial.Reason.FEED_BROKEN,
+            return Outage.broken(
                     "The gateway's connections have reached different servers. Unless the server has just been restarted, give one "
                             + "server's own address in --db.");
         }
         server = servers.iterator().next();
-        return staleness == null ? null : new Outage(Denial.Reason.STALE, staleness);
+        if (chosen == Hear.STOCK && paths.bypass() != null) {
+            return new Outage(
+                    Denial.Reason.FEED_BROKEN,
+                    "--hear stock misses what " + paths.bypass()
+                            + " sends through the WAL. Start the gateway without --hear.",
+                    SHORT_WAIT);
+        }
+        return staleness == null ? null : new Outage(Denial.Reason.STALE, staleness, SHORT_WAIT);
     }
 
     /** Whether it is ready, or knows what it waits for. */
@@ -67,7 +132,7 @@ final class Availability {
         return !NOT_STARTED.equals(outage);
     }
 
-    /** Null while listeners are served. This and the next need no lock. */
+    /** Null while listeners are served. This and all below need no lock. */
     @Nullable
     Outage outage() {
         return outage;
@@ -77,5 +142,19 @@ final class Availability {
     @Nullable
     ServerIdentity server() {
         return server;
+    }
+
+    /** The sources that are read now. */
+    Hear hear() {
+        return hear;
+    }
+
+    boolean copiesSuffice() {
+        return copiesSuffice;
+    }
+
+    /** Whether the stock source is ready. */
+    boolean isQueueHeard() {
+        return queueIsHeard;
     }
 }

@@ -12,6 +12,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The two carry no common id, so they are matched by sender, channel and payload. The module's copy is in the notification's own
  * transaction, so one that has not come when the WAL has been read past the commit does not exist, or is a relay's and comes later.
- * What cannot be remembered for want of room may be heard twice, but is never lost.
+ * What cannot be remembered for want of room may be heard twice, but is never lost. Where all are known to be copied, it is counted
+ * instead, since both come in the same order.
  */
 final class CopyMatcher {
     private static final long CAPACITY = 4 << 20;
@@ -81,18 +84,44 @@ final class CopyMatcher {
             bytes = 0;
         }
 
-        void trim(long nanoTime) {
+        /** Returns how many it has dropped for want of room. */
+        int trim(long nanoTime) {
+            int dropped = 0;
             for (Known oldest = oldest();
                     oldest != null && (bytes > CAPACITY || nanoTime - oldest.nanoTime() > LONGEST_APART.toNanos());
                     oldest = oldest()) {
+                dropped += bytes > CAPACITY ? 1 : 0;
                 take(oldest.sent());
             }
+            return dropped;
         }
     }
 
     private final Unmatched waiting = new Unmatched();
     private final Unmatched copies = new Unmatched();
     private final Unmatched uncopied = new Unmatched();
+
+    private final Predicate<String> isWanted;
+    private final BooleanSupplier allAreCopied;
+
+    /** How many more copies than stock notifications have been dropped unmatched, while all are copied. */
+    private long surplus;
+
+    /** {@code isWanted} says of a channel whether its stock notifications may come. */
+    CopyMatcher(Predicate<String> isWanted, BooleanSupplier allAreCopied) {
+        this.isWanted = isWanted;
+        this.allAreCopied = allAreCopied;
+    }
+
+    /** For when the queue is heard again, after copies that have no twin. */
+    void startCounting() {
+        surplus = 0;
+    }
+
+    /** For a stream that starts anew, and may bring the same copies again. */
+    void dropCopies() {
+        copies.clear();
+    }
 
     /** For a break, after which what waits may be in WAL that is lost. */
     void dropWaiting() {
@@ -102,8 +131,14 @@ final class CopyMatcher {
     /** Takes a stock notification that is about to get this number. */
     void stock(Publication sent, long sequence, Lsn by, long nanoTime) {
         copies.trim(nanoTime);
-        if (copies.take(sent) == 0) {
+        if (surplus > 0 && allAreCopied.getAsBoolean()) {
+            surplus--;
+        } else if (copies.take(sent) == 0) {
             waiting.add(sent, sequence, by, nanoTime);
+            while (waiting.bytes > CAPACITY && allAreCopied.getAsBoolean()) {
+                waiting.take(requireNonNull(waiting.oldest()).sent());
+                surplus--;
+            }
         }
     }
 
@@ -122,10 +157,15 @@ final class CopyMatcher {
         if (delivered != 0) {
             return new Twin(Entry.Kind.LATE_COPY, delivered);
         }
+        if (surplus < 0 && isWanted.test(sent.channel())) {
+            surplus++;
+            return new Twin(Entry.Kind.COPY, 0);
+        }
         long queued = waiting.take(sent);
-        if (queued == 0) {
+        if (queued == 0 && isWanted.test(sent.channel())) {
             copies.add(sent, sequence, Lsn.ZERO, nanoTime);
-            copies.trim(nanoTime);
+            int dropped = copies.trim(nanoTime);
+            surplus += allAreCopied.getAsBoolean() ? dropped : 0;
         }
         return new Twin(Entry.Kind.COPY, queued);
     }

@@ -6,6 +6,7 @@ import io.walnotify.Rejection;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
+import io.walnotify.hub.history.History;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -57,6 +59,9 @@ public final class Feed {
 
     private long transactionBytes;
     private boolean late;
+
+    /** Whether the source has started a history, and has not been ready since. */
+    private boolean rereading;
 
     public Feed(Hub hub, Source source) {
         this.hub = hub;
@@ -134,7 +139,10 @@ public final class Feed {
                 hub.update(state -> state.reach(reached, toWake));
             }
         } else if (event instanceof SourceEvent.HistoryStarted started) {
-            hub.update(state -> state.restartAt(started.start(), started.completeSince()));
+            rereading = true;
+            hub.update(state -> state.restartAt(started));
+        } else if (event instanceof SourceEvent.Awaited awaited) {
+            awaited.arrival().complete(null);
         } else if (event instanceof SourceEvent.GapMarked marked) {
             log(marked.marker());
             append(marked.marker(), marked.time());
@@ -150,15 +158,25 @@ public final class Feed {
         if (event instanceof SourceEvent.Promoted) {
             hub.promotions.incrementAndGet();
         } else {
-            transaction = event instanceof SourceEvent.Unavailable ? 0 : transaction;
+            if (rereading && event instanceof SourceEvent.Ready) {
+                rereading = false;
+                hub.update(state -> Optional.ofNullable(state.history).ifPresent(History::caughtUp));
+            }
+            transaction =
+                    event instanceof SourceEvent.Unavailable || event instanceof SourceEvent.Absent ? 0 : transaction;
             hub.changeAvailability(now -> now.report(number, event));
+        }
+        if (event instanceof SourceEvent.PathsSeen seen
+                && seen.paths().bypass() != null
+                && !hub.hear().wal()) {
+            hub.outage().ifPresent(cause -> LOG.warn("{}", cause));
         }
         hub.update(state -> toWake.addAll(state.places.listening()));
     }
 
     private void append(Item item, @Nullable Instant commitTime) {
         boolean inBurst = count(item.length(), commitTime);
-        transaction = hub.get(state -> state.appendFromWal(item, transaction, inBurst, toWake));
+        transaction = hub.get(state -> state.appendFromWal(item, commitTime, transaction, inBurst, toWake));
     }
 
     /** Returns whether the item is part of a burst. {@code commitTime} is null for an unordered or a stock notification. */

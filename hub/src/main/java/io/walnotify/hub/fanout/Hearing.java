@@ -1,6 +1,5 @@
 package io.walnotify.hub.fanout;
 
-import io.walnotify.hub.Hear;
 import java.util.EnumSet;
 import java.util.Set;
 
@@ -16,18 +15,15 @@ public enum Hearing {
     OWN_BACKEND(Entry.Kind.GAP),
     /** From the queue. */
     QUEUE(Entry.Kind.QUEUED),
-    /** As the copy, after which it can resume, and from the queue where there is no copy. */
+    /** As the copy, which it need not miss when the queue is lost, and from the queue where there is no copy. */
+    CAPTURED(Entry.Kind.COPY, Entry.Kind.GAP, Entry.Kind.UNCOPIED, Entry.Kind.LATE_COPY),
+    /** The same for a listener that relies on ids. */
     RESUMABLE(Entry.Kind.COPY, Entry.Kind.GAP, Entry.Kind.UNCOPIED, Entry.Kind.LATE_COPY);
 
     private final Set<Entry.Kind> kinds;
 
     Hearing(Entry.Kind... stock) {
         kinds = EnumSet.of(Entry.Kind.WAL, stock);
-    }
-
-    /** For a listener that needs no ids, and has no server connection that listens. */
-    public static Hearing plain(Hear hear) {
-        return hear.stock() ? QUEUE : COPIES;
     }
 
     boolean includes(Entry.Kind kind) {

@@ -15,6 +15,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -61,12 +62,12 @@ public final class Hub {
     @GuardedBy("lock")
     private final HubState state;
 
-    private final Hear hear;
     private final Optional<Duration> historyLength;
 
     private final CompletableFuture<@Nullable Void> firstReport = new CompletableFuture<>();
     private final CompletableFuture<@Nullable Void> firstReady = new CompletableFuture<>();
-    private volatile boolean stockBypassed;
+    /** A {@link CatchUp} puts itself here. */
+    volatile Supplier<CompletableFuture<?>> catchUp = () -> CompletableFuture.completedFuture(null);
 
     /** {@code wanted} is how the stock source learns of channels, if there is one. */
     public Hub(
@@ -77,12 +78,12 @@ public final class Hub {
             ServerCheck serverCheck,
             Clocks clocks) {
         this.serverCheck = serverCheck;
-        this.hear = hear;
+
         this.limits = limits;
         this.wanted = wanted;
         this.clocks = clocks;
         historyLength = Optional.ofNullable(history).map(History::length);
-        state = new HubState(hear, limits, history, clocks);
+        state = new HubState(hear, limits, history, wanted::contains, clocks);
         log = state.log;
         availability = state.availability;
     }
@@ -104,8 +105,24 @@ public final class Hub {
         }
     }
 
+    /** The sources that it reads now. */
     public Hear hear() {
-        return hear;
+        return availability.hear();
+    }
+
+    /** What a listener is to hear now, if it needs no ids and has no server connection that listens. */
+    public Hearing plainHearing() {
+        return availability.copiesSuffice() ? Hearing.CAPTURED : hear().stock() ? Hearing.QUEUE : Hearing.COPIES;
+    }
+
+    /** Completes when all that has committed on the primary by now is in the log, or when that is not worth waiting for. */
+    public CompletableFuture<?> catchUp() {
+        return catchUp.get();
+    }
+
+    /** Why nobody can listen now, if that is so. */
+    public Optional<String> outage() {
+        return Optional.ofNullable(availability.outage()).map(Availability.Outage::cause);
     }
 
     /** How long notifications are kept for listeners that resume, if they are. */
@@ -116,15 +133,6 @@ public final class Hub {
     /** How often the hub has seen a promotion. */
     public long promotions() {
         return promotions.get();
-    }
-
-    /** Whether the hub reads only the stock queue, and the module keeps notifications from that. */
-    public boolean isStockBypassed() {
-        return stockBypassed;
-    }
-
-    public void setStockBypassed(boolean bypassed) {
-        stockBypassed = bypassed;
     }
 
     /** Completes when the hub is ready, or has said what it is waiting for. */
@@ -158,7 +166,9 @@ public final class Hub {
 
     /** Completes when the sources carry these channels. */
     CompletableFuture<?> want(Collection<String> channels) {
-        return hear.stock() ? wanted.want(channels) : CompletableFuture.completedFuture(null);
+        CompletableFuture<?> inForce = hear().stock() ? wanted.want(channels) : CompletableFuture.completedFuture(null);
+        boolean copiesAlone = availability.copiesSuffice() && !availability.isQueueHeard();
+        return copiesAlone && !inForce.isDone() ? CompletableFuture.completedFuture(null) : inForce;
     }
 
     /** Call it several times a second. */

@@ -1,7 +1,5 @@
 package io.walnotify.hub.fanout;
 
-import static java.util.Objects.requireNonNull;
-
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
@@ -19,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -37,15 +36,17 @@ final class HubState {
         }
     }
 
+    private static final String BROKE = "the feed broke, so notifications may be missed. ";
+
     final NotificationLog log = new NotificationLog();
-    final Availability availability = new Availability();
+    final Availability availability;
     final Places places;
     final @Nullable History history;
     private final Clocks clocks;
     private final Map<String, List<Watch>> watches = new HashMap<>();
 
-    /** Null unless the hub reads both the WAL and the queue. */
-    private final @Nullable CopyMatcher matcher;
+    /** In use while the hub reads both the WAL and the queue. */
+    private final CopyMatcher matcher;
 
     /** The last end of a transaction that has been read from the WAL. */
     private Position boundary = new Position(0, 1, Lsn.ZERO, 0);
@@ -56,15 +57,32 @@ final class HubState {
     /** Nothing has been left out after this sequence number. */
     private long completeAfter = LogPlace.NEVER;
 
-    HubState(Hear hear, FanOutLimits limits, @Nullable History history, Clocks clocks) {
+    /** The same for what only the queue carries. */
+    private long queueCompleteAfter = LogPlace.NEVER;
+
+    /** The WAL is known to have nothing from the boundary up to here. */
+    private Lsn quietUntil = Lsn.ZERO;
+
+    HubState(Hear hear, FanOutLimits limits, @Nullable History history, Predicate<String> isWanted, Clocks clocks) {
         this.history = history;
         this.clocks = clocks;
         places = new Places(log, limits, clocks);
-        matcher = hear == Hear.BOTH ? new CopyMatcher() : null;
+        availability = new Availability(hear);
+        matcher = new CopyMatcher(isWanted, availability::copiesSuffice);
     }
 
-    boolean isCompleteAfter(long sequence) {
-        return sequence >= completeAfter;
+    /** Throws if a LISTEN that was sent when the log ended there has missed something. */
+    void requireCompleteAfter(long sequence, Hearing hearing) {
+        if (sequence < completeAfter || (hearing == Hearing.QUEUE && sequence < queueCompleteAfter)) {
+            Availability.Outage outage = availability.outage();
+            throw new Denial(
+                    Denial.Reason.FEED_BROKEN,
+                    "the feed broke before LISTEN committed. " + (outage == null ? "It is back now." : outage.cause()));
+        }
+    }
+
+    private boolean matches() {
+        return availability.hear() == Hear.BOTH;
     }
 
     void watch(String channel, Watch watch) {
@@ -80,14 +98,15 @@ final class HubState {
     }
 
     /** Returns the number of the entry's transaction, which starts with it if {@code transaction} is zero. */
-    long appendFromWal(Item item, long transaction, boolean inBurst, List<LogPlace> toWake) {
+    long appendFromWal(
+            Item item, @Nullable Instant committed, long transaction, boolean inBurst, List<LogPlace> toWake) {
         if (history != null) {
-            history.add(item);
+            history.add(item, committed);
         }
         insideTransaction = item.position().insideTransaction();
         CopyMatcher.Twin twin = new CopyMatcher.Twin(item instanceof GapMarker ? Entry.Kind.GAP : Entry.Kind.WAL, 0);
         if (item instanceof Publication sent && sent.origin() == Publication.Origin.COPY) {
-            twin = matcher == null
+            twin = !matches()
                     ? new CopyMatcher.Twin(Entry.Kind.COPY, 0)
                     : matcher.copy(sent, log.end() + 1, clocks.nanoTime());
         }
@@ -96,7 +115,7 @@ final class HubState {
 
     long appendFromQueue(SourceEvent.StockNotified stock, long transaction, boolean inBurst, List<LogPlace> toWake) {
         Publication sent = Publication.stock(stock.heard(), log.end() + 1, clocks.now(), boundary);
-        if (matcher != null) {
+        if (matches()) {
             matcher.stock(sent, log.end() + 1, stock.by(), clocks.nanoTime());
         }
         long number = append(sent, Entry.Kind.QUEUED, transaction, 0, inBurst, toWake);
@@ -107,23 +126,39 @@ final class HubState {
     /** For a subscription that turns from the queue to the copies at {@code turn}, and would otherwise hear neither of a pair. */
     void repeatCopiesAhead(Predicate<Publication> awaited, long after, long turn) {
         List<LogPlace> toWake = new ArrayList<>();
-        for (Publication copy : requireNonNull(matcher).copiesAhead(after)) {
+        for (Publication copy : matcher.copiesAhead(after)) {
             if (awaited.test(copy)) {
                 append(copy, Entry.Kind.PASSED_COPY, 0, turn, true, toWake);
             }
         }
-        toWake.forEach(place -> place.listener.executor().execute(place.listener.wake()));
+        wake(toWake);
     }
 
-    void restartAt(Position start, Instant completeSince) {
-        boundary = start.insideTransaction() ? boundary : start;
+    private static void wake(List<LogPlace> places) {
+        places.forEach(place -> place.listener.executor().execute(place.listener.wake()));
+    }
+
+    /** Whether all that has committed before a place is in the log. That may show some stock notifications to be uncopied. */
+    boolean hasRead(Lsn place, Function<Position, Lsn> sourceQuietUntil) {
+        quietUntil = insideTransaction ? Lsn.ZERO : sourceQuietUntil.apply(boundary);
+        List<LogPlace> toWake = new ArrayList<>();
+        appendUncopied(toWake);
+        wake(toWake);
+        return !place.isAfter(boundary.lsn().max(quietUntil));
+    }
+
+    void restartAt(SourceEvent.HistoryStarted started) {
+        boundary = started.start().insideTransaction() ? boundary : started.start();
+        quietUntil = Lsn.ZERO;
+        matcher.dropCopies();
         if (history != null) {
-            history.restart(start, completeSince);
+            history.restart(started.start(), started.completeSince(), started.clockAhead());
         }
     }
 
     void reach(Position position, List<LogPlace> toWake) {
         boundary = position;
+        quietUntil = Lsn.ZERO;
         insideTransaction = false;
         if (history != null) {
             history.extendTo(position);
@@ -132,13 +167,17 @@ final class HubState {
     }
 
     private void appendUncopied(List<LogPlace> toWake) {
-        while (matcher != null) {
+        while (matches()) {
             CopyMatcher.Waiting next = matcher.nextUncopied(
-                    insideTransaction ? Lsn.ZERO : boundary.lsn(), log.end() + 1, clocks.nanoTime());
+                    insideTransaction ? Lsn.ZERO : boundary.lsn().max(quietUntil), log.end() + 1, clocks.nanoTime());
             if (next == null) {
                 return;
             }
             append(next.sent().at(boundary), Entry.Kind.UNCOPIED, 0, next.sequence(), true, toWake);
+            if (availability.copiesSuffice()) {
+                availability.sawUncopied();
+                applyAvailability();
+            }
         }
     }
 
@@ -160,17 +199,26 @@ final class HubState {
     /** Ends the listeners if the availability has changed so that they cannot be served. */
     void applyAvailability() {
         Availability.Outage outage = availability.outage();
+        if (!availability.isQueueHeard()) {
+            queueCompleteAfter = LogPlace.NEVER;
+        } else if (queueCompleteAfter == LogPlace.NEVER) {
+            queueCompleteAfter = log.skipNumber();
+            matcher.startCounting();
+        }
         if (outage == null) {
             completeAfter = completeAfter == LogPlace.NEVER ? log.skipNumber() : completeAfter;
+            if (availability.copiesSuffice() && !availability.isQueueHeard()) {
+                places.endAll(
+                        place -> place.needsQueue,
+                        new Denial(Denial.Reason.FEED_BROKEN, BROKE + "The primary's queue was lost."));
+            }
             return;
         }
         completeAfter = LogPlace.NEVER;
-        if (matcher != null) {
-            matcher.dropWaiting();
-        }
+        matcher.dropWaiting();
         String consequence = outage.reason() == Denial.Reason.STALE
                 ? "the feed is stale, so notifications are not arriving. "
-                : "the feed broke, so notifications may be missed. ";
-        places.endAll(new Denial(outage.reason(), consequence + outage.cause()));
+                : BROKE;
+        places.endAll(any -> true, new Denial(outage.reason(), consequence + outage.cause()));
     }
 }

@@ -39,6 +39,9 @@ final class LogPlace {
     @Nullable
     Denial ended;
 
+    /** Whether it would miss something while the stock source is away. */
+    boolean needsQueue;
+
     /** A long entry that has been read, and is kept for as long as the socket may still need its bytes. */
     private @Nullable Entry beingWritten;
 

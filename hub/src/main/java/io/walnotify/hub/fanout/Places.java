@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** The places in the log, of which it ends those that cannot be served. The caller holds the hub's lock. */
 final class Places {
@@ -46,8 +47,8 @@ final class Places {
         listening.remove(place);
     }
 
-    void endAll(Denial denial) {
-        List.copyOf(listening).forEach(place -> end(place, denial));
+    void endAll(Predicate<LogPlace> concerned, Denial denial) {
+        listening.stream().filter(concerned).toList().forEach(place -> end(place, denial));
     }
 
     /** Ends those past the lag limit. What came in a burst is not held against one that keeps reading. */

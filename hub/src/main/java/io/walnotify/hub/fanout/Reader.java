@@ -41,7 +41,7 @@ final class Reader {
         this.hub = hub;
         this.place = place;
         this.channels = channels;
-        hearing = Hearing.plain(hub.hear());
+        hearing = hub.plainHearing();
         hearingBefore = hearing;
     }
 
@@ -50,19 +50,25 @@ final class Reader {
     }
 
     boolean hearsUncopied() {
-        return hearing == Hearing.RESUMABLE && hub.hear() == Hear.BOTH;
+        return hearing.includes(Entry.Kind.UNCOPIED) && hub.hear() == Hear.BOTH;
     }
 
     /** For a subscription that has had no channel. This and all up to {@link #close} are called under the hub's lock. */
     void startWith(Hearing first, long after) {
         hearing = first;
         startedAt = after;
+        place.needsQueue = first == Hearing.QUEUE;
         changedAt = 0;
     }
 
-    /** {@code resuming} are channels that are about to be read from the history, which has their copies. */
+    /** It never goes back from captured copies to the queue. {@code resuming} are channels that are about to be read from the history, which has their copies. */
     void turnTo(Hearing next, HubState state, Set<String> resuming) {
-        if (next == hearing) {
+        if (next == hearing || (hearsUncopied() && next != Hearing.RESUMABLE && hearing == Hearing.CAPTURED)) {
+            return;
+        }
+        place.needsQueue = next == Hearing.QUEUE;
+        if (hearsUncopied() && next.includes(Entry.Kind.UNCOPIED)) {
+            hearing = next;
             return;
         }
         hearingBefore = hearing;

@@ -2,7 +2,6 @@ package io.walnotify.hub.fanout;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Item;
@@ -10,7 +9,6 @@ import io.walnotify.hub.Publication;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.reader.NotifyData;
-import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
@@ -167,12 +165,8 @@ public final class Subscription {
                 reader.turnTo(next, state, starts.keySet());
             }
             delta.added().forEach(channel -> reader.add(state, channel, starts.get(channel), after));
-            if (!delta.added().isEmpty() && !state.isCompleteAfter(request.sequence())) {
-                Availability.Outage outage = state.availability.outage();
-                throw new Denial(
-                        Denial.Reason.FEED_BROKEN,
-                        "the feed broke before LISTEN committed. "
-                                + (outage == null ? "It is back now." : outage.cause()));
+            if (!delta.added().isEmpty()) {
+                state.requireCompleteAfter(request.sequence(), hearing());
             }
         });
         if (channels.size() > MAX_CHANNELS) {
@@ -187,7 +181,10 @@ public final class Subscription {
     public void hear(Hearing hearing) {
         if (!channels.isEmpty() && hearing() != hearing && hearing() != Hearing.RESUMABLE) {
             admission.require(hearing);
-            hub.update(state -> reader.turnTo(hearing, state, Set.of()));
+            hub.update(state -> {
+                place.requireNotEnded();
+                reader.turnTo(hearing, state, Set.of());
+            });
         }
     }
 
@@ -232,6 +229,11 @@ public final class Subscription {
         return hub.get(state -> place.lag());
     }
 
+    /** Whether it listens to any channel, or may when its transaction has committed. */
+    public boolean subscribesToAny() {
+        return !channels.isEmpty() || !expected.isEmpty();
+    }
+
     /** Whether it listens to a channel, or may when its transaction has committed. */
     public boolean subscribesTo(String channel) {
         return channels.contains(channel) || expected.containsKey(channel);
@@ -269,18 +271,13 @@ public final class Subscription {
 
     /** Tells the position up to which it has been handed everything, if it has caught up and that is between two transactions. */
     public Optional<Publication> positionReport() {
-        Optional<Position> reached = hub.get(state -> {
-            place.requireNotEnded();
-            return Optional.ofNullable(state.history)
-                    .map(History::end)
-                    .filter(end -> !hasUnread() && !end.insideTransaction());
-        });
-        return reached.map(position -> {
-            Instant now = hub.clocks.now();
-            String id = new Since.Reported(position, now).id();
-            return Publication.of(
-                    new Notification(id, POSITION_CHANNEL, id, null, Map.of(), 0, 0, now, false, false, position));
-        });
+        return hub.get(state -> {
+                    place.requireNotEnded();
+                    return Optional.ofNullable(state.history)
+                            .map(History::end)
+                            .filter(end -> !hasUnread() && !end.insideTransaction());
+                })
+                .map(position -> new Since.Reported(position, hub.clocks.now()).toPublication(POSITION_CHANNEL));
     }
 
     /** Throws if it listens, and its server is not the one that shows the hub's transactions. Call it before each delivery. */

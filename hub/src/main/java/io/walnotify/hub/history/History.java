@@ -8,7 +8,6 @@ import io.walnotify.Provenance;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Item;
-import io.walnotify.hub.Publication;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -24,7 +23,12 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The WAL's latest notifications, in memory, and the way to the older ones. */
+/**
+ * The WAL's latest notifications, in memory, and the way to the older ones.
+ *
+ * <p>A duration goes by when each has arrived, which is never before its commit. A commit's own time is by another clock, and on a
+ * logical subscriber it is the publisher's. So that serves only for what is read again at a start, and only where it can be relied on.
+ */
 public final class History {
     /** Notifications are kept for this long after they arrive, within this many bytes of heap. */
     public record Limits(Duration length, long size) {}
@@ -41,7 +45,7 @@ public final class History {
     /** So that a LISTEN that reaches back for the whole length still finds its start when it commits. */
     private static final Duration GRACE = Duration.ofSeconds(1);
 
-    /** A segment that takes no more entries, with the latest commit time up to its end. */
+    /** A segment that takes no more entries, with a time by which all up to its end had committed. */
     private record Sealed(Segment segment, Instant sealedAt, Instant latest) {}
 
     private final Limits limits;
@@ -59,6 +63,12 @@ public final class History {
     private Instant openedAt = Instant.MIN;
     private Instant latest = Instant.MIN;
     private Instant completeSince = Instant.MAX;
+    /** When the source had read all that was there at its start. */
+    private Instant liveSince = Instant.MAX;
+
+    /** Until then, see {@link #restart}. */
+    private @Nullable Duration clockAhead;
+
     private long sealedBytes;
 
     /** The last notification that was dropped. To resume after it takes nothing that is gone, however old it is. */
@@ -75,8 +85,10 @@ public final class History {
         return limits.length();
     }
 
-    /** Forgets all, and goes on from a position. */
-    public void restart(Position start, Instant since) {
+    /** Forgets all, and goes on from a position. {@code ahead} is the most by which the clock is ahead of commit times, if that is known. */
+    public void restart(Position start, Instant since, @Nullable Duration ahead) {
+        clockAhead = ahead;
+        liveSince = Instant.MAX;
         if (archive != null) {
             archive.clear();
         }
@@ -89,12 +101,26 @@ public final class History {
         lastDropped = null;
     }
 
-    public void add(Item item) {
+    /** What follows is added as it arrives. */
+    public void caughtUp() {
+        clockAhead = null;
+        liveSince = clock.instant();
+    }
+
+    /** {@code committed} is null for what has no commit. */
+    public void add(Item item, @Nullable Instant committed) {
         prepareFor(item.position());
-        open.add(item);
-        if (item instanceof Publication sent && sent.fields().time().isAfter(latest)) {
-            latest = sent.fields().time();
-        } else if (item instanceof GapMarker marker && marker.preventsResuming()) {
+        Instant by = clock.instant();
+        if (clockAhead != null
+                && committed != null
+                && committed.plus(clockAhead).isBefore(by)) {
+            by = committed.plus(clockAhead);
+            completeSince = Collections.min(
+                    List.of(completeSince, Collections.max(List.of(latest, by)).plusMillis(1)));
+        }
+        latest = by.isAfter(latest) ? by : latest;
+        open.add(item, latest);
+        if (item instanceof GapMarker marker && marker.preventsResuming()) {
             gaps.remove(marker.channel());
             gaps.put(marker.channel(), marker);
         }
@@ -184,12 +210,13 @@ public final class History {
     /**
      * Looks up where a LISTEN starts. The result is empty while the feed has yet to come that far.
      *
-     * @param askedAt the {@link Clocks#nanoTime} at which the client first asked
+     * @param firstAsked from when a duration counts
+     * @param askedAt a {@link Clocks#nanoTime} at which the client had asked
      * @throws Denial if it cannot resume from there, which the result may fail with too
      */
-    public CompletableFuture<Optional<Position>> find(Since since, long askedAt) {
+    public CompletableFuture<Optional<Position>> find(Since since, Instant firstAsked, long askedAt) {
         if (since instanceof Since.Ago ago) {
-            return findTime(clock.instant().minus(ago.length())).thenApply(Optional::of);
+            return findTime(firstAsked.minus(ago.length())).thenApply(Optional::of);
         }
         Position place = since instanceof Since.Id id ? id.place() : ((Since.Reported) since).position();
         boolean ahead = place.isAfter(end());
@@ -228,7 +255,7 @@ public final class History {
     }
 
     private CompletableFuture<Position> findTime(Instant time) {
-        if (time.isBefore(completeSince)) {
+        if (time.isBefore(completeSince) || (archive != null && time.isBefore(liveSince))) {
             if (archive == null) {
                 throw Denial.outOfReach("it starts at " + completeSince + ", " + reach().toSeconds() + " s ago");
             }

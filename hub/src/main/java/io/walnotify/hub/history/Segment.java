@@ -22,6 +22,10 @@ public final class Segment {
     private final List<Position> turns = new ArrayList<>(0);
 
     private short[] hashes = new short[8];
+
+    /** For each entry, a time in milliseconds by which it had committed. */
+    private long[] times = new long[8];
+
     private Position end;
     private long footprint = 256;
 
@@ -48,13 +52,20 @@ public final class Segment {
         return end.timeline() == position.timeline() || end.equals(start);
     }
 
+    /** For a segment in which no time is looked up. */
     public void add(Item item) {
+        add(item, Instant.EPOCH);
+    }
+
+    void add(Item item, Instant committedBy) {
         if (entries.size() == hashes.length) {
             hashes = Arrays.copyOf(hashes, 2 * hashes.length);
+            times = Arrays.copyOf(times, hashes.length);
         }
+        times[entries.size()] = committedBy.toEpochMilli();
         hashes[entries.size()] = (short) hashOf(item.channel());
         entries.add(item);
-        footprint += 12 + item.footprint();
+        footprint += 24 + item.footprint();
         end = item.position();
     }
 
@@ -148,17 +159,13 @@ public final class Segment {
         return get(index) instanceof Publication sent ? sent.fields().id() : null;
     }
 
-    /** The last position before the first notification that was committed at or after a time. */
+    /** The last position before the first entry that may have committed at or after a time. */
     Position before(Instant time) {
         Position position = start;
-        for (Item entry : entries) {
-            if (entry instanceof Publication sent) {
-                if (!sent.fields().time().isBefore(time)) {
-                    break;
-                }
-                position = entry.position();
-            }
+        for (int i = 0; i < size() && times[i] < time.toEpochMilli(); i++) {
+            position = get(i).position();
         }
+
         return position;
     }
 }

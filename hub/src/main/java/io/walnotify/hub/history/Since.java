@@ -1,6 +1,7 @@
 package io.walnotify.hub.history;
 
 import io.walnotify.Lsn;
+import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.Provenance;
@@ -9,6 +10,7 @@ import io.walnotify.hub.Publication;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -48,6 +50,12 @@ public sealed interface Since {
             return "p-" + HexFormat.of().toHexDigits(position.lsn().value()) + '-' + position.timeline() + '-'
                     + Long.toHexString(position.systemId())
                     + (provenance == null ? "" : "-" + provenance + '-' + Long.toHexString(time.toEpochMilli()));
+        }
+
+        /** As a notification with its id for a payload. */
+        public Publication toPublication(String channel) {
+            return Publication.of(
+                    new Notification(id(), channel, id(), null, Map.of(), 0, 0, time, false, false, position));
         }
 
         private static Reported of(Matcher id) {

@@ -9,6 +9,7 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Rejection;
 import io.walnotify.hub.topology.ServerIdentity;
+import io.walnotify.hub.topology.ServerState;
 import io.walnotify.reader.GapKey;
 import java.time.Duration;
 import java.time.Instant;
@@ -39,10 +40,10 @@ public final class EventTranslator {
         this.nanoTime = nanoTime;
     }
 
-    /** Begins a stream that does not continue an earlier one. */
-    public SourceEvent start(Position start, Instant completeSince) {
+    /** Begins a stream that does not continue an earlier one. See {@link SourceEvent.HistoryStarted}. */
+    public SourceEvent start(Position start, Instant completeSince, @Nullable Duration clockAhead) {
         gaps = new GapVerifier(gapKey, start.lsn());
-        return new SourceEvent.HistoryStarted(start, completeSince);
+        return new SourceEvent.HistoryStarted(start, completeSince, clockAhead);
     }
 
     /** Has the source become ready when its stream reaches this place. */
@@ -97,7 +98,7 @@ public final class EventTranslator {
 
     /** The server flushes whole pages in the background, so an end at a page's may lie inside a record that nobody can read yet. */
     private boolean hasCaughtUp(Position position) {
-        boolean stuckAtPageEnd = readyAt.value() % StalenessEstimator.WAL_PAGE == 0
+        boolean stuckAtPageEnd = readyAt.value() % ServerState.WAL_PAGE == 0
                 && nanoTime.getAsLong() - lastMoved > LONGEST_AT_PAGE_END.toNanos();
         return !position.insideTransaction() && (!readyAt.isAfter(position.lsn()) || stuckAtPageEnd);
     }

@@ -4,17 +4,24 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Event;
+import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
+import io.walnotify.reader.HistoryMark;
 import io.walnotify.reader.HistoryTag;
 import io.walnotify.reader.ServerConnection;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,11 +49,9 @@ public final class ReplicationSlot implements Slot {
     public void open(DatabaseUrl server, @Nullable Position resumeAfter) {
         close();
         if (name != null && resumeAfter == null) {
-            dropIfInvalidated(name, server);
-            if (primary != null) {
-                dropIfInvalidated(name, primary.withDefaultsFrom(server));
-            }
+            onEach(server, connection -> dropIfOfNoUse(name, connection));
         }
+
         StreamOptions options = name == null
                 ? StreamOptions.temporary(server).withPrimary(primary)
                 : StreamOptions.durable(HistoryTag.add(server, history), name, resumeAfter)
@@ -54,20 +59,57 @@ public final class ReplicationSlot implements Slot {
         stream = NotificationStream.open(options.gathering(GATHER));
     }
 
-    private static void dropIfInvalidated(SlotName slot, DatabaseUrl url) {
-        try (ServerConnection connection = ServerConnection.connect(url)) {
+    /** The slot may be on either server. */
+    private void onEach(DatabaseUrl server, Consumer<ServerConnection> action) {
+        for (DatabaseUrl url : primary == null ? List.of(server) : List.of(server, primary.withDefaultsFrom(server))) {
+            try (ServerConnection connection = ServerConnection.connect(url)) {
+                action.accept(connection);
+            } catch (WalNotifyException e) {
+                LOG.debug("The slot cannot be checked", e);
+            }
+        }
+    }
+
+    private static void dropIfOfNoUse(SlotName slot, ServerConnection connection) {
+        if (connection
+                .slot(slot)
+                .filter(found ->
+                        found.usable() && found.invalidation() != null && !(found.synced() && connection.isStandby()))
+                .isPresent()) {
+            LOG.warn("Slot {} on {} has been invalidated, so it is made again", slot.quoted(), connection.url());
+            connection.dropSlot(slot);
+        }
+        if (connection.slot(slot).isEmpty()) {
+            new HistoryMark(connection, slot).drop();
+        }
+    }
+
+    /** The primary comes last, so it is its clock that counts. */
+    @Override
+    public Coverage cover(DatabaseUrl server, boolean asLeft) {
+        SlotName slot = requireNonNull(name);
+        List<Duration> reaches = new ArrayList<>();
+        AtomicReference<@Nullable Duration> clockAhead = new AtomicReference<>();
+        onEach(server, connection -> {
+            clockAhead.set(
+                    connection.hasReplicationOrigins() ? null : Duration.between(connection.now(), Instant.now()));
             if (connection
                     .slot(slot)
-                    .filter(found -> found.usable()
-                            && found.invalidation() != null
-                            && !(found.synced() && connection.isStandby()))
+                    .filter(found -> found.holder() != 0 && !(found.synced() && connection.isStandby()))
                     .isPresent()) {
-                LOG.warn("Slot {} on {} has been invalidated, so it is made again", slot.quoted(), connection.url());
-                connection.dropSlot(slot);
+                HistoryMark mark = new HistoryMark(connection, slot);
+                Duration reach = asLeft ? mark.reach() : Duration.ZERO;
+                reaches.add(reach);
+                mark.write(reach, history);
             }
-        } catch (WalNotifyException e) {
-            LOG.debug("The slot cannot be checked", e);
-        }
+        });
+        return new Coverage(reaches.stream().min(Comparator.naturalOrder()).orElse(Duration.ZERO), clockAhead.get());
+    }
+
+    @Override
+    public Lsn quietUntil(Position last) {
+        NotificationStream open = stream;
+        return open == null ? last.lsn() : open.quietUntil(last);
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.walnotify.hub.source;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Event;
+import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
@@ -19,6 +20,17 @@ public interface Slot extends AutoCloseable {
             Optional<Instant> serverStartTime,
             boolean hasCreatedSlot,
             Duration decodingDelay) {}
+
+    /** How far back a slot has all that has committed. For {@code clockAhead}, see {@link SourceEvent.HistoryStarted}. */
+    record Coverage(Duration reach, @Nullable Duration clockAhead) {
+        public static final Coverage NONE = new Coverage(Duration.ZERO, null);
+    }
+
+    /** For a durable slot whose stream has started. Unless it is as a gateway has left it, it counts as made now. */
+    Coverage cover(DatabaseUrl server, boolean asLeft);
+
+    /** See {@link NotificationStream#quietUntil}. Any thread may ask. */
+    Lsn quietUntil(Position last);
 
     /** Closes the last stream, and starts another. Without a position, a durable slot that is of no more use is made again. */
     void open(DatabaseUrl server, @Nullable Position resumeAfter);

@@ -1,5 +1,6 @@
 package io.walnotify.hub.source;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.DatabaseUrl;
@@ -92,12 +93,14 @@ public final class SlotSource implements WalSource {
         return Pause.NONE;
     }
 
-    /** A slot has no time of its own. One that is found at the gateway's start is taken to have trailed as it will from now on. */
     private void start(Position start, boolean made, List<SourceEvent> out) {
         translator.readyAt(made ? Lsn.ZERO : topology.server().ask().walEnd());
         if (resumeAfter == null) {
             Duration history = requireNonNullElse(trailsBy, Duration.ZERO);
-            out.add(translator.start(start, clocks.now().minus(firstStream && !made ? history : Duration.ZERO)));
+            Slot.Coverage known = history.isZero()
+                    ? Slot.Coverage.NONE
+                    : slot.cover(requireNonNull(streamsFrom), firstStream && !made);
+            out.add(translator.start(start, clocks.now().minus(known.reach()), known.clockAhead()));
             trail = new SlotTrail(history);
         }
         streaming = true;
@@ -134,6 +137,11 @@ public final class SlotSource implements WalSource {
     @Override
     public @Nullable Reached reached() {
         return translator.reached();
+    }
+
+    @Override
+    public Lsn quietUntil(Position last) {
+        return slot.quietUntil(last);
     }
 
     @Override

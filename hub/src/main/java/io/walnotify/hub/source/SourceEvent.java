@@ -5,9 +5,12 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Rejection;
 import io.walnotify.hub.GapMarker;
+import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.reader.NotifyData;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** What a {@link Source} reports. */
@@ -27,8 +30,19 @@ public sealed interface SourceEvent {
      * source is not ready, and those that come before it is ready again are history alone.
      *
      * @param completeSince whatever has committed since then is among them
+     * @param clockAhead the most by which the hub's clock is ahead of their commit times, or null if those cannot be relied on
      */
-    record HistoryStarted(Position start, Instant completeSince) implements SourceEvent {}
+    record HistoryStarted(
+            Position start, Instant completeSince, @Nullable Duration clockAhead) implements SourceEvent {}
+
+    /** The database cannot notify in this source's way, so nothing is left out. */
+    record Absent() implements SourceEvent {}
+
+    /** How the primary is set up, which the stock source reports before it is ready and at each change. */
+    record PathsSeen(NotifyPaths paths) implements SourceEvent {}
+
+    /** Someone waits until the events before this one are in the hub. */
+    record Awaited(CompletableFuture<?> arrival) implements SourceEvent {}
 
     /** The next notification of the present transaction. */
     record Notified(Notification notification) implements SourceEvent {}

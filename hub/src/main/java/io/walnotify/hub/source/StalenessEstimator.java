@@ -3,6 +3,7 @@ package io.walnotify.hub.source;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Lsn;
+import io.walnotify.hub.topology.ServerState;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -22,7 +23,6 @@ final class StalenessEstimator {
     private record Sample(Lsn walEnd, long nanoTime) {}
 
     static final String FEED_IS_BEHIND = "The feed is behind the server, which may be decoding a large transaction.";
-    static final int WAL_PAGE = 8192;
 
     private final Deque<Sample> unreached = new ArrayDeque<>();
     private Lsn lastReplayed = Lsn.ZERO;
@@ -58,7 +58,9 @@ final class StalenessEstimator {
             lastInTouch = nanoTime;
         }
         lastReplayed = server.replayed();
-        if (unreached.size() == 1 && unreached.element().walEnd().equals(walEnd) && walEnd.value() % WAL_PAGE == 0) {
+        if (unreached.size() == 1
+                && unreached.element().walEnd().equals(walEnd)
+                && walEnd.value() % ServerState.WAL_PAGE == 0) {
             // The server writes whole pages in the background, so this end may lie inside a record that nobody can
             // replay yet. Its time starts only when the WAL has moved past it.
             unreached.remove();

@@ -49,7 +49,7 @@ public final class Supervisor {
             return pause;
         }
         for (SourceEvent event : out) {
-            if (event instanceof SourceEvent.Ready) {
+            if (event instanceof SourceEvent.Ready || event instanceof SourceEvent.Absent) {
                 stage = Stage.READY_ONCE;
             } else if (event instanceof SourceEvent.Unavailable && stage == Stage.STARTING) {
                 stage = Stage.WAITING;

@@ -8,21 +8,32 @@ import io.walnotify.hub.Clocks;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.VisibilityGate;
+import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerIdentity;
+import io.walnotify.hub.topology.ServerMonitor;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** What a {@link StockSource} does from connecting until a break. */
 final class StockSession {
+    private static final Logger LOG = LoggerFactory.getLogger(StockSession.class);
     private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
+    private static final Duration RETRY = Duration.ofMillis(20);
+
+    /** A server that does not answer may have been replaced. */
+    private static final Duration LONGEST_UNANSWERED = Duration.ofSeconds(30);
 
     /** On a busy primary, another commit flushes the WAL within this time. */
     private static final Duration OTHERS_FLUSH = Duration.ofNanos(500_000);
@@ -46,12 +57,16 @@ final class StockSession {
     private final WantedChannels wanted;
     private final Clocks clocks;
     private final VisibilityGate<Held> gate;
+    private final List<StockQueue.Arrivals> unplaced = new ArrayList<>();
     private final SenderMarkers markers = new SenderMarkers();
     private final Gathering gathering;
     private final ServerState serverAtStart;
     private ServerState server;
     private Stage stage = Stage.LISTENING_FOR_PROBE;
     private long lastCheck;
+    private long lastVerified;
+    private @Nullable NotifyPaths paths;
+    private @Nullable CompletableFuture<?> uncaptured;
 
     /** The changes that must take effect before the source is ready. It is negative afterwards. */
     private int changesUntilReady;
@@ -77,6 +92,7 @@ final class StockSession {
         this.clocks = clocks;
         gate = new VisibilityGate<>(Held::by, held -> 0, clocks);
         gathering = new Gathering(clocks.nanoTime());
+        lastVerified = clocks.nanoTime();
         lastCheck = clocks.nanoTime();
         queue.send(new ArrayDeque<>(
                 List.of(new WantedChannels.Change(true, SenderMarkers.CHANNEL, new CompletableFuture<>())))::poll);
@@ -85,37 +101,55 @@ final class StockSession {
     Pause step(Duration timeout, List<SourceEvent> out) {
         StockQueue.Arrivals arrivals = queue.take();
         if (stage != Stage.SERVING) {
-            return probe(arrivals, timeout);
+            return probe(arrivals, timeout, out);
         }
         gathering.arrived(arrivals.notifications().size(), clocks.nanoTime());
         queue.send(wanted::nextUnsent);
         if (!arrivals.isEmpty()) {
-            hold(arrivals);
+            unplaced.add(arrivals);
+        }
+        if (!unplaced.isEmpty()) {
+            answerOf(primary.monitor().lookAgain()).ifPresent(this::hold);
         }
         if (unflushed != null && clocks.hasPassed(OTHERS_FLUSH, unflushedSince)) {
-            Lsn upTo = unflushed;
-            primary.monitor().tell(probe -> probe.flush(upTo));
-            unflushed = null;
+            flush(unflushed);
         }
-        if (server.isStandby() && !gate.held().isEmpty()) {
-            requireSameServer(topology.server().ask());
+        if (!gate.held().isEmpty()) {
+            (server.isStandby() ? answerOf(topology.server().lookAgain()) : Optional.of(server)).ifPresent(now -> {
+                requireSameServer(now);
+                gate.release(now).forEach(visible -> report(visible, out));
+            });
         }
-        gate.release(server).forEach(visible -> report(visible, out));
         unflushed = gate.held().isEmpty() ? null : unflushed;
-        checkIfDue();
+        checkIfDue(out);
         long pause = gathering.pauseNanos(clocks.nanoTime());
         return pause > 0
                 ? new Pause.For(Duration.ofNanos(pause))
-                : new Pause.ForNews(gate.held().isEmpty() ? timeout : gate.pause());
+                : new Pause.ForNews(!unplaced.isEmpty() ? RETRY : gate.held().isEmpty() ? timeout : gate.pause());
     }
 
-    private Pause probe(StockQueue.Arrivals arrivals, Duration timeout) {
+    /** While the listening connection lasts nothing is lost, so a query that fails, as in a recovery conflict, is only a delay. */
+    private Optional<ServerState> answerOf(ServerMonitor.Sighting seen) {
+        return Optional.ofNullable(clocks.hasPassed(LONGEST_UNANSWERED, lastVerified) ? seen.require() : seen.state());
+    }
+
+    private void flush(Lsn upTo) {
+        try {
+            primary.monitor().tell(probe -> probe.flush(upTo));
+        } catch (WalNotifyException e) {
+            LOG.debug("The server flushes its WAL by itself, only later", e);
+        }
+        unflushed = null;
+    }
+
+    private Pause probe(StockQueue.Arrivals arrivals, Duration timeout, List<SourceEvent> out) {
         queue.release(arrivals);
         if (!arrivals.notifications().isEmpty()
                 && (stage == Stage.AWAITING_PROBE || !arrivals.applied().isEmpty())) {
+            reportPaths(out);
             stage = Stage.SERVING;
             changesUntilReady = wanted.startOver();
-            hold(new StockQueue.Arrivals(List.of(), List.of(), 0));
+            unplaced.add(new StockQueue.Arrivals(List.of(), List.of(), 0));
             return Pause.NONE;
         }
         if (!arrivals.applied().isEmpty()) {
@@ -132,13 +166,13 @@ final class StockSession {
     }
 
     /** A primary shows whatever it has sent. For a standby, the flush position would be too early for a commit that does not wait. */
-    private void hold(StockQueue.Arrivals arrivals) {
-        ServerState now = primary.monitor().ask();
+    private void hold(ServerState now) {
         requireSamePrimary(now.identity());
         Lsn by = server.isStandby() ? now.written() : now.walEnd();
         server = server.isStandby() ? server : now;
-        gate.hold(
-                new Held(arrivals, new Position(now.identity().systemId(), now.timeline(), by, 0), clocks.nanoTime()));
+        Position place = new Position(now.identity().systemId(), now.timeline(), by, 0);
+        unplaced.forEach(arrivals -> gate.hold(new Held(arrivals, place, clocks.nanoTime())));
+        unplaced.clear();
         if (unflushed == null || !unflushed.isAfter(now.walEnd())) {
             unflushedSince = clocks.nanoTime();
         }
@@ -155,7 +189,10 @@ final class StockSession {
         out.add(new SourceEvent.TransactionEnded(null));
         queue.release(visible.arrivals());
         List<WantedChannels.Change> applied = visible.arrivals().applied();
-        applied.forEach(change -> wanted.applied(change, visible.by().lsn()));
+        for (WantedChannels.Change change : applied) {
+            wanted.applied(change, visible.by().lsn());
+            out.add(new SourceEvent.Awaited(change.inForce()));
+        }
         if (changesUntilReady > applied.size()) {
             changesUntilReady -= applied.size();
         } else if (changesUntilReady >= 0) {
@@ -164,13 +201,12 @@ final class StockSession {
         }
     }
 
-    private void checkIfDue() {
+    private void checkIfDue(List<SourceEvent> out) {
         if (!clocks.hasPassed(Topology.INTERVAL, lastCheck)) {
             return;
         }
         queue.ping();
-        requireSameServer(topology.server().last().require());
-        requireSamePrimary(topology.primary().identity());
+        verifyServers(out);
         lastCheck = clocks.nanoTime();
         if (queue.isFull() && gate.stall().compareTo(LONGEST_UNREAD) > 0) {
             throw new WalNotifyException(
@@ -178,6 +214,40 @@ final class StockSession {
                     "The standby has shown nothing new for " + LONGEST_UNREAD.toSeconds()
                             + " s, and the gateway can hold no more stock notifications for it.");
         }
+    }
+
+    private void verifyServers(List<SourceEvent> out) {
+        answerOf(topology.server().last()).ifPresent(this::requireSameServer);
+        Optional<Topology.Primary> found = clocks.hasPassed(LONGEST_UNANSWERED, lastVerified)
+                ? Optional.of(topology.primary())
+                : topology.primaryUnlessSilent();
+        if (found.isEmpty()) {
+            return;
+        }
+        requireSamePrimary(found.get().identity());
+
+        lastVerified = clocks.nanoTime();
+        try {
+            reportPaths(out);
+        } catch (WalNotifyException e) {
+            LOG.debug("The primary's settings are read again shortly", e);
+        }
+    }
+
+    private void reportPaths(List<SourceEvent> out) {
+        NotifyPaths now = topology.askPaths(primary);
+        if (paths != null && !paths.allCaptured() && now.allCaptured()) {
+            // Those that were sent before must not be on their way when the queue is no longer needed.
+            uncaptured = uncaptured == null ? wanted.ping() : uncaptured;
+            if (!uncaptured.isDone()) {
+                return;
+            }
+        }
+        uncaptured = null;
+        if (!now.equals(paths)) {
+            out.add(new SourceEvent.PathsSeen(now));
+        }
+        paths = now;
     }
 
     private void requireSameServer(ServerState now) {

@@ -6,6 +6,7 @@ import io.walnotify.hub.Clocks;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.replay.StreamStatus;
@@ -27,6 +28,9 @@ public final class StockSource implements Source {
     /** A standby that takes longer than this to reach the start is said to be the cause of the wait. */
     private static final Duration ORDINARY_START = Duration.ofSeconds(2);
 
+    /** A primary that has been away for this long may have been replaced by one that does not capture. */
+    private static final Duration LONGEST_UNSEEN = Duration.ofMinutes(5);
+
     private final Topology topology;
     private final Function<DatabaseUrl, StockQueue> queues;
     private final WantedChannels wanted;
@@ -34,6 +38,7 @@ public final class StockSource implements Source {
     private volatile StreamStatus status = new StreamStatus(false, 0, 0, Duration.ZERO, Duration.ZERO);
     private volatile @Nullable StockQueue queue;
     private @Nullable StockSession session;
+    private long lastServed;
 
     public StockSource(
             Topology topology, Function<DatabaseUrl, StockQueue> queues, WantedChannels wanted, Clocks clocks) {
@@ -41,11 +46,16 @@ public final class StockSource implements Source {
         this.queues = queues;
         this.wanted = wanted;
         this.clocks = clocks;
+        lastServed = clocks.nanoTime();
     }
 
     @Override
     public Pause step(Duration timeout, List<SourceEvent> out) {
+        lastServed = status.connected() ? clocks.nanoTime() : lastServed;
         if (session == null) {
+            if (clocks.hasPassed(LONGEST_UNSEEN, lastServed)) {
+                out.add(new SourceEvent.PathsSeen(NotifyPaths.UNKNOWN));
+            }
             ServerState server = topology.server().ask();
             topology.doubt();
             Topology.Primary primary = topology.primary();

@@ -96,13 +96,27 @@ public final class WantedChannels {
         return CompletableFuture.allOf(awaited.toArray(CompletableFuture<?>[]::new));
     }
 
+    /** Completes once all that the primary has queued by now is in the hub. After a break, it never does. */
+    public CompletableFuture<?> ping() {
+        Change again = new Change(true, SenderMarkers.CHANNEL, new CompletableFuture<>());
+        synchronized (lock) {
+            unsent.add(again);
+        }
+        onChange.run();
+        return again.inForce();
+    }
+
     /** Notes that a change has taken effect at or before a place in the WAL, which the clients' server shows. */
     void applied(Change change, Lsn by) {
         Channel channel = channels.get(change.channel());
         if (channel != null && change.listen()) {
             channel.from = by;
         }
-        change.inForce().complete(null);
+    }
+
+    /** It takes no lock. */
+    public boolean contains(String name) {
+        return channels.containsKey(name);
     }
 
     /** Whether the connection was certain to be listening to a channel when a transaction committed. It takes no lock. */

@@ -13,6 +13,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Asks a real server. For one thread at a time. */
@@ -103,6 +104,17 @@ public final class JdbcProbe implements ServerProbe {
     static Lsn endOfLastRecord(Lsn insert, int pageSize) {
         long offset = Long.remainderUnsigned(insert.value(), pageSize);
         return offset <= PAGE_HEADER ? new Lsn(insert.value() - offset) : insert;
+    }
+
+    @Override
+    public NotifyPaths paths() {
+        Optional<NotifyPaths> paths = side.query(
+                "query",
+                open -> SideConnection.row(open, NotifyPaths.QUERY, row -> Optional.ofNullable(NotifyPaths.of(row))));
+        if (paths.isEmpty()) {
+            side.close();
+        }
+        return paths.orElseGet(this::paths);
     }
 
     @Override

@@ -61,7 +61,7 @@ public final class ServerMonitor implements AutoCloseable {
 
     /** Asks the server, and throws if it does not answer. */
     public ServerState ask() {
-        return look().require();
+        return lookAgain().require();
     }
 
     /** Makes any other use of the connection. */
@@ -82,7 +82,7 @@ public final class ServerMonitor implements AutoCloseable {
     }
 
     /** A connection that was merely cut is no reason to move every client, so after a first failure it asks twice. */
-    Sighting lookAgain() {
+    public Sighting lookAgain() {
         boolean wasAnswering = last != null && last().state() != null;
         Sighting seen = look();
         return seen.state() == null && wasAnswering ? look() : seen;

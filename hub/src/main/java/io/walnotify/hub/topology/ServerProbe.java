@@ -6,6 +6,9 @@ import io.walnotify.Lsn;
 public interface ServerProbe extends AutoCloseable {
     ServerState state();
 
+    /** For a primary. */
+    NotifyPaths paths();
+
     /** A timeline that a standby has reached, perhaps minutes ago. Any login may ask. */
     int leastTimeline();
 

@@ -13,6 +13,9 @@ import io.walnotify.reader.Snapshot;
  */
 public record ServerState(
         ServerIdentity identity, Database database, int timeline, Lsn walEnd, Lsn written, Role role) {
+    /** The server writes whole pages in the background, so an end of the WAL at a page's end may lie inside a record. */
+    public static final int WAL_PAGE = 8192;
+
     /** The database that the connection is to. */
     public record Database(long oid, String name) {}
 

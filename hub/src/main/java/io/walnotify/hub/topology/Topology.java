@@ -26,14 +26,23 @@ public final class Topology implements AutoCloseable {
     /** The server to which the cluster's writers go. It is another one after a restart too. */
     public record Primary(DatabaseUrl url, ServerIdentity identity, ServerMonitor monitor) {}
 
+    /** {@code silent} says of a failure that the server, or the host that was the primary, has not answered. */
     private record Verdict(
-            @Nullable Primary primary, @Nullable WalNotifyException failure, long reachedAt) {}
+            @Nullable Primary primary, @Nullable WalNotifyException failure, boolean silent, long reachedAt) {
+        Primary require() {
+            if (primary == null) {
+                throw requireNonNull(failure);
+            }
+            return primary;
+        }
+    }
 
     private final HostChoice server;
     private final @Nullable ServerMonitor primaries;
     private final Clocks clocks;
     private final Object lock = new Object();
     private volatile @Nullable Verdict verdict;
+    private volatile @Nullable NotifyPaths paths;
 
     /** While the server is a standby, its primary is looked for among the hosts of {@code primaries}. */
     public Topology(
@@ -72,6 +81,16 @@ public final class Topology implements AutoCloseable {
 
     /** Throws if there is none. A failure counts as fresh too, so that those who waited for one attempt do not each make another. */
     public Primary primary() {
+        return freshVerdict().require();
+    }
+
+    /** The same, but empty if the servers have only failed to answer, and have not shown that there is none. */
+    public Optional<Primary> primaryUnlessSilent() {
+        Verdict known = freshVerdict();
+        return known.silent() ? Optional.empty() : Optional.of(known.require());
+    }
+
+    private Verdict freshVerdict() {
         Verdict known = verdict;
         if (known == null || clocks.hasPassed(INTERVAL, known.reachedAt())) {
             synchronized (lock) {
@@ -79,10 +98,7 @@ public final class Topology implements AutoCloseable {
                 verdict = known;
             }
         }
-        if (known.primary() == null) {
-            throw requireNonNull(known.failure());
-        }
-        return known.primary();
+        return known;
     }
 
     /** What the primary showed when it was last verified, if that has succeeded. It does not wait. */
@@ -105,6 +121,36 @@ public final class Topology implements AutoCloseable {
                 .isPresent();
     }
 
+    /** Asks a primary how notifications can be sent there. */
+    public NotifyPaths askPaths(Primary primary) {
+        NotifyPaths now = primary.monitor().use(ServerProbe::paths);
+        paths = now;
+        return now;
+    }
+
+    /** The last such answer, if there has been one. */
+    public Optional<NotifyPaths> lastPaths() {
+        return Optional.ofNullable(paths);
+    }
+
+    /** Asks for a place that is at or past every commit so far. Without the primary, that is as far as the standby has heard of. */
+    public Lsn pastLastCommit() {
+        ServerMonitor monitor = Optional.ofNullable(verdict)
+                .map(Verdict::primary)
+                .map(Primary::monitor)
+                .orElse(server());
+        ServerState state = monitor.ask();
+        if (state.isStandby()) {
+            return state.written().value() % ServerState.WAL_PAGE == 0
+                    ? state.walEnd()
+                    : state.written().max(state.walEnd());
+        }
+        if (state.written().isAfter(state.walEnd())) {
+            monitor.tell(probe -> probe.flush(state.written()));
+        }
+        return state.written();
+    }
+
     /** Has the next call verify a primary that has failed its user. */
     public void doubt() {
         Verdict known = verdict;
@@ -112,8 +158,9 @@ public final class Topology implements AutoCloseable {
     }
 
     private Verdict findPrimary() {
+        ServerState state = null;
         try {
-            ServerState state = server().ask();
+            state = server().ask();
             ServerMonitor monitor = state.isStandby() ? primaries : server();
             if (monitor == null) {
                 throw new WalNotifyException(
@@ -121,15 +168,27 @@ public final class Topology implements AutoCloseable {
                         serverUrl() + " is a standby, and NOTIFY runs on its primary. Give that with --primary.");
             }
             if (state.isStandby()) {
-                state = primaryOf(
-                        state.timeline() != 0 ? state : state.onTimeline(server().use(ServerProbe::leastTimeline)),
-                        monitor);
+                state = primaryOf(state.timeline() != 0 ? state : state.onTimeline(leastTimeline()), monitor);
             } else if (primaries != null) {
                 primaries.close();
             }
-            return new Verdict(new Primary(monitor.url(), state.identity(), monitor), null, clocks.nanoTime());
+            return new Verdict(new Primary(monitor.url(), state.identity(), monitor), null, false, clocks.nanoTime());
         } catch (WalNotifyException e) {
-            return new Verdict(null, e, clocks.nanoTime());
+            boolean silent =
+                    state == null || (primaries != null && primaries.last().state() == null);
+            return new Verdict(null, e, silent, clocks.nanoTime());
+        }
+    }
+
+    /** It is only a lower bound, so a query that fails gives the lowest. */
+    private int leastTimeline() {
+        try {
+            return server().use(ServerProbe::leastTimeline);
+        } catch (WalNotifyException e) {
+            if (e.kind() != Kind.UNAVAILABLE) {
+                throw e;
+            }
+            return 1;
         }
     }
 

@@ -5,12 +5,15 @@ import static java.util.Objects.requireNonNull;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Clocks;
+import io.walnotify.hub.Hear;
+import io.walnotify.hub.fanout.CatchUp;
 import io.walnotify.hub.fanout.FanOutLimits;
 import io.walnotify.hub.fanout.Feed;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.history.Archive;
 import io.walnotify.hub.history.ArchiveCache;
 import io.walnotify.hub.history.History;
+import io.walnotify.hub.source.OptionalSource;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.SlotSource;
 import io.walnotify.hub.source.Source;
@@ -23,20 +26,16 @@ import io.walnotify.hub.topology.ServerMonitor;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.replay.StreamStatus;
-import io.walnotify.schema.ServerModule;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A hub with the sources that its options call for, and the jobs that keep it going. It starts no thread. */
 public final class HubAssembly implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(HubAssembly.class);
-    private static final Duration CAPTURE_INTERVAL = Duration.ofSeconds(5);
+
     private static final Duration SWEEP_INTERVAL = Duration.ofSeconds(10);
 
     private final FeedOptions options;
@@ -62,12 +61,13 @@ public final class HubAssembly implements AutoCloseable {
         if (log != null || !options.hear().wal()) {
             wal = log == null ? null : log.source();
         } else {
-            wal = new SlotSource(
+            WalSource slot = new SlotSource(
                     topology,
                     io.slots().apply(options),
                     kept.slot() == null ? null : kept.length(),
                     options.gapKey(),
                     clocks);
+            wal = options.hear() == Hear.AUTO ? new OptionalSource(slot, topology) : slot;
         }
         History history = kept.length().isZero()
                 ? null
@@ -81,28 +81,37 @@ public final class HubAssembly implements AutoCloseable {
         hub = new Hub(options.hear(), limits, history, wanted, this::hasShown, clocks);
         staleness = new StalenessMonitor(topology, wal, clocks);
         if (wal != null) {
-            addFeed("wal-feed", wal, new Semaphore(0));
+            addFeed("wal-feed", wal, new Semaphore(0), options.hear() == Hear.AUTO ? Hear.WITHOUT_WAL : "");
         }
         if (options.hear().stock()) {
             addFeed(
                     "stock-feed",
                     new StockSource(
                             topology, primary -> io.queues().apply(primary, stockNews::release), wanted, clocks),
-                    stockNews);
+                    stockNews,
+                    options.hear().wal() ? Hear.WITHOUT_STOCK : "");
             jobs.add(Job.every(SWEEP_INTERVAL, "sweep", hub::dropUnusedChannels));
         }
         jobs.add(new Job("server-monitor", timeout -> checkServer(), askServer));
         if (options.primary() != null) {
             jobs.add(Job.every(Topology.INTERVAL, "primary-monitor", topology::checkPrimary));
         }
-        if (wal == null) {
-            jobs.add(Job.every(CAPTURE_INTERVAL, "capture-monitor", this::checkCapture));
-        }
+        Semaphore asked = new Semaphore(0);
+        jobs.add(new Job("catch-up", new CatchUp(hub, topology, wal, asked::release)::step, asked));
     }
 
-    private void addFeed(String name, Source source, Semaphore news) {
+    /** {@code alternative} follows the cause if the source cannot start. */
+    private void addFeed(String name, Source source, Semaphore news, String alternative) {
         sources.add(source);
-        jobs.add(new Job(name, new Feed(hub, source)::step, news));
+        Feed feed = new Feed(hub, source);
+        Job.Step step = timeout -> {
+            try {
+                return feed.step(timeout);
+            } catch (WalNotifyException e) {
+                throw new WalNotifyException(e.kind(), e.getMessage() + alternative, e);
+            }
+        };
+        jobs.add(new Job(name, step, news));
     }
 
     private boolean hasShown(ServerIdentity server, Position position, long since) {
@@ -126,23 +135,6 @@ public final class HubAssembly implements AutoCloseable {
         hub.setTooStale(isTooStale() ? staleness.staleness().describe() + " That is past --max-staleness." : null);
         hub.expireHistory();
         return new Pause.ForNews(Topology.INTERVAL);
-    }
-
-    /** A hub that reads only the stock queue must notice that the module has been set to keep notifications from that. */
-    private void checkCapture() {
-        try {
-            boolean bypassed = topology.primary()
-                    .monitor()
-                    .query("look for the module on", ServerModule::read)
-                    .bypassesStockQueue();
-            if (bypassed && !hub.isStockBypassed()) {
-                LOG.warn(
-                        "With walnotify.capture = wal, NOTIFY goes through the WAL, which --hear stock does not hear. Use --hear both");
-            }
-            hub.setStockBypassed(bypassed);
-        } catch (WalNotifyException e) {
-            LOG.debug("The stock source reports a server that is away", e);
-        }
     }
 
     public Hub hub() {

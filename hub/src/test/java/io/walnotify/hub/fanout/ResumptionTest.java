@@ -38,7 +38,7 @@ class ResumptionTest {
     private Position end = new Position(1, 1, new Lsn(8), 0);
 
     ResumptionTest() {
-        feed.dispatch(new SourceEvent.HistoryStarted(end, now));
+        feed.dispatch(new SourceEvent.HistoryStarted(end, now, null));
     }
 
     @ParameterizedTest
@@ -122,7 +122,7 @@ class ResumptionTest {
         Provenance start = Provenance.start(5, new Lsn(0x100), made);
         Provenance rejected = Provenance.commit(5, new Lsn(0x200), made.plusSeconds(2));
         feed.dispatch(
-                new SourceEvent.HistoryStarted(new Position(1, 1, new Lsn(0x100), 0, start), now),
+                new SourceEvent.HistoryStarted(new Position(1, 1, new Lsn(0x100), 0, start), now, null),
                 new SourceEvent.TransactionEnded(new Position(1, 1, new Lsn(0x230), 0, rejected)),
                 new SourceEvent.TransactionEnded(new Position(1, 1, new Lsn(0x300), 0, rejected)));
 
@@ -154,7 +154,7 @@ class ResumptionTest {
     }
 
     private Optional<Position> find(String since) {
-        return history.find(Since.parse(since), 0).join();
+        return history.find(Since.parse(since), now, 0).join();
     }
 
     private void resume(String channel, String since) {

@@ -96,8 +96,10 @@ class ManualIT {
                 .extracting(line -> line.replaceFirst(" +#.*", ""))
                 .containsExactly("bin/walnotify demo", "mvn verify");
 
+        setWalLevel("replica");
         run(blocks.get(1));
         assertThat(lastOutput).contains("Asynchronous notification \"orders\" with payload \"hello\"");
+        setWalLevel("logical");
         blocks.subList(3, blocks.size()).forEach(this::run);
         Wait.withinLimit().until(() -> running.get("tail").stdout().contains("\torders\thello\n"));
         try (Deployment deployment =
@@ -127,6 +129,11 @@ class ManualIT {
         }
     }
 
+    private void setWalLevel(String level) {
+        primary.set("wal_level", level);
+        primary.restart();
+    }
+
     private static List<MatchResult> blocks(String page) throws IOException {
         return BLOCK.matcher(Files.readString(Checkout.root().resolve(page)))
                 .results()
@@ -153,8 +160,7 @@ class ManualIT {
         }
         Map<String, String> environment =
                 new HashMap<>(Map.of("PGPASSWORD", PASSWORD, "PGPORT", Integer.toString(primary.port())));
-        // In a gateway, this role would replace the login that --primary takes from --db. It may not call
-        // pg_log_standby_snapshot(), so the slot on the standby would wait for as long as the primary is idle.
+        // In a gateway, this role would replace the login that --primary takes from --db.
         if (line.startsWith("psql ")) {
             environment.put("PGUSER", "owner");
         }

@@ -59,7 +59,7 @@ class FeedIT {
     }
 
     @Test
-    void aBrokenFeedEndsListenersRefusesListenAndComesBack() throws SQLException {
+    void aBrokenFeedEndsListenersHoldsListenAndComesBack() throws SQLException {
         String role = primary.newRole("SUPERUSER");
         try (Postgres standby = Shared.SANDBOX.standbyOf(server);
                 RunningGateway gateway =
@@ -81,13 +81,17 @@ class FeedIT {
             assertThatThrownBy(() -> listener.awaitHeard(1))
                     .hasMessageContaining("FATAL")
                     .hasMessageContaining("notifications may be missed");
-            assertThatThrownBy(prepared::execute).hasMessageContaining("LISTEN is refused while the feed is down");
-            assertThat(simple.execute("BEGIN").refusalOf("LISTEN c").state()).isEqualTo("55000");
+            prepared.setQueryTimeout(1);
+            assertThatThrownBy(prepared::execute).hasMessageContaining("canceling LISTEN");
+            prepared.setQueryTimeout(0);
+            try (Statement inBlock = simple.execute("BEGIN").connection().createStatement()) {
+                inBlock.setQueryTimeout(1);
+                assertThatThrownBy(() -> inBlock.execute("LISTEN c")).hasFieldOrPropertyWithValue("SQLState", "57014");
+            }
             assertThat(simple.refusalOf("SELECT 1").state()).isEqualTo("25P02");
             assertThat(simple.execute("ROLLBACK").query("SELECT 1")).isEqualTo("1");
 
             primary.execute("ALTER ROLE " + role + " LOGIN");
-            gateway.command().awaitLog("The feed is back");
             prepared.execute();
             primary.send("c", "again");
             assertThat(extended.awaitHeard(1))
@@ -157,7 +161,9 @@ class FeedIT {
 
     @Test
     void onAPrimaryAClientHearsBothPathsOrIsWarned() throws SQLException {
-        primary.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN hidden; END'");
+        // Its text does not show what it runs.
+        primary.execute(
+                "CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS $$BEGIN EXECUTE 'LIS' || 'TEN hidden'; END$$");
         try (RunningGateway gateway = RunningGateway.start(primary.uri());
                 Client listener = gateway.connect().execute("LISTEN c");
                 Client elsewhere = gateway.withDatabase("postgres").connect();

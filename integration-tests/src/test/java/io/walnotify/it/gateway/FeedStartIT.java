@@ -11,6 +11,7 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.fixture.WireClient;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.util.Map;
@@ -40,18 +41,16 @@ class FeedStartIT {
         try (Client open = openTransactionElsewhere();
                 RunningGateway gateway = RunningGateway.startUntil(
                         "Serving queries", primary.on(standby).uri(), "--primary", primary.uri(), exporter.option());
-                Client client = gateway.connect()) {
+                Client client = gateway.connect();
+                WireClient waiting = WireClient.login(gateway.port(), primary.name())) {
             assertThat(client.query("SELECT 1")).isEqualTo("1");
-            assertThat(client.refusalOf("LISTEN c"))
-                    .hasMessageContaining(OPEN_TRANSACTIONS)
-                    .extracting(Client.Refused::state)
-                    .isEqualTo("55000");
+            assertThat(waiting.awaitWaiting("LISTEN c")).contains(OPEN_TRANSACTIONS);
             assertThat(exporter.get("/health")).startsWith("503").contains("waiting to start");
             gateway.command().awaitLog(OPEN_TRANSACTIONS);
             assertThat(gateway.command().log()).doesNotContain("--primary", "Serving LISTEN");
 
             open.execute("COMMIT");
-            gateway.command().awaitLog("Serving LISTEN");
+            assertThat(waiting.untilReady(1)).containsExactly("C LISTEN", "Z I");
             assertHears(client);
             exporter.awaitHealth("200 ok");
         }
@@ -67,9 +66,11 @@ class FeedStartIT {
             standby.start();
 
             try (Client client = gateway.connect()) {
-                Wait.withinLimit()
-                        .untilAsserted(
-                                () -> assertThat(client.refusalOf("LISTEN c")).hasMessageContaining(OPEN_TRANSACTIONS));
+                Wait.withinLimit().untilAsserted(() -> {
+                    try (WireClient waiting = WireClient.login(gateway.port(), primary.name())) {
+                        assertThat(waiting.awaitWaiting("LISTEN c")).contains(OPEN_TRANSACTIONS);
+                    }
+                });
                 open.execute("COMMIT");
                 gateway.command().awaitLog("The feed is back");
                 assertHears(client);

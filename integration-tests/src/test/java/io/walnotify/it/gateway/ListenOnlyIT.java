@@ -11,8 +11,10 @@ import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.it.fixture.Wire;
 import io.walnotify.it.fixture.WireClient;
+import io.walnotify.sandbox.Postgres;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -69,6 +71,11 @@ class ListenOnlyIT {
                 new Message[] {Wire.SYNC},
                 new Message[] {Wire.query("LISTEN \"a.b:c\"; LISTEN d; UNLISTEN *")},
                 new Message[] {Wire.query("DO $$BEGIN LISTEN \"e\"; LISTEN f; END$$")},
+                new Message[] {Wire.query("SELECT count(*) FROM pg_listening_channels(); UNLISTEN f")},
+                new Message[] {
+                    Wire.query("SELECT pg_listening_channels()"),
+                    Wire.query("SELECT * FROM pg_catalog.pg_listening_channels()")
+                },
                 new Message[] {Wire.parse("s", "LISTEN g"), Wire.describe('S', "s"), Wire.SYNC},
                 new Message[] {Wire.bind("", "s"), Wire.execute(""), Wire.close('S', "s"), Wire.SYNC},
                 new Message[] {Wire.parse("", ""), Wire.bind("", ""), Wire.execute(""), Wire.SYNC},
@@ -85,6 +92,45 @@ class ListenOnlyIT {
                         .isEqualTo(stock.exchange(step).stream()
                                 .map(reply -> reply.replaceFirst("42601.*", "0A000"))
                                 .toList());
+            }
+        }
+    }
+
+    @Test
+    void aBackendIsKeptForAsLongAsItHoldsTheClientsLockAndTakesNoTurnMeanwhile() {
+        List<Client> holders = new ArrayList<>();
+        try {
+            for (int lock = 0; lock <= LOGINS; lock++) {
+                holders.add(GATEWAY.connect("ApplicationName=client")
+                        .execute("SELECT pg_advisory_lock(" + lock + "); LISTEN jobs"));
+            }
+            Wait.throughout(Duration.ofSeconds(3))
+                    .until(() -> Shared.standby()
+                            .query(PRIMARY.name(), "SELECT pg_try_advisory_lock(0)")
+                            .equals("f"));
+            PRIMARY.send("jobs", "");
+            assertThat(holders)
+                    .allSatisfy(holder -> assertThat(holder.awaitHeard(1)).hasSize(1));
+
+            holders.forEach(holder -> holder.execute("SELECT pg_advisory_unlock_all()"));
+            awaitRelease();
+        } finally {
+            holders.forEach(Client::close);
+        }
+    }
+
+    @Test
+    void anExpiredPasswordDoesNotEndALoginThatDidNotRestOnIt() throws SQLException {
+        try (Postgres server = Shared.SANDBOX.primary()) {
+            Database database = Database.installed(server);
+            String role = database.newRole("VALID UNTIL '2000-01-01'");
+            server.replaceHba("host all all 127.0.0.1/32 trust", "host replication all 127.0.0.1/32 trust");
+            try (RunningGateway gateway = RunningGateway.start(database.uri(), "--listen-only");
+                    Client client = new Client(DriverManager.getConnection(
+                                    "jdbc:postgresql://127.0.0.1:" + gateway.port() + "/" + database.name(), role, ""))
+                            .execute("LISTEN c")) {
+                Wait.throughout(Duration.ofSeconds(5))
+                        .until(() -> client.heard().isEmpty());
             }
         }
     }
@@ -151,7 +197,7 @@ class ListenOnlyIT {
     }
 
     @Test
-    void onAPrimaryAClientThatFreezesInsideAResultLosesItsTurnAndTheNextIsWarned() {
+    void onAPrimaryAClientThatFreezesInsideAResultLosesItsTurnAndTheNextHearsBothKinds() {
         try (RunningGateway gateway = RunningGateway.start(
                         PRIMARY.uri(),
                         RunningGateway.DEFAULT_HEARING,
@@ -161,8 +207,9 @@ class ListenOnlyIT {
                 WireClient frozen = WireClient.login(gateway.port(), PRIMARY.name())) {
             frozen.send(Wire.query("SELECT repeat('x', 100000000)"));
             try (WireClient next = WireClient.login(gateway.port(), PRIMARY.name())) {
-                assertThat(next.query("LISTEN c")).containsExactly("N 01000", "C LISTEN", "Z I");
+                assertThat(next.query("LISTEN c")).containsExactly("C LISTEN", "Z I");
                 PRIMARY.execute("NOTIFY c, 'stock'");
+                assertThat(next.next()).isEqualTo("A c stock");
                 PRIMARY.send("c", "wal");
                 assertThat(next.next()).isEqualTo("A c wal");
             }

@@ -13,9 +13,11 @@ import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 
@@ -36,7 +38,8 @@ class StalenessIT {
 
     @Test
     void withoutALimitItIsExportedAndLoggedAndListenersWait() {
-        try (RunningGateway gateway = RunningGateway.onStandby(primary, standby, exporter.option());
+        try (RunningGateway gateway =
+                        RunningGateway.onStandby(primary, standby, exporter.option(), "--max-staleness=none");
                 Client listener = gateway.connect().execute("LISTEN c")) {
             pauseReplay();
             primary.send("c", "late");
@@ -63,10 +66,12 @@ class StalenessIT {
 
             assertEnded(listener, "The standby is not connected to a primary");
             exporter.awaitHealth("503 listeners are further behind the primary than --max-staleness");
-            assertThat(other.refusalOf("LISTEN c"))
-                    .hasMessageContaining("--max-staleness")
-                    .extracting(Client.Refused::state)
-                    .isEqualTo("55000");
+            try (Client refused = gateway.connect()) {
+                assertThat(refused.refusalOf("LISTEN c"))
+                        .hasMessageContainingAll("FATAL", "--max-staleness")
+                        .extracting(Client.Refused::state)
+                        .isEqualTo("55000");
+            }
             assertThat(other.query("SELECT 1")).isEqualTo("1");
             exporter.await("walnotify_gateway_disconnects_total{cause=\"stale\"}", 1);
 
@@ -76,6 +81,19 @@ class StalenessIT {
             other.execute("LISTEN d");
             primary.send("d", "heard");
             assertThat(other.awaitHeard(1)).hasSize(1);
+        }
+    }
+
+    @Tag("full")
+    @Test
+    @Timeout(value = 8, unit = TimeUnit.MINUTES)
+    void theDefaultLimitIsFiveMinutes() {
+        try (RunningGateway gateway = RunningGateway.onStandby(primary, standby);
+                Client listener = gateway.connect().execute("LISTEN c")) {
+            server.stop();
+            Wait.throughout(Duration.ofSeconds(280))
+                    .until(() -> listener.heard().isEmpty());
+            assertEnded(listener, "The standby is not connected to a primary");
         }
     }
 

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.walnotify.it.fixture.Cli;
-import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Resumer;
@@ -13,6 +12,7 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.fixture.WireClient;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Sandbox;
 import java.time.Duration;
@@ -92,10 +92,11 @@ class DivergedReplicaIT {
             connector.topics().valuesUntil("a", "new");
 
             assertThatThrownBy(() -> listener.client().awaitHeard(1)).hasMessageContaining("feed broke");
-            try (Client client = gateway.connect()) {
-                Wait.throughout(Duration.ofSeconds(4))
-                        .until(() -> client.refusalOf("LISTEN a").state().equals("55000"));
-            }
+            Wait.throughout(Duration.ofSeconds(4)).until(() -> {
+                try (WireClient client = WireClient.login(gateway.port(), database.name())) {
+                    return client.awaitWaiting("LISTEN a").contains("The feed is down");
+                }
+            });
         }
         Cli.run(
                         "gateway",

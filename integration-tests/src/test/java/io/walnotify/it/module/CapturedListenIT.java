@@ -1,6 +1,7 @@
 package io.walnotify.it.module;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.walnotify.it.fixture.Cli;
@@ -10,7 +11,9 @@ import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.WireClient;
 import io.walnotify.sandbox.Postgres;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -21,6 +24,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGNotification;
 
 /** Listeners of each kind, in a database that captures. */
@@ -57,20 +61,72 @@ class CapturedListenIT {
     }
 
     @Test
-    void aGatewayThatHearsOnlyStockWarnsWhenThatIsBypassed() {
-        Database database = Database.capturing(PRIMARY, "wal");
+    void aListenerThatHearsOnlyStockIsEndedWhenThatIsBypassed() {
+        Database database = Database.capturing(PRIMARY, "both");
         Exporter exporter = new Exporter();
         try (RunningGateway gateway = RunningGateway.start(database.uri(), "--hear", "stock", exporter.option());
-                Client listener = gateway.connect()) {
-            exporter.awaitHealth("503 --hear stock misses what walnotify.capture = wal sends");
+                Client listener = gateway.connect().execute("LISTEN c");
+                Client late = gateway.connect()) {
+            database.execute("ALTER DATABASE " + database.name() + " SET walnotify.capture = wal");
 
-            assertThat(listener.warningsOf("LISTEN c"))
-                    .singleElement()
-                    .asString()
-                    .contains("will not hear captured notifications");
+            assertThatThrownBy(() -> listener.awaitHeard(1))
+                    .hasMessageContainingAll("FATAL", "walnotify.capture = wal");
+            assertThat(late.refusalOf("LISTEN c")).hasMessageContainingAll("FATAL", "walnotify.capture = wal");
+            assertThat(exporter.get("/health")).startsWith("503");
             assertThat(Cli.run("doctor", "--hear", "stock", "--db", database.uri())
                             .out())
                     .contains("stock-capture");
+
+            database.execute("ALTER DATABASE " + database.name() + " RESET walnotify.capture");
+            exporter.awaitHealth("200 ok");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"both", "wal"})
+    void whereAllIsCapturedARestartOfThePrimaryEndsNoListener(String mode) {
+        try (Postgres primary = Shared.primaryWithModule(Map.of());
+                Postgres standby = Shared.SANDBOX.standbyOf(primary)) {
+            Database database = Database.capturing(primary, mode);
+            try (RunningGateway gateway =
+                            RunningGateway.onStandby(database, standby, RunningGateway.DEFAULT_HEARING, "--slot=kept");
+                    Client listener = gateway.connect().execute("LISTEN c");
+                    Client late = gateway.connect()) {
+                database.execute("NOTIFY c, 'before'");
+                assertThat(listener.awaitHeard(1))
+                        .extracting(PGNotification::getParameter)
+                        .containsExactly("before");
+
+                primary.stop();
+                late.execute("LISTEN c");
+                primary.start();
+                database.execute("NOTIFY c, 'at once'", "NOTIFY c, 'next'");
+
+                for (Client client : List.of(listener, late)) {
+                    assertThat(client.awaitHeard(2))
+                            .extracting(PGNotification::getParameter)
+                            .containsExactly("at once", "next");
+                }
+            }
+        }
+    }
+
+    @Test
+    void aLargeCapturedTransactionIsHeardOnceAndSoIsWhatEscapesCapture() {
+        Database database = Database.capturing(PRIMARY, "both");
+        try (RunningGateway gateway = RunningGateway.start(database.uri(), RunningGateway.DEFAULT_HEARING);
+                WireClient listener = WireClient.login(gateway.port(), database.name())) {
+            listener.query("LISTEN c");
+
+            database.execute(
+                    "SELECT count(pg_notify('c', i || repeat('x', 1000))) FROM generate_series(1, 20000) i",
+                    "SET walnotify.capture = off",
+                    "NOTIFY c, 'uncopied'");
+
+            for (int i = 1; i <= 20_000; i++) {
+                assertThat(listener.next()).startsWith("A c " + i + "x");
+            }
+            assertThat(listener.next()).isEqualTo("A c uncopied");
         }
     }
 

@@ -202,8 +202,8 @@ class ResumableListenIT {
         try (Client client = onStandby.connect()) {
             assertThat(client.execute("SET walnotify.payload = json").refusalOf("LISTEN a"))
                     .hasMessageContaining("plain or envelope");
-            client.execute("DISCARD ALL").query("SELECT set_config('walnotify.since', ?, false)", id);
-            assertThat(client.refusalOf("LISTEN a")).hasMessageContaining("set_config");
+            client.execute("DISCARD ALL").query("SELECT set_config('walnotify.since', ?, false)", "2h");
+            assertThat(client.refusalOf("LISTEN a")).hasMessageContaining("does not reach back");
             assertThat(client.query("SELECT count(*) FROM pg_listening_channels()"))
                     .isEqualTo("0");
         }

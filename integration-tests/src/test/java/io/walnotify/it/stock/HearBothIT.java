@@ -60,26 +60,12 @@ class HearBothIT {
     void onAPrimaryAFunctionsListenIsTakenOverAndHeardOnce() {
         try (RunningGateway gateway = RunningGateway.start(database.uri(), "--hear", "both");
                 WireClient listener = WireClient.login(gateway.port(), database.name())) {
-            listener.query("LISTEN a; DO $$BEGIN PERFORM 1; LISTEN a; LISTEN b; END$$");
-            assertThat(listener.next()).isEqualTo("N 01000");
+            assertThat(listener.query("LISTEN a; DO $$BEGIN PERFORM 1; LISTEN a; LISTEN b; END$$"))
+                    .containsExactly("C LISTEN", "C DO", "Z I");
             database.execute("NOTIFY a, '1'; NOTIFY b, '2'");
             assertThat(List.of(listener.next(), listener.next())).containsExactly("A a 1", "A b 2");
             database.send("b", "3");
             assertThat(listener.next()).isEqualTo("A b 3");
-        }
-    }
-
-    @Test
-    void withoutTheFlagTheLogAndTheFirstListenSayThatStockNotifyIsNotHeard() {
-        try (RunningGateway silent = RunningGateway.onStandby(database, standby, "--hear", "wal");
-                RunningGateway plain = RunningGateway.onStandby(database, standby, RunningGateway.DEFAULT_HEARING);
-                RunningGateway onPrimary = RunningGateway.start(database.uri(), RunningGateway.DEFAULT_HEARING)) {
-            assertThat(plain.command().log()).contains("Stock NOTIFY and pg_notify() are not heard");
-            assertThat(silent.command().log()).doesNotContain("not heard");
-            assertThat(listenTwice(plain)).containsExactly("N 01000", "C LISTEN", "C LISTEN", "Z I");
-            assertThat(listenTwice(silent))
-                    .isEqualTo(listenTwice(onPrimary))
-                    .containsExactly("C LISTEN", "C LISTEN", "Z I");
         }
     }
 
@@ -110,9 +96,7 @@ class HearBothIT {
             try (Client behind = gateway.connect();
                     Client promoted = own.connect()) {
                 for (Client client : List.of(behind, promoted)) {
-                    Wait.withinLimit()
-                            .ignoreException(Client.Refused.class)
-                            .until(() -> client.execute("LISTEN c") != null);
+                    client.execute("LISTEN c");
                 }
                 early.query("SELECT pg_notify(?, ?)", "c", "prepared before");
                 behind.execute("NOTIFY c, 'forwarded'");
@@ -122,12 +106,6 @@ class HearBothIT {
                             .containsExactly("prepared before", "forwarded");
                 }
             }
-        }
-    }
-
-    private List<String> listenTwice(RunningGateway gateway) {
-        try (WireClient client = WireClient.login(gateway.port(), database.name())) {
-            return client.query("LISTEN a; LISTEN b");
         }
     }
 }

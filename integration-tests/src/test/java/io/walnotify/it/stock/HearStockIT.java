@@ -15,6 +15,9 @@ import io.walnotify.it.fixture.Wait;
 import io.walnotify.it.fixture.Wire;
 import io.walnotify.it.fixture.WireClient;
 import io.walnotify.sandbox.Postgres;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -109,8 +112,7 @@ class HearStockIT {
         try (Client early = gateway.connect().execute("LISTEN c");
                 WireClient late = WireClient.login(gateway.port(), database.name())) {
             Wait.throughout(Duration.ofSeconds(1)).until(() -> early.heard().isEmpty());
-            assertThat(late.query("LISTEN other")).containsExactly("E 55000", "Z I");
-            late.send(Wire.query("LISTEN other"));
+            assertThat(late.awaitWaiting("LISTEN other")).contains("The standby may be behind");
             resumeReplay();
             assertThat(listener.next()).isEqualTo("A c held");
             assertThat(late.untilReady(1)).containsExactly("C LISTEN", "Z I");
@@ -126,7 +128,7 @@ class HearStockIT {
             assertThat(Wire.brief(end)).isEqualTo("E 58000");
             assertThat(Backend.field(end, 'M')).contains("terminating connection due to administrator command");
 
-            Wait.withinLimit().ignoreException(Client.Refused.class).until(() -> bystander.execute("LISTEN c") != null);
+            bystander.execute("LISTEN c");
             database.execute("NOTIFY c, 'again'");
             assertThat(bystander.awaitHeard(1))
                     .extracting(PGNotification::getParameter)
@@ -144,6 +146,12 @@ class HearStockIT {
                     "SELECT pg_listening_channels FROM pg_listening_channels() WHERE true",
                     "SELECT c FROM pg_listening_channels() c",
                     "SELECT concat('x', pg_listening_channels())",
+                    "SELECT pg_listening_channels FROM pg_listening_channels() WITH ORDINALITY",
+                    "SELECT t FROM ROWS FROM (pg_listening_channels(), unnest('{1}'::int[])) AS t WHERE t.pg_listening_channels = 'a'",
+                    "SELECT pg_listening_channels.* FROM (VALUES (1)) AS v NATURAL JOIN LATERAL pg_listening_channels() FETCH FIRST ROW ONLY",
+                    "SELECT s.pg_listening_channels FROM (SELECT (pg_listening_channels())::varchar(9) COLLATE \"C\") AS s",
+                    "WITH w AS (SELECT \"pg_listening_channels\"() ORDER BY pg_listening_channels DESC) TABLE w",
+                    "COPY (SELECT pg_listening_channels() ORDER BY 1) TO STDOUT",
                     "UNLISTEN *; SELECT * FROM pg_listening_channels()")) {
                 if (PRIMARY.major() < 19) {
                     assertThat(listener.query(sql)).as(sql).isEqualTo(stock.query(sql));
@@ -151,6 +159,20 @@ class HearStockIT {
                     // From 19, the server lists its channels in no particular order.
                     assertThat(listener.query(sql)).as(sql).containsExactlyInAnyOrderElementsOf(stock.query(sql));
                 }
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"preferQueryMode=simple", "prepareThreshold=1"})
+    void theirColumnKeepsItsName(String mode) throws SQLException {
+        try (Client client = gateway.connect(mode).execute("LISTEN a");
+                PreparedStatement query =
+                        client.connection().prepareStatement("SELECT * FROM pg_listening_channels() WITH ORDINALITY")) {
+            for (int i = 0; i < 3; i++) {
+                ResultSet rows = query.executeQuery();
+                rows.next();
+                assertThat(rows.getString("pg_listening_channels")).isEqualTo("a");
             }
         }
     }

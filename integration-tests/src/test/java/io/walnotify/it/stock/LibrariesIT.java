@@ -80,6 +80,15 @@ public class LibrariesIT {
         }
     }
 
+    /** It refuses the few rounds of SCRAM with which the tests' servers save time. */
+    static Postgres forLibPq(Postgres primary) {
+        primary.execute(
+                "postgres",
+                "SELECT set_config(name, '4096', false) FROM pg_settings WHERE name = 'scram_iterations'",
+                "ALTER ROLE postgres PASSWORD '" + Postgres.PASSWORD + "'");
+        return primary;
+    }
+
     public static Program start(String interpreter, String script, String... arguments) {
         Path module = Checkout.root().resolve("integration-tests");
         return Shared.SANDBOX.launch(
