@@ -67,7 +67,6 @@ services:
       - gateway
       - --db=postgresql://walnotify@standby:5432/app
       - --primary=postgresql://primary:5432
-      - --hear=both
       - --forward-notify
       - --bind=0.0.0.0
       - --port=6432

@@ -20,7 +20,12 @@ final class GatewayMetrics {
                 .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
                 .healthyWhile(gateway::reachesServer, "--server does not accept connections")
                 .healthyWhile(() -> !hub.isTooStale(), "listeners are further behind the primary than --max-staleness")
-                .healthyWhile(() -> hub.hub().outage().isEmpty(), "LISTEN cannot be served; the log says why")
+                .healthyWhile(
+                        () -> hub.hub().outage().isEmpty()
+                                || !hub.status().connected()
+                                || hub.isWaiting()
+                                || hub.isTooStale(),
+                        "LISTEN cannot be served; the log says why")
                 .notifications(() -> feed.get().notifications())
                 .rejections(() -> feed.get().rejections())
                 .gauge(

@@ -52,7 +52,7 @@ final class InstallCommand implements Runnable {
         ServerSettings.read(database.url)
                 .decodingProblem()
                 .ifPresent(problem -> out.println(
-                        "Warning: walnotify.notify() fails for now, and only a gateway's --hear stock and --forward-notify work. The server "
+                        "Warning: walnotify.notify() fails for now, and a gateway hears and forwards only stock NOTIFY. The server "
                                 + problem));
         if (module || ServerModule.read(database.url).installed()) {
             installModule(out);

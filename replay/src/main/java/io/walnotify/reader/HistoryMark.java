@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  * empty physical slot, which retains no WAL, says when the slot was made and by how much it trails.
  */
 public record HistoryMark(ServerConnection server, SlotName slot) {
-    private static final Pattern TIMES = Pattern.compile(".*_(\\d{1,12})_(\\d{1,15})");
+    private static final Pattern TIMES = Pattern.compile(".*_(\\d{1,15})_(\\d{1,15})");
 
     /** Returns how far back the slot is known to have all that has committed. */
     public Duration reach() {
@@ -23,7 +23,7 @@ public record HistoryMark(ServerConnection server, SlotName slot) {
                 .map(name -> TIMES.matcher(name.value()))
                 .filter(Matcher::matches)
                 .flatMap(times -> Stream.of(
-                        Duration.between(Instant.ofEpochSecond(Long.parseLong(times.group(1))), now),
+                        Duration.between(Instant.ofEpochMilli(Long.parseLong(times.group(1))), now),
                         Duration.ofSeconds(Long.parseLong(times.group(2)))))
                 .min(Comparator.naturalOrder())
                 .filter(reach -> !reach.isNegative())
@@ -35,7 +35,7 @@ public record HistoryMark(ServerConnection server, SlotName slot) {
         drop();
         if (!trailsBy.isZero() && server.freeSlots() > 1) {
             server.createEmptySlot(new SlotName(
-                    prefix().value() + (server.now().minus(reach).getEpochSecond() + 1) + '_' + trailsBy.toSeconds()));
+                    prefix().value() + (server.now().minus(reach).toEpochMilli() + 1) + '_' + trailsBy.toSeconds()));
         }
     }
 

@@ -29,6 +29,7 @@ final class BackgroundQueries {
     private final Subscription subscription;
     private @Nullable Future<?> deadline;
     private @Nullable Consumer<Optional<List<String>>> onEnd;
+    private Origin running = Origin.BACKGROUND;
     private List<String> rows = List.of();
     private long footprint;
     private boolean failed;
@@ -47,10 +48,10 @@ final class BackgroundQueries {
         onEnd = then;
         rows = new ArrayList<>();
         failed = false;
-        Origin origin = pipeline.isUnsynced() ? Origin.INLINE : Origin.BACKGROUND;
-        statements.forEach(sql -> send(sql, origin));
-        if (origin == Origin.BACKGROUND) {
-            send(Message.of(Frontend.SYNC).build(), origin);
+        running = pipeline.isUnsynced() ? Origin.INLINE : Origin.BACKGROUND;
+        statements.forEach(sql -> send(sql, running));
+        if (running == Origin.BACKGROUND) {
+            send(Message.of(Frontend.SYNC).build(), running);
         } else {
             connection.toServer(Message.of(Frontend.FLUSH).build());
         }
@@ -100,15 +101,18 @@ final class BackgroundQueries {
         return onEnd != null;
     }
 
+    /** Whether the answer to a request of this origin belongs to the statements that are running. */
+    boolean awaits(Origin origin) {
+        return isRunning() && origin == running;
+    }
+
     long footprint() {
         return footprint;
     }
 
     void row(BackendMessage.DataRow row) {
-        if (isRunning()) {
-            rows.add(row.onlyColumn());
-            footprint += 64 + row.frame().length();
-        }
+        rows.add(row.onlyColumn());
+        footprint += 64 + row.frame().length();
     }
 
     void failed() {

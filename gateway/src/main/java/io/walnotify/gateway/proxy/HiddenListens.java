@@ -24,9 +24,6 @@ final class HiddenListens {
 
     private boolean suspected;
 
-    /** Nothing may follow a request that could start a COPY. */
-    private boolean mayCopy;
-
     private List<String> found = List.of();
 
     HiddenListens(
@@ -50,13 +47,15 @@ final class HiddenListens {
                 || (mentioned.test("listen")
                         && Stream.of("do", "function", "procedure").anyMatch(mentioned))
                 || options.listeningFunctions().get().stream().anyMatch(mentioned);
-        mayCopy |= suspected && mentioned.test("copy");
+    }
+
+    boolean isSuspected() {
+        return suspected;
     }
 
     /** Call it when a request has been sent that a ReadyForQuery ends. */
     void followUp(Request request) {
-        request.followedUp = suspected && !mayCopy;
-        mayCopy = false;
+        request.followedUp = suspected;
         if (request.followedUp) {
 
             background.run(

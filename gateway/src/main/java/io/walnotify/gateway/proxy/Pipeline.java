@@ -250,26 +250,43 @@ final class Pipeline {
         return null;
     }
 
-    /** What a statement could be when a request that is sent now runs: a Parse that is under way may succeed or fail. */
+    /**
+     * What a statement could be when a request that is sent now runs. A Parse that is under way may fail, and then the request runs only if a
+     * Sync lies between the two.
+     */
     List<Command> possibleStatements(String name) {
+        return possibleStatements(name, null);
+    }
+
+    /** The same for a request that has been sent. */
+    private List<Command> possibleStatements(String name, @Nullable Request user) {
         List<Command> commands =
                 new ArrayList<>(List.of(statements.get(name).step(0).command()));
+        boolean certain = false;
         for (Request request : requests) {
+            if (request.equals(user)) {
+                break;
+            }
             if (request.type == Frontend.PARSE && request.statement.equals(name)) {
                 commands.add(request.plan.step(0).command());
+                certain = true;
             }
+            certain &= request.type != Frontend.SYNC;
         }
-        return commands;
+        return certain ? List.of(commands.get(commands.size() - 1)) : commands;
     }
 
     /** The same for a portal. The last is what it will be if all that has been sent succeeds. */
     List<Command> possiblePortals(String name) {
+        List<Command> commands = new ArrayList<>();
         for (Iterator<Request> earlier = requests.descendingIterator(); earlier.hasNext(); ) {
             Request request = earlier.next();
             if (request.type == Frontend.BIND && request.portal.equals(name)) {
-                List<Command> commands = possibleStatements(request.statement);
-                commands.add(0, portals.get(name).step(0).command());
+                commands.addAll(possibleStatements(request.statement, request));
                 return commands;
+            }
+            if (request.type == Frontend.SYNC && commands.isEmpty()) {
+                commands.add(portals.get(name).step(0).command());
             }
         }
         return List.of(portals.get(name).step(0).command());

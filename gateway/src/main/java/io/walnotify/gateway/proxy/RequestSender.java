@@ -312,10 +312,6 @@ final class RequestSender {
     }
 
     private void send(Message message, Request request) {
-        pipeline.sent(request);
-        connection.toServer(message);
-        if (request.endsWhenReady()) {
-            watch.sentLast(request);
-        }
+        watch.send(request, () -> connection.toServer(message));
     }
 }

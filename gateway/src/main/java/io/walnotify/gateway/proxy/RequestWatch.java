@@ -1,5 +1,6 @@
 package io.walnotify.gateway.proxy;
 
+import io.walnotify.gateway.protocol.Frontend;
 import io.walnotify.gateway.protocol.FrontendMessage;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.ListenSettings;
@@ -18,6 +19,9 @@ final class RequestWatch {
     private boolean callsSetConfig;
     private boolean mayHoldState;
 
+    /** Nothing may be sent behind a request that could start a COPY. */
+    private boolean mayCopy;
+
     RequestWatch(
             Pipeline pipeline,
             Listening listening,
@@ -35,12 +39,11 @@ final class RequestWatch {
 
     /** False if a request with a LISTEN has to wait for the answer to a check. Nothing that runs may be under way. */
     boolean isCheckedForListen() {
-        if (check.isNeededBeforeListen() && pipeline.takesQueries()) {
+        if (!pipeline.takesQueries()) {
+            check.oweAfterListen();
+        } else if (check.isNeededBeforeListen()) {
             check.beforeListen(pipeline.isIdle());
             return false;
-        }
-        if (check.isNeededBeforeListen()) {
-            check.oweAfterListen();
         } else {
             check.requireAnswered();
         }
@@ -52,11 +55,13 @@ final class RequestWatch {
     }
 
     void sent(FrontendMessage.Sql sql, Script script) {
+        mayCopy &= pipeline.size() > 0 || !pipeline.takesQueries() || pipeline.isUnsynced();
         if (!script.mayCallFunctions()) {
             return;
         }
         byte[] text = sql.frame().body();
         hidden.see(text, sql.start(), sql.end());
+        mayCopy |= hidden.isSuspected() && Script.mentionsWord("copy", text, sql.start(), sql.end());
         hold.see(text, sql.start(), sql.end());
         callsSetConfig = callsSetConfig || (pooled && Script.mentions("set_config", text, sql.start(), sql.end()));
         functionMayRun();
@@ -99,10 +104,19 @@ final class RequestWatch {
         check.functionMayRun();
     }
 
-    /** Takes a request that a ReadyForQuery ends. */
-    void sentLast(Request request) {
-        check.requestEnded();
-        hidden.followUp(request);
+    /** Sends a client's request. */
+    void send(Request request, Runnable sending) {
+        // In the midst of extended messages a Query may be skipped, and a Sync behind it would then change what the
+        // server does.
+        boolean mayBeFollowed = request.type == Frontend.SYNC || !pipeline.isUnsynced();
+        pipeline.sent(request);
+        sending.run();
+        if (request.endsWhenReady()) {
+            check.requestEnded();
+            if (mayBeFollowed && !pipeline.isUnsynced() && !mayCopy) {
+                hidden.followUp(request);
+            }
+        }
     }
 
     /** Whether the backend may have something of the session's, such as a lock, since that was last checked. */

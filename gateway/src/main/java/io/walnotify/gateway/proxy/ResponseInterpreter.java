@@ -94,7 +94,7 @@ final class ResponseInterpreter {
                 connection.toClient(outgoing);
             }
         }
-        if (origin == Origin.INLINE && !pipeline.awaitsEffects()) {
+        if (background.awaits(Origin.INLINE) && !pipeline.awaitsEffects()) {
             background.ended();
         }
     }
@@ -123,7 +123,7 @@ final class ResponseInterpreter {
             pipeline.copyStarted();
         } else if (message instanceof BackendMessage.NoticeResponse) {
             return withOriginalPosition(message.frame(), pipeline.currentPlan());
-        } else if (message instanceof BackendMessage.DataRow row && origin != Origin.CLIENT) {
+        } else if (message instanceof BackendMessage.DataRow row && background.awaits(origin)) {
             background.row(row);
         }
         return message.frame();
@@ -183,7 +183,8 @@ final class ResponseInterpreter {
     private Message failed(BackendMessage.ErrorResponse error) {
         Plan plan = pipeline.currentPlan();
         boolean refused = pipeline.currentStep().form() == Form.REFUSED;
-        if (origin() != Origin.CLIENT) {
+        // The server also skips statements that have been sent behind a client's message which fails.
+        if (background.awaits(origin()) || background.awaits(Origin.INLINE)) {
             background.failed();
         }
         if (!error.fatal()) {

@@ -139,7 +139,7 @@ final class SessionCheck {
         }
         if (owed) {
             owed = false;
-            ask(this::requireSameSince);
+            ask(this::requireSameSince, this::requireAnswered);
         } else if (pooler != null && due) {
             due = false;
             hasTurn = pooler.checks().takeTurn();

@@ -69,6 +69,8 @@ public final class History {
     /** Until then, see {@link #restart}. */
     private @Nullable Duration clockAhead;
 
+    private Instant lastRestart = Instant.MIN;
+    private Instant restartBeforeLast = Instant.MIN;
     private long sealedBytes;
 
     /** The last notification that was dropped. To resume after it takes nothing that is gone, however old it is. */
@@ -87,6 +89,8 @@ public final class History {
 
     /** Forgets all, and goes on from a position. {@code ahead} is the most by which the clock is ahead of commit times, if that is known. */
     public void restart(Position start, Instant since, @Nullable Duration ahead) {
+        restartBeforeLast = lastRestart;
+        lastRestart = clock.instant();
         clockAhead = ahead;
         liveSince = Instant.MAX;
         if (archive != null) {
@@ -230,8 +234,8 @@ public final class History {
         }
         if (since instanceof Since.Reported reported) {
             return segmentAfter(place)
-                    .thenApply(
-                            segment -> Optional.of(requireInSameLog(segment.require(place, reported.time()), place)));
+                    .thenApply(segment ->
+                            Optional.of(requireInSameLog(segment.require(place, reported.time()), reported)));
         }
         Since.Id id = (Since.Id) since;
         return id.id().equals(lastDropped)
@@ -239,11 +243,16 @@ public final class History {
                 : segmentAfter(id.before()).thenApply(segment -> Optional.of(segment.require(id)));
     }
 
-    /** A log starts in a slot that was there before when its connector has accepted a gap, so nothing ties it to an earlier stream. */
-    private Position requireInSameLog(Position own, Position given) {
+    /**
+     * After a gap, a connector goes on in the slot that it has, and no record ties that to an earlier stream. After one gap the slot is still
+     * before the WAL that was lost. After a second it may have passed what was written in place of that.
+     */
+    private Position requireInSameLog(Position own, Since.Reported reported) {
+        Position given = reported.position();
         Provenance start = own.provenance();
         Provenance other = given.provenance();
         if (archive != null
+                && reported.time().isBefore(restartBeforeLast)
                 && start != null
                 && other != null
                 && start.equals(Provenance.start(start.database(), start.lsn()))

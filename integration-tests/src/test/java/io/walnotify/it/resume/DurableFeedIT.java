@@ -82,8 +82,12 @@ class DurableFeedIT {
     @Test
     void afterAKillTheHistoryIsRefilledWithoutWaitingForOpenTransactions() {
         RunningGateway killed = RunningGateway.startProcess("", database.uri(), List.of(slot, "--history=1min"));
+        Instant started = Instant.now();
         String id;
         try (Resumer listener = Resumer.listen(killed, "", "a")) {
+            // So that a duration has room to start between the making of the slot and the first notification.
+            Wait.throughout(Duration.ofSeconds(3))
+                    .until(() -> listener.client().heard().isEmpty());
             database.send("a", "1", "2");
             id = listener.ids(2).get(0);
             killed.kill();
@@ -92,7 +96,8 @@ class DurableFeedIT {
         try (Client open = database.connect().execute("BEGIN", "SELECT pg_current_xact_id()");
                 RunningGateway gateway = RunningGateway.start(database.uri(), slot, "--history=1min");
                 Resumer byId = Resumer.listen(gateway, id, "a");
-                Resumer byTime = Resumer.listen(gateway, "1min", "a");
+                Resumer byTime = Resumer.listen(
+                        gateway, Duration.between(started, Instant.now()).toMillis() + "ms", "a");
                 Resumer fresh = Resumer.listen(gateway, "", "a")) {
             database.send("a", "4");
 

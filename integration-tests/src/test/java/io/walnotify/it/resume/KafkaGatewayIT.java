@@ -12,6 +12,7 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.fixture.WireClient;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -239,19 +240,20 @@ class KafkaGatewayIT {
     }
 
     @Test
-    void aMissingTopicOrAnotherDatabasesIsTheCauseOfARefusal() {
+    void aMissingTopicOrAnotherDatabasesIsTheCauseOfAWait() {
         try (Deployment connector = Deployment.atLeastOnce(database, LOG)) {
             Map.of("mistyped", "log.topic.enabled=true", connector.name() + "-log", "another cluster or database")
                     .forEach((topic, cause) -> {
                         try (RunningGateway gateway = RunningGateway.startUntil(
-                                        "Serving queries",
-                                        primary.url("postgres"),
-                                        "--kafka=" + Shared.kafka().bootstrapServers(),
-                                        "--kafka-topic=" + topic);
-                                Client client = gateway.connect()) {
-                            Wait.withinLimit()
-                                    .untilAsserted(() -> assertThat(client.refusalOf("LISTEN a"))
-                                            .hasMessageContaining(cause));
+                                "Serving queries",
+                                primary.url("postgres"),
+                                "--kafka=" + Shared.kafka().bootstrapServers(),
+                                "--kafka-topic=" + topic)) {
+                            Wait.withinLimit().untilAsserted(() -> {
+                                try (WireClient client = WireClient.login(gateway.port(), "postgres")) {
+                                    assertThat(client.awaitWaiting("LISTEN a")).contains(cause);
+                                }
+                            });
                         }
                     });
         }

@@ -58,7 +58,6 @@ record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka,
                 "gateway",
                 "--db=" + standby.url(DATABASE),
                 "--primary=" + primary.url(DATABASE),
-                "--hear=both",
                 "--forward-notify",
                 "--history=5min",
                 "--port=" + port);

@@ -57,7 +57,7 @@ record StockChecks(ServerState server, Catalog catalog, Findings report) {
             report.accept(Finding.failure(
                     "stock-capture",
                     "With walnotify.capture = wal, NOTIFY goes through the WAL, which --hear stock does not hear.",
-                    Step.manual("Start the gateway with --hear both.")));
+                    Step.manual("Start the gateway without --hear.")));
         }
     }
 
@@ -66,7 +66,7 @@ record StockChecks(ServerState server, Catalog catalog, Findings report) {
             report.accept(Finding.failure(
                     "stock-shadow",
                     "The shadow sends calls of pg_notify through the WAL, which --hear stock does not hear.",
-                    Step.manual("Start the gateway with --hear both.")));
+                    Step.manual("Start the gateway without --hear.")));
         }
     }
 }
