@@ -45,7 +45,7 @@ final class AttachedSession implements Session {
         this.proxy = proxy;
         this.prepared = new PreparedStatements(connection.parameters(), connection.memory()::reserve);
         this.options = options;
-        this.deadline = connection.schedule(timeout, () -> {
+        this.deadline = connection.later().after(timeout, () -> {
             throw new Refusal(
                     Cause.LOGIN_TIMEOUT,
                     "this gateway is listen-only, and the connection has not become idle within " + timeout.toSeconds()
@@ -93,7 +93,7 @@ final class AttachedSession implements Session {
         proxy.mayWrite();
         if (detaching == null && mayDetach()) {
             boolean listening = !proxy.listening().subscription().channels().isEmpty() || proxy.mayBeAbandoned();
-            detaching = connection.schedule(listening ? IDLE_WHEN_LISTENING : IDLE_OTHERWISE, this::detach);
+            detaching = connection.later().after(listening ? IDLE_WHEN_LISTENING : IDLE_OTHERWISE, this::detach);
         }
     }
 
@@ -149,7 +149,7 @@ final class AttachedSession implements Session {
             onKeep.run();
         } else {
             cancelDetaching();
-            detaching = connection.schedule(Duration.ZERO, this::detach);
+            detaching = connection.later().after(Duration.ZERO, this::detach);
         }
     }
 

@@ -21,8 +21,6 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.Startup;
 import io.walnotify.hub.Denial;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +40,7 @@ public final class ConnectionPair {
     private final ConnectionStats stats;
     private final PairReader reader;
     private ConnectionState state = new Closed();
-    private boolean wakeScheduled;
+    private final Later later;
     private @Nullable Refusal whenIdle;
 
     public ConnectionPair(
@@ -51,6 +49,7 @@ public final class ConnectionPair {
         this.parameters = parameters;
         this.memory = memory;
         this.stats = stats;
+        later = new Later(this, client.eventLoop());
         this.reader = new PairReader(this.client, memory, this::closeAnnounced);
     }
 
@@ -183,41 +182,8 @@ public final class ConnectionPair {
         run(() -> {});
     }
 
-    /** Scheduled, since an event loop runs all its ordinary tasks before it looks at its sockets again. */
-    public void wakeLater() {
-        if (!wakeScheduled) {
-            wakeScheduled = true;
-            client().eventLoop().schedule(this::wakeAsScheduled, 0, TimeUnit.MILLISECONDS);
-        }
-    }
-
-    private void wakeAsScheduled() {
-        wakeScheduled = false;
-        wake();
-    }
-
-    /** Does {@link #run} when the event loop has time to spare, in turn with other connections or else before them. */
-    public void runInTurn(Runnable action, boolean first) {
-        Turns.add(client().eventLoop(), () -> run(action), first);
-    }
-
-    /** Does {@link #run} after a delay. */
-    public Future<?> schedule(Duration delay, Runnable action) {
-        return client().eventLoop().schedule(() -> run(action), delay.toMillis(), TimeUnit.MILLISECONDS);
-    }
-
-    /** Does {@link #run} once: when something is done, or else after a time. */
-    public void runAfter(@Nullable CompletableFuture<?> done, Duration longest, Runnable action) {
-        Future<?> timer = schedule(longest, action);
-        if (done != null) {
-            done.whenCompleteAsync(
-                    (result, failure) -> {
-                        if (timer.cancel(false)) {
-                            run(action);
-                        }
-                    },
-                    client().eventLoop());
-        }
+    public Later later() {
+        return later;
     }
 
     /** Runs an action on behalf of the session, and then whatever it has made possible. Any failure ends the connection. */
@@ -229,7 +195,7 @@ public final class ConnectionPair {
             if (state instanceof Open
                     && !(state instanceof Connecting)
                     && !reader.read(this::session, state.server())) {
-                wakeLater();
+                later.wake();
             } else if (whenIdle != null
                     && state instanceof Open open
                     && open.session().isIdle()) {
@@ -299,7 +265,7 @@ public final class ConnectionPair {
             client().config().setAutoRead(false);
             // A client that has stopped reading inside a message would keep its server connection for good.
             GracefulClose.closeAfter(client(), session.drainTimeout());
-            wakeLater();
+            later.wake();
         }
         if (state instanceof Closing && memoryIsNeeded) {
             GracefulClose.closeAfter(client(), GracefulClose.SHORT_LINGER);

@@ -28,7 +28,7 @@ final class PeerHandler extends ChannelInboundHandlerAdapter {
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
         if (context.channel().isWritable()) {
-            pair.wakeLater();
+            pair.later().wake();
         }
     }
 

@@ -77,7 +77,7 @@ final class BackgroundQueries {
 
     /** Ends the connection unless the answer comes in time. That is not for a pooler, which may rightly take minutes. */
     void limitWait() {
-        deadline = connection.schedule(TIMEOUT, this::timedOut);
+        deadline = connection.later().after(TIMEOUT, this::timedOut);
     }
 
     /** While the client's socket is full, the server's is not read. */

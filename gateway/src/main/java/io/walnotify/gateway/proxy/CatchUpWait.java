@@ -18,7 +18,7 @@ final class CatchUpWait {
 
     CatchUpWait(ConnectionPair connection, Hub hub) {
         this.connection = connection;
-        start = now();
+        start = connection.later().nanoTime();
         arrived = hub.catchUp();
         if (!arrived.isDone()) {
             pause(arrived, CatchUp.LIMIT);
@@ -27,7 +27,7 @@ final class CatchUpWait {
 
     /** If it is not, the connection is woken when it may be. {@code unsent} is whether the client could still be sent something. */
     boolean isOver(boolean unsent) {
-        if (!paused && unsent && now() - start < CatchUp.LIMIT.toNanos()) {
+        if (!paused && unsent && connection.later().nanoTime() - start < CatchUp.LIMIT.toNanos()) {
             pause(null, WHILE_WRITING);
         }
         return !paused;
@@ -39,10 +39,6 @@ final class CatchUpWait {
 
     private void pause(@Nullable CompletableFuture<?> until, Duration longest) {
         paused = true;
-        connection.runAfter(until, longest, () -> paused = false);
-    }
-
-    private long now() {
-        return connection.client().eventLoop().ticker().nanoTime();
+        connection.later().when(until, longest, () -> paused = false);
     }
 }

@@ -59,13 +59,13 @@ final class Delivery {
             turn = turn == Turn.QUEUED ? turn : Turn.AFTER_ARCHIVE;
         } else if (subscription.isResuming()) {
             if (turn != Turn.QUEUED && connection.isClientWritable()) {
-                connection.runInTurn(this::grantTurn, turn == Turn.AFTER_ARCHIVE);
+                connection.later().inTurn(this::grantTurn, turn == Turn.AFTER_ARCHIVE);
                 turn = Turn.QUEUED;
             }
         } else if (write(MOST_AT_ONCE, Integer.MAX_VALUE, format)
                 && subscription.hasUnread()
                 && connection.isClientWritable()) {
-            connection.wakeLater();
+            connection.later().wake();
         }
         if (positionDue && subscription.reportsPositions() && connection.isClientWritable()) {
             reportPosition(format);
@@ -97,8 +97,11 @@ final class Delivery {
         position.ifPresent(report -> connection.toClient(format.encode(report)));
 
         positionDue = false;
-        connection.schedule(
-                position.isPresent() ? positionInterval : positionInterval.dividedBy(10), () -> positionDue = true);
+        connection
+                .later()
+                .after(
+                        position.isPresent() ? positionInterval : positionInterval.dividedBy(10),
+                        () -> positionDue = true);
     }
 
     private final class Output implements Subscription.Output {

@@ -73,7 +73,7 @@ public final class ForwardedCommit {
                                 if (error != null) {
                                     throw new IllegalStateException("Forwarding has failed", error);
                                 }
-                                connection.runAfter(own, LONGEST_FOR_OWN, () -> {
+                                connection.later().when(own, LONGEST_FOR_OWN, () -> {
                                     own.cancel(false);
                                     underWay = false;
                                     then.accept(failure);

@@ -8,13 +8,8 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.sql.Command;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Deque;
-import java.util.IdentityHashMap;
 import java.util.Iterator;
-import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -250,58 +245,8 @@ final class Pipeline {
         return null;
     }
 
-    /**
-     * What a statement could be when a request that is sent now runs. A Parse that is under way may fail, and then the request runs only if a
-     * Sync lies between the two.
-     */
-    List<Command> possibleStatements(String name) {
-        return possibleStatements(name, null);
-    }
-
-    /** The same for a request that has been sent. */
-    private List<Command> possibleStatements(String name, @Nullable Request user) {
-        List<Command> commands =
-                new ArrayList<>(List.of(statements.get(name).step(0).command()));
-        boolean certain = false;
-        for (Request request : requests) {
-            if (request.equals(user)) {
-                break;
-            }
-            if (request.type == Frontend.PARSE && request.statement.equals(name)) {
-                commands.add(request.plan.step(0).command());
-                certain = true;
-            }
-            certain &= request.type != Frontend.SYNC;
-        }
-        return certain ? List.of(commands.get(commands.size() - 1)) : commands;
-    }
-
-    /** The same for a portal. The last is what it will be if all that has been sent succeeds. */
-    List<Command> possiblePortals(String name) {
-        List<Command> commands = new ArrayList<>();
-        for (Iterator<Request> earlier = requests.descendingIterator(); earlier.hasNext(); ) {
-            Request request = earlier.next();
-            if (request.type == Frontend.BIND && request.portal.equals(name)) {
-                commands.addAll(possibleStatements(request.statement, request));
-                return commands;
-            }
-            if (request.type == Frontend.SYNC && commands.isEmpty()) {
-                commands.add(portals.get(name).step(0).command());
-            }
-        }
-        return List.of(portals.get(name).step(0).command());
-    }
-
-    /** What these could run: in place of each EXECUTE, whatever its statement could be. */
-    List<Command> possiblyRun(List<Command> commands) {
-        Set<Command> all = Collections.newSetFromMap(new IdentityHashMap<>(4));
-        for (Command command : commands) {
-            all.addAll(
-                    command instanceof Command.Execute execute
-                            ? possibleStatements(execute.statement())
-                            : List.of(command));
-        }
-        return all.stream().map(this::resolve).toList();
+    PossibleCommands possible() {
+        return new PossibleCommands(this, requests, statements, portals);
     }
 
     private void add(Request request) {

@@ -102,7 +102,7 @@ public final class ProxySession implements Session {
     @Override
     public void mayWrite() {
         if (hold.release()) {
-            connection.wakeLater();
+            connection.later().wake();
         }
         if (hold.isHolding() || !pipeline.seemsIdle()) {
             listening.followHub();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.walnotify.gateway.net.Cancellations;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
@@ -83,6 +84,25 @@ public final class RequestGate {
         return listens.isEmpty() ? Verdict.SERVE : follow(ask(listens));
     }
 
+    /** The channels that these commands listen to. */
+    static List<String> listensOf(List<Command> commands) {
+        List<String> channels = new ArrayList<>();
+        int changes = 0;
+        for (Command command : commands) {
+            if (command instanceof Command.Subscribe subscribe) {
+                changes += subscribe.changes().size();
+                if (changes > Transaction.MAX_CHANGES) {
+                    throw new Refusal(
+                            Cause.LIMIT_EXCEEDED,
+                            "one query may run at most " + Transaction.MAX_CHANGES
+                                    + " LISTENs and UNLISTENs. Send it in parts.");
+                }
+                channels.addAll(subscribe.channelsListenedTo());
+            }
+        }
+        return channels;
+    }
+
     static boolean listens(Command command) {
         return command instanceof Command.Subscribe subscribe && subscribe.listens();
     }
@@ -137,7 +157,7 @@ public final class RequestGate {
     }
 
     private Verdict pause(Admission.Verdict.Wait wait) {
-        long now = connection.client().eventLoop().ticker().nanoTime();
+        long now = connection.later().nanoTime();
         if (waitingSince == null) {
             waitingSince = now;
             cancellations.add(
@@ -150,7 +170,7 @@ public final class RequestGate {
                     connection.parameters().encoding()));
         }
         paused = true;
-        connection.runAfter(wait.sooner(), wait.length(), () -> paused = false);
+        connection.later().when(wait.sooner(), wait.length(), () -> paused = false);
         return Verdict.WAIT;
     }
 

@@ -17,7 +17,6 @@ import io.walnotify.gateway.sql.Rewrite;
 import io.walnotify.gateway.sql.Script;
 import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -138,7 +137,7 @@ final class RequestSender {
                 throw refusal;
             }
             awaitsMemory = true;
-            connection.schedule(MEMORY_RETRY_DELAY, () -> awaitsMemory = false);
+            connection.later().after(MEMORY_RETRY_DELAY, () -> awaitsMemory = false);
             return false;
         }
     }
@@ -176,7 +175,7 @@ final class RequestSender {
             List<Command> commands = script.steps().stream()
                     .map(step -> pipeline.resolve(step.command()))
                     .toList();
-            List<String> listens = listensOf(commands);
+            List<String> listens = RequestGate.listensOf(commands);
             RequestGate.Verdict verdict = admit(commands);
             if (verdict == RequestGate.Verdict.WAIT) {
                 return false;
@@ -232,7 +231,7 @@ final class RequestSender {
     private boolean sendBind(FrontendMessage.Bind bind) {
         List<Command> possible =
                 preparedAny || !listening.subscription().channels().isEmpty()
-                        ? pipeline.possibleStatements(bind.statement())
+                        ? pipeline.possible().ofStatement(bind.statement())
                         : List.of();
         if (!mayStart(possible)) {
             return false;
@@ -263,9 +262,9 @@ final class RequestSender {
 
     private boolean sendExecute(FrontendMessage.Execute execute) {
         Message message = execute.frame();
-        List<Command> possible = preparedAny ? pipeline.possiblePortals(execute.portal()) : List.of(Command.OTHER);
-        List<Command> commands = preparedAny ? pipeline.possiblyRun(possible) : List.of();
-        List<String> listens = listensOf(commands);
+        List<Command> possible = preparedAny ? pipeline.possible().ofPortal(execute.portal()) : List.of(Command.OTHER);
+        List<Command> commands = preparedAny ? pipeline.possible().runBy(possible) : List.of();
+        List<String> listens = RequestGate.listensOf(commands);
         RequestGate.Verdict verdict = admit(commands);
         if (verdict == RequestGate.Verdict.WAIT) {
             return false;
@@ -281,25 +280,6 @@ final class RequestSender {
         }
         send(message, request);
         return true;
-    }
-
-    /** The channels that these commands listen to. */
-    private List<String> listensOf(List<Command> commands) {
-        List<String> channels = new ArrayList<>();
-        int changes = 0;
-        for (Command command : commands) {
-            if (command instanceof Command.Subscribe subscribe) {
-                changes += subscribe.changes().size();
-                if (changes > Transaction.MAX_CHANGES) {
-                    throw new Refusal(
-                            Cause.LIMIT_EXCEEDED,
-                            "one query may run at most " + Transaction.MAX_CHANGES
-                                    + " LISTENs and UNLISTENs. Send it in parts.");
-                }
-                channels.addAll(subscribe.channelsListenedTo());
-            }
-        }
-        return channels;
     }
 
     private Request request(Message message, List<String> listens) {

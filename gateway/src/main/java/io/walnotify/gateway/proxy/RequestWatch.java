@@ -84,7 +84,7 @@ final class RequestWatch {
 
     void sent(FrontendMessage.Bind bind) {
         if (!mayHoldState || !(pooled || check.isNeededBeforeListen())) {
-            List<Command> possible = pipeline.possibleStatements(bind.statement());
+            List<Command> possible = pipeline.possible().ofStatement(bind.statement());
             if (Command.mayCallFunctions(possible.get(possible.size() - 1))) {
                 functionMayRun();
             }

@@ -113,6 +113,9 @@ final class ResponseInterpreter {
     private Message interpret(BackendMessage message, Origin origin) {
         if (message instanceof BackendMessage.Completion completion) {
             boolean renamed = message.frame().type() == Backend.ROW_DESCRIPTION && readsChannels();
+            if (message.frame().type() == Backend.PORTAL_SUSPENDED) {
+                hold.completed("SELECT");
+            }
             pipeline.answered(completion.request());
             return renamed
                     ? Backend.withColumnsRenamed(message.frame(), Planner.IN_PLACE_OF_CHANNELS, Call.CHANNELS)

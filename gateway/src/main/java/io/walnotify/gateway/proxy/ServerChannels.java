@@ -96,7 +96,7 @@ final class ServerChannels {
     void scheduleCheck() {
         if (options.looksForFunctionListens(connection.parameters()) && check == Check.NOT_NEEDED) {
             check = Check.SCHEDULED;
-            connection.schedule(DELAY, () -> check = Check.DUE);
+            connection.later().after(DELAY, () -> check = Check.DUE);
         }
     }
 

@@ -148,7 +148,7 @@ final class SessionCheck {
             }
         }
         if (pooler != null && timer == null && !due) {
-            timer = connection.schedule(PoolerChecks.INTERVAL, () -> {
+            timer = connection.later().after(PoolerChecks.INTERVAL, () -> {
                 timer = null;
                 due = true;
             });

@@ -80,7 +80,7 @@ class PipelineTest {
         answer("121");
         assertThat(pipeline.currentStep()).isEqualTo(LISTEN);
         answer("CZ");
-        assertThat(pipeline.possiblePortals("")).containsExactly(Command.OTHER);
+        assertThat(pipeline.possible().ofPortal("")).containsExactly(Command.OTHER);
     }
 
     @Test

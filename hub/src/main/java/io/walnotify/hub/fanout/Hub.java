@@ -1,5 +1,7 @@
 package io.walnotify.hub.fanout;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
@@ -7,10 +9,12 @@ import io.walnotify.hub.Hear;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
+import io.walnotify.reader.NotifyData;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
@@ -169,6 +173,16 @@ public final class Hub {
         CompletableFuture<?> inForce = hear().stock() ? wanted.want(channels) : CompletableFuture.completedFuture(null);
         boolean copiesAlone = availability.copiesSuffice() && !availability.isQueueHeard();
         return copiesAlone && !inForce.isDone() ? CompletableFuture.completedFuture(null) : inForce;
+    }
+
+    /** Completes when a notification with this sender, channel and payload has come into the log. To cancel it is to stop waiting. */
+    CompletableFuture<?> arrivalOf(NotifyData sent, Hearing hearing, Executor executor) {
+        CompletableFuture<?> arrival = new CompletableFuture<>();
+
+        HubState.Watch watch = new HubState.Watch(sent.pid(), sent.payload().getBytes(UTF_8), hearing, arrival);
+        update(state -> state.watch(sent.channel(), watch));
+        arrival.whenCompleteAsync((result, failure) -> update(state -> state.unwatch(sent.channel(), watch)), executor);
+        return arrival;
     }
 
     /** Call it several times a second. */

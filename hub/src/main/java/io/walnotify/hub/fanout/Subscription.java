@@ -1,7 +1,5 @@
 package io.walnotify.hub.fanout;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Item;
@@ -239,16 +237,10 @@ public final class Subscription {
         return channels.contains(channel) || expected.containsKey(channel);
     }
 
-    /** Completes when a notification with this sender, channel and payload has come into the log. To cancel it is to stop waiting. */
+    /** See {@link Hub#arrivalOf}. */
     public CompletableFuture<?> arrivalOf(NotifyData sent) {
-        CompletableFuture<?> arrival = new CompletableFuture<>();
-        awaited = arrival;
-        HubState.Watch watch = new HubState.Watch(sent.pid(), sent.payload().getBytes(UTF_8), hearing(), arrival);
-        hub.update(state -> state.watch(sent.channel(), watch));
-        arrival.whenCompleteAsync(
-                (result, failure) -> hub.update(state -> state.unwatch(sent.channel(), watch)),
-                place.listener.executor());
-        return arrival;
+        awaited = hub.arrivalOf(sent, hearing(), place.listener.executor());
+        return awaited;
     }
 
     public boolean hasUnread() {

@@ -11,10 +11,8 @@ import io.walnotify.hub.Item;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -23,12 +21,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The WAL's latest notifications, in memory, and the way to the older ones.
- *
- * <p>A duration goes by when each has arrived, which is never before its commit. A commit's own time is by another clock, and on a
- * logical subscriber it is the publisher's. So that serves only for what is read again at a start, and only where it can be relied on.
- */
+/** The WAL's latest notifications, in memory, and the way to the older ones. */
 public final class History {
     /** Notifications are kept for this long after they arrive, within this many bytes of heap. */
     public record Limits(Duration length, long size) {}
@@ -61,13 +54,7 @@ public final class History {
     private final Set<Backlog> readers = new HashSet<>();
     private Segment open = new Segment(new Position(0, 1, Lsn.ZERO, 0));
     private Instant openedAt = Instant.MIN;
-    private Instant latest = Instant.MIN;
-    private Instant completeSince = Instant.MAX;
-    /** When the source had read all that was there at its start. */
-    private Instant liveSince = Instant.MAX;
-
-    /** Until then, see {@link #restart}. */
-    private @Nullable Duration clockAhead;
+    private ArrivalTimes times = new ArrivalTimes(Instant.MAX, null);
 
     private Instant lastRestart = Instant.MIN;
     private Instant restartBeforeLast = Instant.MIN;
@@ -91,39 +78,28 @@ public final class History {
     public void restart(Position start, Instant since, @Nullable Duration ahead) {
         restartBeforeLast = lastRestart;
         lastRestart = clock.instant();
-        clockAhead = ahead;
-        liveSince = Instant.MAX;
+        times = new ArrivalTimes(since, ahead);
         if (archive != null) {
             archive.clear();
         }
         sealed.clear();
         gaps.clear();
         open = new Segment(start);
-        latest = Instant.MIN;
-        completeSince = since;
+
         sealedBytes = 0;
         lastDropped = null;
     }
 
     /** What follows is added as it arrives. */
     public void caughtUp() {
-        clockAhead = null;
-        liveSince = clock.instant();
+        times.caughtUp(clock.instant());
     }
 
     /** {@code committed} is null for what has no commit. */
     public void add(Item item, @Nullable Instant committed) {
         prepareFor(item.position());
-        Instant by = clock.instant();
-        if (clockAhead != null
-                && committed != null
-                && committed.plus(clockAhead).isBefore(by)) {
-            by = committed.plus(clockAhead);
-            completeSince = Collections.min(
-                    List.of(completeSince, Collections.max(List.of(latest, by)).plusMillis(1)));
-        }
-        latest = by.isAfter(latest) ? by : latest;
-        open.add(item, latest);
+        open.add(item, times.next(committed, clock.instant()));
+
         if (item instanceof GapMarker marker && marker.preventsResuming()) {
             gaps.remove(marker.channel());
             gaps.put(marker.channel(), marker);
@@ -173,7 +149,7 @@ public final class History {
 
     private void seal() {
         if (!open.end().equals(open.start)) {
-            sealed.put(open.start, new Sealed(open, clock.instant(), latest));
+            sealed.put(open.start, new Sealed(open, clock.instant(), times.latest()));
             sealedBytes += open.footprint();
             open = new Segment(open.end());
         }
@@ -184,7 +160,7 @@ public final class History {
         Segment segment = oldest.segment();
         sealedBytes -= segment.footprint();
         lastDropped = segment.size() == 0 ? lastDropped : segment.idAt(segment.size() - 1);
-        completeSince = Collections.max(List.of(completeSince, oldest.latest().plusNanos(1)));
+        times.droppedUpTo(oldest.latest());
         for (var markers = gaps.values().iterator();
                 markers.hasNext() && !markers.next().position().isAfter(segment.end()); ) {
             markers.remove();
@@ -198,9 +174,8 @@ public final class History {
 
     /** How far back in time it is complete. */
     public Duration reach() {
-        return Collections.max(List.of(
-                Duration.ZERO,
-                completeSince.equals(Instant.MAX) ? Duration.ZERO : Duration.between(completeSince, clock.instant())));
+        Instant now = clock.instant();
+        return times.completeSince().isAfter(now) ? Duration.ZERO : Duration.between(times.completeSince(), now);
     }
 
     Position start() {
@@ -264,9 +239,10 @@ public final class History {
     }
 
     private CompletableFuture<Position> findTime(Instant time) {
-        if (time.isBefore(completeSince) || (archive != null && time.isBefore(liveSince))) {
+        if (time.isBefore(times.completeSince()) || (archive != null && time.isBefore(times.liveSince()))) {
             if (archive == null) {
-                throw Denial.outOfReach("it starts at " + completeSince + ", " + reach().toSeconds() + " s ago");
+                throw Denial.outOfReach(
+                        "it starts at " + times.completeSince() + ", " + reach().toSeconds() + " s ago");
             }
             return archive.positionAt(time);
         }

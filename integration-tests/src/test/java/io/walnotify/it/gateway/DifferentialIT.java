@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Sends the same random messages to a stock primary and through the gateway to a standby, and expects the same answers,
- * notifications included. It does so for the WAL, for {@code --hear stock --forward-notify}, and, once the
+ * notifications included. It does so for the WAL, for {@code --hear stock --forward-notify}, for the defaults, and, once the
  * module is built, for a primary that captures. Try other messages with
  * {@code -Dwalnotify.seed=N} and {@code -Dwalnotify.scripts=N}.
  */
@@ -55,7 +55,9 @@ class DifferentialIT {
         /** The session and the listener on the primary connect straight to it. */
         CAPTURE_BOTH,
         /** They connect through a gateway in front of the primary. */
-        CAPTURE_WAL;
+        CAPTURE_WAL,
+        /** The session connects through a gateway without options, in front of the primary. */
+        DEFAULTS;
 
         boolean captures() {
             return this == CAPTURE_BOTH || this == CAPTURE_WAL;
@@ -63,7 +65,7 @@ class DifferentialIT {
 
         /** Whether a session hears its own notifications before its commit is answered. */
         boolean hearsOwn() {
-            return this == STOCK || this == CAPTURE_BOTH;
+            return this == STOCK || this == CAPTURE_BOTH || this == DEFAULTS;
         }
     }
 
@@ -111,6 +113,7 @@ class DifferentialIT {
         gateway = switch (setUp) {
             case WAL -> RunningGateway.onStandby(database);
             case STOCK -> RunningGateway.onStandby(database, "--hear", "stock", "--forward-notify");
+            case DEFAULTS -> RunningGateway.start(database.uri(), RunningGateway.DEFAULT_HEARING);
             case CAPTURE_BOTH, CAPTURE_WAL -> RunningGateway.start(database.uri());
         };
         int direct = database.server().port();
