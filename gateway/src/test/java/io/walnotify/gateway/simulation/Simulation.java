@@ -126,9 +126,14 @@ final class Simulation {
     private void requireDeafListenersTold() throws InterruptedException {
         if (cluster.bypassesQueue || (cluster.poolerLeadsElsewhere && !mode.listenOnly())) {
             passUntil(
-                    () -> clients.stream()
-                            .noneMatch(client ->
-                                    client.isConnected() && client.listens() && client.connection.status == 'I'),
+                    () -> {
+                        // A late answer may have made a client slow again, and it cannot be told while it does not
+                        // read.
+                        clients.forEach(client -> client.setSlow(false));
+                        return clients.stream()
+                                .noneMatch(client ->
+                                        client.isConnected() && client.listens() && client.connection.status == 'I');
+                    },
                     "a listener hears nothing, and has not been told");
         }
         cluster.bypassesQueue = false;

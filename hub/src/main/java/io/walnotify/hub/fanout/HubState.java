@@ -37,6 +37,7 @@ final class HubState {
     }
 
     private static final String BROKE = "the feed broke, so notifications may be missed. ";
+    private static final String QUEUE_LOST = BROKE + "The primary's queue was lost.";
 
     final NotificationLog log = new NotificationLog();
     final Availability availability;
@@ -173,8 +174,15 @@ final class HubState {
             if (next == null) {
                 return;
             }
+            boolean mayBeLost = next.sequence() < queueCompleteAfter;
+            if (mayBeLost) {
+                // It came before a break that was passed over. Either the server has lost it, or the break hid others
+                // like it.
+                completeAfter = LogPlace.NEVER;
+                places.endAll(any -> true, new Denial(Denial.Reason.FEED_BROKEN, QUEUE_LOST));
+            }
             append(next.sent().at(boundary), Entry.Kind.UNCOPIED, 0, next.sequence(), true, toWake);
-            if (availability.copiesSuffice()) {
+            if (mayBeLost || availability.copiesSuffice()) {
                 availability.sawUncopied();
                 applyAvailability();
             }
@@ -208,9 +216,7 @@ final class HubState {
         if (outage == null) {
             completeAfter = completeAfter == LogPlace.NEVER ? log.skipNumber() : completeAfter;
             if (availability.copiesSuffice() && !availability.isQueueHeard()) {
-                places.endAll(
-                        place -> place.needsQueue,
-                        new Denial(Denial.Reason.FEED_BROKEN, BROKE + "The primary's queue was lost."));
+                places.endAll(place -> place.needsQueue, new Denial(Denial.Reason.FEED_BROKEN, QUEUE_LOST));
             }
             return;
         }

@@ -30,8 +30,7 @@ final class ScriptedFeed {
     private static final Pause IDLE = new Pause.ForNews(Duration.ofDays(1));
 
     final Hub hub;
-    private final Feed feed;
-    private final List<SourceEvent> script = new ArrayList<>();
+    private final Script first;
     private volatile Instant now = Instant.EPOCH;
 
     ScriptedFeed(long maxLag, long capacity) {
@@ -39,16 +38,24 @@ final class ScriptedFeed {
     }
 
     ScriptedFeed(long maxLag, long capacity, History history) {
+        this(Hear.WAL, new FanOutLimits(maxLag, capacity), history);
+    }
+
+    ScriptedFeed(Hear hear, FanOutLimits limits, History history) {
         Clocks clocks = new Clocks(() -> Duration.between(Instant.EPOCH, now).toNanos(), () -> now);
         hub = new Hub(
-                Hear.WAL,
-                new FanOutLimits(maxLag, capacity),
+                hear,
+                limits,
                 history,
                 new WantedChannels(clocks.nanos(), () -> {}),
                 (server, position, since) -> true,
                 clocks);
-        feed = new Feed(hub, new Script());
+        first = addSource();
         dispatch(READY);
+    }
+
+    Script addSource() {
+        return new Script();
     }
 
     void pass(Duration time) {
@@ -77,14 +84,7 @@ final class ScriptedFeed {
 
     /** Returns when all are in the log. */
     void dispatch(SourceEvent... events) {
-        script.addAll(List.of(events));
-        try {
-            while (!feed.step(Duration.ZERO).equals(IDLE)) {
-                Thread.yield();
-            }
-        } catch (InterruptedException e) {
-            throw new IllegalStateException(e);
-        }
+        first.dispatch(events);
     }
 
     long unreadBytes() {
@@ -95,7 +95,21 @@ final class ScriptedFeed {
         return hub.figures().listeners();
     }
 
-    private final class Script implements Source {
+    final class Script implements Source {
+        private final List<SourceEvent> script = new ArrayList<>();
+        private final Feed feed = new Feed(hub, this);
+
+        void dispatch(SourceEvent... events) {
+            script.addAll(List.of(events));
+            try {
+                while (!feed.step(Duration.ZERO).equals(IDLE)) {
+                    Thread.yield();
+                }
+            } catch (InterruptedException e) {
+                throw new IllegalStateException(e);
+            }
+        }
+
         @Override
         public Pause step(Duration timeout, List<SourceEvent> out) {
             out.addAll(script);
