@@ -23,8 +23,12 @@
         <include>LICENSE</include>
         <include>README.md</include>
         <include>CONTRIBUTING.md</include>
+        <include>CHANGELOG.md</include>
         <include>config/*.*</include>
-        <include>docs/*.md</include>
+        <include>docs/*.*</include>
+        <include>extension/Makefile</include>
+        <include>extension/*.c</include>
+        <include>extension/*.h</include>
       </includes>
     </fileSet>
   </fileSets>

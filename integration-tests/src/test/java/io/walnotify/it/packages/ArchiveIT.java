@@ -15,13 +15,16 @@ import io.walnotify.sandbox.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -127,6 +130,46 @@ class ArchiveIT {
             gateway.terminate();
             Cli.finish(gateway).assertSucceeded();
         }
+    }
+
+    @Test
+    void everyLinkInItsManualLeadsToAFileInIt() throws IOException {
+        Pattern link = Pattern.compile("]\\((?!https?:)([^)#]+)");
+        List<Path> targets = new ArrayList<>();
+        try (Stream<Path> files = Files.walk(home)) {
+            for (Path page :
+                    files.filter(file -> file.toString().endsWith(".md")).toList()) {
+                link.matcher(Files.readString(page))
+                        .results()
+                        .forEach(found -> targets.add(page.resolveSibling(found.group(1))));
+            }
+        }
+
+        assertThat(targets).isNotEmpty().filteredOn(Files::notExists).isEmpty();
+    }
+
+    /** The options after the manual's command suit conda-forge's headers to Debian's compiler, as in .ci/build-module. */
+    @Test
+    @Tag("clients")
+    void theModuleIsBuiltAndInstalledFromIt() {
+        Path headers = Checkout.root().resolve("extension/target");
+        Path installed = folder.resolve("installed");
+        Shared.SANDBOX.run(
+                "make",
+                List.of(
+                        "make",
+                        "-C",
+                        home.resolve("extension").toString(),
+                        "install",
+                        "PG_CONFIG=" + headers.resolve("postgresql-18/bin/pg_config"),
+                        "DESTDIR=" + installed,
+                        "CC=gcc",
+                        "CFLAGS=-fPIC -I" + headers.resolve("include"),
+                        "rpath=",
+                        "with_llvm=no"),
+                Map.of());
+
+        assertThat(installed).isDirectoryRecursivelyContaining("glob:**/walnotify.so");
     }
 
     @Test
