@@ -2,6 +2,7 @@ package io.walnotify.connect;
 
 import io.walnotify.Position;
 import io.walnotify.replay.NotificationStream;
+import io.walnotify.threads.DaemonThreads;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -21,11 +22,8 @@ final class OffsetConfirmer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(OffsetConfirmer.class);
 
     private final AtomicBoolean stale = new AtomicBoolean(true);
-    private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(work -> {
-        Thread daemon = new Thread(work, "walnotify-confirmer");
-        daemon.setDaemon(true);
-        return daemon;
-    });
+    private final ScheduledExecutorService thread =
+            Executors.newSingleThreadScheduledExecutor(DaemonThreads.named("walnotify-confirmer"));
     private final Supplier<@Nullable Position> stored;
     private final NotificationStream stream;
 

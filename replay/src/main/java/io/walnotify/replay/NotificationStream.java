@@ -5,6 +5,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
+import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -49,7 +50,7 @@ public final class NotificationStream implements AutoCloseable {
     private final StreamOptions options;
     private final EventQueue queue;
     private final StreamGauges gauges = new StreamGauges();
-    private final Thread thread = new Thread(this::run, "walnotify-reader");
+    private final Thread thread = DaemonThreads.named("walnotify-reader").newThread(this::run);
     private volatile @Nullable ReplicationSource source;
 
     private NotificationStream(StreamOptions options) {
@@ -60,7 +61,6 @@ public final class NotificationStream implements AutoCloseable {
     /** Starts to connect, and returns at once. */
     public static NotificationStream open(StreamOptions options) {
         NotificationStream stream = new NotificationStream(options);
-        stream.thread.setDaemon(true);
         stream.thread.start();
         return stream;
     }

@@ -6,6 +6,7 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Walsender;
+import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -105,9 +106,7 @@ record SlotCreation(Walsender walsender, ServerConnection server, SlotName slot,
     }
 
     private static void startDaemon(Runnable work) {
-        Thread thread = new Thread(work, "walnotify-slot-creation");
-        thread.setDaemon(true);
-        thread.start();
+        DaemonThreads.named("walnotify-slot-creation").newThread(work).start();
     }
 
     /** Whether the creation has succeeded or failed within the timeout. */

@@ -1,5 +1,6 @@
 package io.walnotify.connect.topics;
 
+import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -38,11 +39,7 @@ public final class TopicCatalog implements AutoCloseable {
     private final TopicCreationRules rules;
     private final @Nullable TopicLookup lookup;
     private final Map<String, Answer> answers = new ConcurrentHashMap<>();
-    private final ExecutorService thread = Executors.newSingleThreadExecutor(work -> {
-        Thread daemon = new Thread(work, "walnotify-topics");
-        daemon.setDaemon(true);
-        return daemon;
-    });
+    private final ExecutorService thread = Executors.newSingleThreadExecutor(DaemonThreads.named("walnotify-topics"));
     private @Nullable Future<?> running;
     private long unanswered;
 

@@ -6,6 +6,7 @@ import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Exporter;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Checkout;
 import io.walnotify.sandbox.ConnectWorker;
 import io.walnotify.sandbox.KafkaRelease;
@@ -33,6 +34,16 @@ class PluginIT {
                             "bcpkix-jdk18on",
                             "bcprov-jdk18on",
                             "bcutil-jdk18on");
+        }
+    }
+
+    @Test
+    void theReadersLogLinesNameTheirConnector() {
+        try (Database database = Database.installed();
+                Deployment connector = Deployment.atLeastOnce(database, Map.of())) {
+            Wait.withinLimit().until(() -> connector.worker().log().contains("Reading slot \"" + database.name()));
+
+            assertThat(connector.worker().log()).contains("[" + connector.name() + "|task-0] Reading slot");
         }
     }
 
