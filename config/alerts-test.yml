@@ -37,3 +37,32 @@ tests:
               summary: gateway turns clients away. Raise --max-connections, or add a gateway.
       - eval_time: 20m
         alertname: WalnotifyGatewayFull
+
+  # A connector is stopped, and the server writes 1 GiB a minute. A standby's copy of the slot, and a physical slot, are idle too.
+  - interval: 1m
+    input_series:
+      - series: pg_replication_slots_active{instance="primary", slot_name="orders", database="app"}
+        values: 0+0x30
+      - series: pg_replication_slots_pg_wal_lsn_diff{instance="primary", slot_name="orders", database="app"}
+        values: 0+1073741824x30
+      - series: pg_replication_slots_active{instance="primary", slot_name="physical"}
+        values: 0+0x30
+      - series: pg_replication_slots_active{instance="standby", slot_name="orders", database="app"}
+        values: 0+0x30
+      - series: pg_replication_is_replica{instance="standby"}
+        values: 1+0x30
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: WalnotifySlotUnread
+        exp_alerts:
+          - exp_labels: {instance: primary, slot_name: orders, database: app, severity: warning}
+            exp_annotations:
+              summary: Nobody reads the slot orders, which retains WAL. Start its reader, or drop it.
+      - eval_time: 16m
+        alertname: WalnotifySlotRetainsWal
+      - eval_time: 22m
+        alertname: WalnotifySlotRetainsWal
+        exp_alerts:
+          - exp_labels: {instance: primary, slot_name: orders, database: app, severity: critical}
+            exp_annotations:
+              summary: The slot orders retains 22GiB of WAL, which can fill the server's disk.

@@ -19,6 +19,24 @@ groups:
         annotations:
           summary: "The task of {{ $labels.connector }} has failed, and its slot retains WAL. Its status has the cause."
 
+      # A stopped connector exports nothing, so these two use postgres_exporter's metrics. They cover every logical slot, whatever
+      # its name. The first leaves out standbys, where nobody reads a slot that is synchronised for a failover.
+      - alert: WalnotifySlotUnread
+        expr: pg_replication_slots_active{database!=""} == 0 unless on(instance) pg_replication_is_replica == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Nobody reads the slot {{ $labels.slot_name }}, which retains WAL. Start its reader, or drop it."
+
+      - alert: WalnotifySlotRetainsWal
+        expr: pg_replication_slots_pg_wal_lsn_diff{database!=""} > 5 * 1024 * 1024 * 1024
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The slot {{ $labels.slot_name }} retains {{ $value | humanize1024 }}B of WAL, which can fill the server's disk."
+
       - alert: WalnotifyDisconnected
         expr: walnotify_connected == 0
         for: 2m

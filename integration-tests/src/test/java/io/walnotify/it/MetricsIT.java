@@ -89,7 +89,11 @@ class MetricsIT {
     void theAlertsNameOnlyMetricsAndCausesThatExist() throws IOException {
         String rules = Files.readString(Checkout.root().resolve("config/alerts.yml"));
         Set<String> exported = new HashSet<>(Exporter.documentedFor("(run|gateway|relay)"));
-        exported.addAll(List.of("up", "kafka_connect_task_status"));
+        exported.addAll(List.of(
+                "up",
+                "kafka_connect_task_status",
+                "pg_replication_slots_active",
+                "pg_replication_slots_pg_wal_lsn_diff"));
 
         assertThat(matches("expr: (?:increase\\()?(\\w+)", rules))
                 .isNotEmpty()
