@@ -7,6 +7,7 @@
   <allow pkg="javax"/>
   <allow pkg="org.jspecify"/>
   <allow pkg="org.slf4j"/>
+  <allow pkg="io.walnotify.threads"/>
   <allow class="io\.walnotify\.[A-Z].*" regex="true"/>
   <allow pkg="org.postgresql" local-only="true"/>
 
