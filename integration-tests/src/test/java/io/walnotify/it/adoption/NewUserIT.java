@@ -14,6 +14,10 @@ import org.junit.jupiter.api.Test;
 class NewUserIT {
     private static final List<String> COMMANDS = List.of("install", "tail", "relay --channel c", "gateway --port 0");
 
+    /** A gateway with its defaults is not among them, since it serves stock NOTIFY where there is no WAL to read. */
+    private static final List<String> NEED_THE_WAL =
+            List.of("tail", "relay --channel c", "gateway --port 0 --hear wal");
+
     @AutoClose
     private final Database database = Database.empty(Shared.primary(), "UTF8");
 
@@ -32,16 +36,13 @@ class NewUserIT {
 
     @Test
     void noInstall() {
-        assertEachSays(COMMANDS.subList(1, COMMANDS.size()), database.uri(), "Run 'walnotify install'");
+        assertEachSays(NEED_THE_WAL, database.uri(), "Run 'walnotify install'");
     }
 
     @Test
     void walLevelReplica() {
         try (Postgres server = Shared.primaryThatCannotDecode()) {
-            List<String> decoding = COMMANDS.stream()
-                    .filter(command -> !command.equals("install"))
-                    .toList();
-            assertEachSays(decoding, server.url("postgres"), "ALTER SYSTEM SET wal_level = logical");
+            assertEachSays(NEED_THE_WAL, server.url("postgres"), "ALTER SYSTEM SET wal_level = logical");
         }
     }
 
