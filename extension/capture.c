@@ -118,7 +118,7 @@ report_unconvertible(const char *channel)
 	ereport(WARNING, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
 			errmsg("walnotify cannot capture this: %s", reason));
 
-	record_begin(&marker, RECORD_GAP, MyProcPid);
+	record_begin(&marker, RECORD_SIGNAL, RECORD_GAP, MyProcPid);
 	/* If it is the channel that has no such form, readers report the marker as malformed. */
 	record_append(&marker, channel);
 	record_append(&marker, reason);
@@ -147,7 +147,7 @@ capture_long(const char *channel, const char *payload)
 	int payload_start;
 
 	check_payload_size(strlen(payload));
-	record_begin(&record, 0, sender_pid != 0 ? sender_pid : MyProcPid);
+	record_begin(&record, RECORD_SIGNAL, 0, sender_pid != 0 ? sender_pid : MyProcPid);
 	converted = record_append(&record, channel);
 	payload_start = record.len;
 	if (!converted || !record_append(&record, payload))
@@ -189,7 +189,7 @@ capture_notification(const char *channel, const char *payload)
 		return capture_mode == CAPTURE_WAL && !is_test;
 	}
 
-	record_begin(&record, capture_mode == CAPTURE_BOTH ? RECORD_COPY : 0,
+	record_begin(&record, RECORD_SIGNAL, capture_mode == CAPTURE_BOTH ? RECORD_COPY : 0,
 				 sender_pid != 0 ? sender_pid : MyProcPid);
 	converted = record_append(&record, channel) && record_append(&record, payload);
 	if (converted)

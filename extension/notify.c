@@ -32,17 +32,9 @@ append_argument(StringInfo record, FunctionCallInfo fcinfo, int number, size_t s
 static Datum
 notify_in_full(FunctionCallInfo fcinfo)
 {
-	const char *signature = "walnotify.notify_in_full(pg_catalog.text, pg_catalog.text, "
-							"pg_catalog.text, pg_catalog.jsonb, boolean)";
-	Oid oid = DatumGetObjectId(DirectFunctionCall1(regprocedurein, CStringGetDatum(signature)));
-	LOCAL_FCINFO(call, 5);
-	FmgrInfo function;
-
-	check_may_execute(oid);
-	fmgr_info(oid, &function);
-	InitFunctionCallInfoData(*call, &function, 5, PG_GET_COLLATION(), NULL, NULL);
-	memcpy(call->args, fcinfo->args, 5 * sizeof(NullableDatum));
-	FunctionCallInvoke(call);
+	call_installed("walnotify.notify_in_full(pg_catalog.text, pg_catalog.text, pg_catalog.text, "
+				   "pg_catalog.jsonb, boolean)",
+				   fcinfo->args, 5, PG_GET_COLLATION());
 	PG_RETURN_VOID();
 }
 
@@ -59,7 +51,7 @@ walnotify_notify(PG_FUNCTION_ARGS)
 	if (ordered)
 		pending_write();
 
-	record_begin(&record, has_key ? RECORD_HAS_KEY : 0, MyProcPid);
+	record_begin(&record, RECORD_SIGNAL, has_key ? RECORD_HAS_KEY : 0, MyProcPid);
 	if (!PG_ARGISNULL(3) || RecoveryInProgress() || !XLogLogicalInfoActive() ||
 		!append_argument(&record, fcinfo, 0, 1, NAMEDATALEN - 1) ||
 		!append_argument(&record, fcinfo, 1, 0, LONGEST_HERE) ||

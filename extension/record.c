@@ -16,17 +16,17 @@
 #include "miscadmin.h"
 #include "replication/message.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "walnotify.h"
 
 #define RECORD_PREFIX "walnotify"
-#define RECORD_FORMAT 1
 
 void
-record_begin(StringInfo record, int flags, int32 pid)
+record_begin(StringInfo record, int format, int flags, int32 pid)
 {
 	initStringInfo(record);
-	pq_sendbyte(record, RECORD_FORMAT);
+	pq_sendbyte(record, format);
 	pq_sendbyte(record, flags);
 	pq_sendint32(record, pid);
 }
@@ -90,4 +90,19 @@ check_may_execute(Oid function)
 {
 	if (!may_execute(GetUserId(), function))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
+}
+
+/* Calls one of the schema's functions, for its effect. */
+void
+call_installed(const char *signature, const NullableDatum *args, int nargs, Oid collation)
+{
+	Oid oid = DatumGetObjectId(DirectFunctionCall1(regprocedurein, CStringGetDatum(signature)));
+	FunctionCallInfo call = palloc(SizeForFunctionCallInfo(nargs));
+	FmgrInfo function;
+
+	check_may_execute(oid);
+	fmgr_info(oid, &function);
+	InitFunctionCallInfoData(*call, &function, nargs, collation, NULL, NULL);
+	memcpy(call->args, args, nargs * sizeof(NullableDatum));
+	FunctionCallInvoke(call);
 }

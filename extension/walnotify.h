@@ -20,7 +20,9 @@
 #define F_EMIT_BYTEA F_PG_LOGICAL_EMIT_MESSAGE_BOOL_TEXT_BYTEA
 #endif
 
-/* Flags of a notify-data record. docs/formats.md describes format 1. */
+/* The formats of a notify-data record, which docs/formats.md describes, and its flags */
+#define RECORD_SIGNAL 1
+#define RECORD_EVENT 2
 #define RECORD_HAS_KEY 0x01
 #define RECORD_COPY 0x02
 #define RECORD_GAP 0x04
@@ -38,11 +40,13 @@ typedef enum CaptureMode
 } CaptureMode;
 
 /* record.c */
-extern void record_begin(StringInfo record, int flags, int32 pid);
+extern void record_begin(StringInfo record, int format, int flags, int32 pid);
 extern bool record_append(StringInfo record, const char *str);
 extern void record_write(const char *data, int len, bool transactional);
 extern bool may_execute(Oid role, Oid function);
 extern void check_may_execute(Oid function);
+extern void call_installed(const char *signature, const NullableDatum *args, int nargs,
+						   Oid collation);
 
 /* pending.c */
 extern void pending_init(void);

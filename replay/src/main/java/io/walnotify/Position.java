@@ -13,14 +13,17 @@ import org.jspecify.annotations.Nullable;
  * @param timeline the timeline that holds the WAL up to this point
  * @param ordinal zero between transactions; otherwise a count of notify-data records, taken before folding
  * @param provenance null if it is not known, in which case the database and a restore cannot be checked
+ * @param others null unless the stream delivers other programs' messages
  */
 public record Position(
         long systemId,
         int timeline,
         Lsn lsn,
         long ordinal,
-        @Nullable Provenance provenance) {
-    private static final Pattern TEXT = Pattern.compile("1 (\\d{1,20}) (\\d{1,9}) (\\S+) (\\d{1,18})(?: (\\S+))?");
+        @Nullable Provenance provenance,
+        @Nullable OtherMessages others) {
+    private static final Pattern TEXT =
+            Pattern.compile("1 (\\d{1,20}) (\\d{1,9}) (\\S+) (\\d{1,18})(?: (\\S+)(?: (\\S+))?)?");
 
     public Position {
         if (timeline < 1) {
@@ -29,6 +32,11 @@ public record Position(
         if (ordinal < 0) {
             throw new IllegalArgumentException("an ordinal is 0 or more, not " + ordinal);
         }
+    }
+
+    /** A position among notify-data alone. */
+    public Position(long systemId, int timeline, Lsn lsn, long ordinal, @Nullable Provenance provenance) {
+        this(systemId, timeline, lsn, ordinal, provenance, null);
     }
 
     /** A position of unknown provenance. */
@@ -48,13 +56,14 @@ public record Position(
                 Integer.parseInt(fields.group(2)),
                 Lsn.parse(fields.group(3)),
                 Long.parseLong(fields.group(4)),
-                fields.group(5) == null ? null : Provenance.parse(fields.group(5)));
+                fields.group(5) == null ? null : Provenance.parse(fields.group(5)),
+                fields.group(6) == null ? null : OtherMessages.parse(fields.group(6)));
     }
 
-    /** All of the position as one line of at most 120 ASCII characters, for storing. */
+    /** All of the position as one line of at most 120 ASCII characters, or 190 with {@link #others}, for storing. */
     public String encode() {
         return "1 " + Long.toUnsignedString(systemId) + ' ' + timeline + ' ' + lsn + ' ' + ordinal
-                + (provenance == null ? "" : " " + provenance);
+                + (provenance == null ? "" : " " + provenance + (others == null ? "" : " " + others));
     }
 
     /** False if the two are known to be of different clusters or databases. */
@@ -78,16 +87,23 @@ public record Position(
 
     /** Whether this is further on in the log. That means something only if both are in one cluster's history. */
     public boolean isAfter(Position other) {
-        return lsn.equals(other.lsn) ? ordinal > other.ordinal : lsn.isAfter(other.lsn);
+        if (!lsn.equals(other.lsn)) {
+            return lsn.isAfter(other.lsn);
+        }
+        return ordinal == other.ordinal ? othersPassed() > other.othersPassed() : ordinal > other.ordinal;
+    }
+
+    private long othersPassed() {
+        return others == null ? 0 : others.ordinal();
     }
 
     /** Whether more of the same transaction may follow. */
     public boolean insideTransaction() {
-        return ordinal > 0;
+        return ordinal > 0 || othersPassed() > 0;
     }
 
     @Override
     public String toString() {
-        return lsn + (insideTransaction() ? " (after record " + ordinal + ")" : "") + " on timeline " + timeline;
+        return lsn + (ordinal > 0 ? " (after record " + ordinal + ")" : "") + " on timeline " + timeline;
     }
 }

@@ -1,9 +1,12 @@
 package io.walnotify.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.netty.handler.ipfilter.IpFilterRuleType;
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.netty.util.NetUtil;
 import io.walnotify.Printable;
+import io.walnotify.Published;
 import io.walnotify.hub.Hear;
 import io.walnotify.hub.history.Durations;
 import java.net.InetAddress;
@@ -92,8 +95,9 @@ final class Converters {
     static final class ChannelName implements ITypeConverter<String> {
         @Override
         public String convert(String text) {
-            if (text.isEmpty() || text.codePointCount(0, text.length()) > 63) {
-                throw new TypeConversionException(Printable.quote(text) + " is not a channel, which has 1 to 63 bytes");
+            if (text.isEmpty() || text.getBytes(UTF_8).length > Published.MAX_CHANNEL_BYTES) {
+                throw new TypeConversionException(Printable.quote(text) + " is not a channel, which has 1 to "
+                        + Published.MAX_CHANNEL_BYTES + " bytes");
             }
             return text;
         }

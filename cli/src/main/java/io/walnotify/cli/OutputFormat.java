@@ -12,7 +12,13 @@ final class OutputFormat {
 
     static String text(Notification notification) {
         return notification.time().truncatedTo(ChronoUnit.MILLIS) + "\t" + Printable.escape(notification.channel())
-                + "\t" + Printable.escape(notification.payload());
+                + "\t"
+                + switch (notification.type()) {
+                    // Text has its backslashes doubled, so it can look like neither of these.
+                    case TOMBSTONE -> "\\N";
+                    case BYTES -> notification.payload();
+                    case TEXT, JSON -> Printable.escape(notification.payload());
+                };
     }
 
     static String json(Notification notification) {

@@ -1,6 +1,7 @@
 package io.walnotify.connect;
 
 import io.walnotify.Notification;
+import io.walnotify.Printable;
 import io.walnotify.connect.topics.TopicLimits;
 import org.jspecify.annotations.Nullable;
 
@@ -19,10 +20,12 @@ record Admission(int maxBytes, Unkeyed unkeyed, Limits limits) {
     /** The {@code reason} and {@code detail} of a rejected record. */
     record Refusal(String reason, String detail) {}
 
+    static final String INVALID_TOPIC = "invalid-topic";
+
     /** What Kafka counts for a batch, beyond its one record. */
     private static final int BATCH_FRAMING = 128;
 
-    /** The part of the decision that needs no topic, so that a record which is too large for any claims none. */
+    /** The part of the decision that needs no topic. */
     @Nullable
     Refusal refusalOf(long bytes) {
         return bytes > maxBytes ? tooLarge(bytes, Settings.RECORD_MAX_BYTES, maxBytes) : null;
@@ -31,6 +34,19 @@ record Admission(int maxBytes, Unkeyed unkeyed, Limits limits) {
     @Nullable
     Refusal refusalOf(Notification notification, long bytes, String topic) {
         TopicLimits known = limits.of(topic);
+        if (known.origin() == TopicLimits.Origin.COLLISION) {
+            return new Refusal(
+                    INVALID_TOPIC,
+                    "Kafka would confuse " + Printable.quote(topic)
+                            + " with another topic, whose name differs only in . and _");
+        }
+        Integer partition = notification.partition();
+        if (partition != null && partition >= limits.partitions(topic)) {
+            return new Refusal(
+                    "no-such-partition",
+                    "it names partition " + partition + ", and " + Printable.quote(topic)
+                            + " is known to have only 0 to " + (limits.partitions(topic) - 1));
+        }
         long batch = bytes + BATCH_FRAMING;
         if (batch > known.maxBytes()) {
             return tooLarge(batch, "its topic's max.message.bytes", known.maxBytes());

@@ -33,10 +33,23 @@ public final class ConnectorSettings {
     public static Optional<String> topic(Map<String, String> config, String channel) {
         Map<String, String> relevant = new HashMap<>(config);
         relevant.keySet()
-                .retainAll(Set.of(Settings.TOPIC_PREFIX, Settings.TOPIC_ROUTES, Settings.INCLUDE, Settings.EXCLUDE));
+                .retainAll(Set.of(
+                        Settings.TOPIC_PREFIX,
+                        Settings.TOPIC_TEMPLATE,
+                        Settings.TOPIC_ROUTES,
+                        Settings.INCLUDE,
+                        Settings.EXCLUDE));
         try {
             Settings settings = new Settings(relevant);
-            return Optional.of(channel).filter(settings.channels()).map(settings.topicNames()::of);
+            TopicNames names = settings.topicNames();
+            Optional<String> topic =
+                    Optional.of(channel).filter(settings.channels()).map(names::of);
+            topic.map(names::faultOf).ifPresent(fault -> {
+                throw new WalNotifyException(
+                        WalNotifyException.Kind.OTHER,
+                        "Channel " + Printable.quote(channel) + " would be rejected: " + fault + ".");
+            });
+            return topic;
         } catch (ConfigException e) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.OTHER, Printable.escape(String.valueOf(e.getMessage())), e);

@@ -3,8 +3,10 @@ package io.walnotify.connect;
 import io.walnotify.Printable;
 import io.walnotify.connect.host.HostSettings;
 import io.walnotify.connect.host.Problem;
+import io.walnotify.connect.host.ValueConverter;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.kafka.connect.data.Struct;
@@ -40,10 +42,17 @@ final class ConverterCheck {
         }
         Records records = settings.records("");
         ConverterCheck check = new ConverterCheck(host);
+        // What transforms make of parsed JSON depends on its fields, which no sample has.
+        boolean predictable = transforms.aliases().isEmpty()
+                || !settings.text(Settings.VALUE_FORMAT).equals("json");
         return Stream.of(
-                        records.sampleNotification(settings.topicNames().of("channel")),
+                        predictable
+                                ? records.sampleNotification(
+                                        settings.topicNames().of("channel"))
+                                : null,
                         records.heartbeat(Records.SAMPLE_POSITION),
                         records.sampleRejection(Records.SAMPLE_POSITION))
+                .filter(Objects::nonNull)
                 .flatMap(sample -> transforms.apply(sample).stream())
                 .flatMap(record -> check.problem(record).stream())
                 .findFirst();
@@ -60,12 +69,12 @@ final class ConverterCheck {
     private Optional<Problem> problem(String part, @Nullable Object content) {
         String setting = part + ".converter";
         String converter = host.inherited(setting);
-        String name = converter.replaceAll("^org\\.apache\\.kafka\\.connect\\.(converters|storage)\\.|Converter$", "");
+        String name = ValueConverter.alias(converter);
         boolean structured = content instanceof Struct || content instanceof Map || content instanceof List;
         String fault;
-        if (name.equals("String") && structured) {
-            fault = "would write each " + part
-                    + " as Java prints it, such as Struct{id=…}, which no consumer can parse";
+        if (name.equals("String") && (structured || content instanceof byte[])) {
+            fault = "would write each " + part + " as Java prints it, such as "
+                    + (structured ? "Struct{id=…}" : "[B@1b6d3586") + ", which no consumer can parse";
         } else if (content != null
                 && !ONLY_TYPE.getOrDefault(name, Object.class).isInstance(content)) {
             fault = "would fail the task, since it cannot write a " + part + " of the type "
@@ -76,6 +85,10 @@ final class ConverterCheck {
         return Optional.of(new Problem(
                 setting,
                 Printable.quote(converter) + " " + fault + ". Set " + setting + " to org.apache.kafka.connect."
-                        + (structured ? "json.JsonConverter." : "storage.StringConverter.")));
+                        + (structured
+                                ? "json.JsonConverter."
+                                : content instanceof byte[]
+                                        ? "converters.ByteArrayConverter."
+                                        : "storage.StringConverter.")));
     }
 }

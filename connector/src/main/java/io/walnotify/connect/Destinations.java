@@ -51,11 +51,22 @@ final class Destinations implements Limits, AutoCloseable {
         catalog = TopicCatalog.open(host.admin(), new TopicCreationRules(host.topicCreation()), Set.copyOf(own));
     }
 
-    /** Whether the limits of these topics and of the connector's own are known, after waiting up to the timeout. */
-    boolean await(Set<String> topics, Duration timeout) throws InterruptedException {
+    /**
+     * Whether the limits of these topics and of the connector's own are known, after waiting up to the timeout.
+     *
+     * @param topics each with the highest partition that an event names, or zero
+     */
+    boolean await(Map<String, Integer> topics, Duration timeout) throws InterruptedException {
         Set<String> needed = new HashSet<>(own);
-        topics.forEach(topic -> needed.add(destination(topic).topic()));
-        if (!catalog.await(needed, timeout)) {
+        Map<String, Integer> partitions = new HashMap<>();
+        topics.forEach((topic, highest) -> {
+            String destination = destination(topic).topic();
+            needed.add(destination);
+            if (highest > 0) {
+                partitions.merge(destination, highest, Math::max);
+            }
+        });
+        if (!catalog.await(needed, timeout) || !catalog.awaitPartitions(partitions, timeout)) {
             return false;
         }
         String log = settings.topicNames().log();
@@ -75,6 +86,11 @@ final class Destinations implements Limits, AutoCloseable {
         Destination destination = destination(topic);
         TopicLimits limits = catalog.limitsOf(destination.topic());
         return destination.keepsKey() ? limits : limits.uncompacted();
+    }
+
+    @Override
+    public int partitions(String topic) {
+        return catalog.partitionsOf(destination(topic).topic());
     }
 
     @Override

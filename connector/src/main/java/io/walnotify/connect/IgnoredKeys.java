@@ -18,9 +18,12 @@ final class IgnoredKeys {
 
     private static final List<Family> FAMILIES = List.of(
             new Family(
-                    "(table|schema|column|message\\.prefix)\\..+|skipped\\.operations|skip\\.messages\\..+",
+                    "(table|schema|column)\\..+|skipped\\.operations|skip\\.messages\\..+",
                     "This connector publishes notifications and reads no tables. " + Settings.INCLUDE + " and "
                             + Settings.EXCLUDE + " choose among channels."),
+            new Family(
+                    "message\\.prefix\\..+",
+                    Settings.MESSAGE_PREFIXES + " lists the prefixes that this connector publishes besides its own."),
             new Family(
                     "(incremental\\.)?snapshot\\..+|signal\\..+|read\\.only",
                     "This connector takes no snapshots. It publishes what is notified after its slot was made."),
@@ -36,7 +39,8 @@ final class IgnoredKeys {
                     "This connector keeps its slot, and retries for as long as it takes."),
             new Family(
                     "database\\.server\\.name|topic\\.(naming\\.strategy|delimiter|cache\\.size|transaction)",
-                    Settings.TOPIC_PREFIX + " and " + Settings.TOPIC_ROUTES + " name the topics."),
+                    Settings.TOPIC_PREFIX + ", " + Settings.TOPIC_TEMPLATE + " and " + Settings.TOPIC_ROUTES
+                            + " name the topics."),
             new Family(
                     "driver\\..+|database\\.(initial\\.statements|query\\.timeout\\.ms)",
                     "A connection parameter goes into " + Settings.URL + "."),

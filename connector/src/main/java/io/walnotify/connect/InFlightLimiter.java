@@ -1,6 +1,8 @@
 package io.walnotify.connect;
 
 import java.time.Duration;
+import java.util.List;
+import org.apache.kafka.connect.source.SourceRecord;
 
 /**
  * Counts the records that Kafka has not acknowledged. The producer's buffer limits their bytes, but Connect keeps
@@ -9,16 +11,27 @@ import java.time.Duration;
 final class InFlightLimiter {
     private static final int LIMIT = RecordBatcher.ATOMIC_RECORDS;
 
+    /** Parsed JSON counts as one more record for each so many of its names and values. */
+    private static final int PARTS_OF_A_RECORD = 20;
+
     private int records;
 
-    synchronized void add(int count) {
-        records += count;
+    synchronized void add(List<SourceRecord> batch) {
+        for (SourceRecord record : batch) {
+            records += weight(record);
+        }
     }
 
-    synchronized void remove() {
-        if (records-- == LIMIT) {
+    synchronized void remove(SourceRecord record) {
+        boolean wasFull = records >= LIMIT;
+        records -= weight(record);
+        if (wasFull && records < LIMIT) {
             notifyAll();
         }
+    }
+
+    private static int weight(SourceRecord record) {
+        return record instanceof NotificationRecord own ? 1 + own.parts() / PARTS_OF_A_RECORD : 1;
     }
 
     /** Whether there is room, after waiting for it up to the timeout. */

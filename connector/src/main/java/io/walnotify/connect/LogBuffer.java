@@ -1,6 +1,7 @@
 package io.walnotify.connect;
 
 import io.walnotify.Event;
+import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
 import io.walnotify.log.LogBatch;
@@ -36,7 +37,12 @@ final class LogBuffer {
         if (end == null) {
             end = event.position();
         } else {
-            held.add(event);
+            // A gateway with a slot does not read other programs' messages, so one on Kafka is given only their
+            // positions.
+            boolean others = event instanceof Notification sent
+                    && sent.published() != null
+                    && sent.published().listenChannel() == null;
+            held.add(others ? new Progress(event.position()) : event);
             heldFootprint += event.footprint();
         }
     }

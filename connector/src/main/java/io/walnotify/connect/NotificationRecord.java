@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.SlotName;
+import io.walnotify.connect.value.Value;
 import java.util.AbstractMap;
 import java.util.Collections;
 import java.util.Map;
@@ -20,12 +21,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class NotificationRecord extends SourceRecord {
     private final int hash;
+    private final int parts;
 
     /** {@code slot} and {@code claimedTopics} are for the offset. */
     NotificationRecord(
             Notification notification,
             String topic,
-            ValueFormat format,
+            Value value,
             ConnectHeaders headers,
             SlotName slot,
             String claimedTopics) {
@@ -33,14 +35,20 @@ final class NotificationRecord extends SourceRecord {
                 Offsets.PARTITION,
                 new LazyOffset(notification.position(), slot, claimedTopics),
                 topic,
-                null,
+                notification.partition(),
                 Schema.STRING_SCHEMA,
                 requireNonNullElse(notification.key(), notification.channel()),
-                format.schema(),
-                format.value(notification),
+                value.schema(),
+                value.content(),
                 notification.time().toEpochMilli(),
                 headers);
         hash = notification.position().hashCode();
+        parts = value.parts();
+    }
+
+    /** See {@link Value#parts}. */
+    int parts() {
+        return parts;
     }
 
     /** Equal records have equal offsets, and so the same position. */

@@ -1,6 +1,7 @@
 package io.walnotify.connect;
 
 import io.walnotify.Lsn;
+import io.walnotify.OtherMessages;
 import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.Provenance;
@@ -19,12 +20,13 @@ final class Offsets {
      */
     static final Map<String, String> PARTITION = Map.of("stream", "walnotify");
 
-    /** Version 2 adds the claimed topics, and version 3 the slot and the position's provenance. */
+    /** Version 2 adds the claimed topics, and version 3 the slot, the position's provenance and its place among other programs' messages. */
     private static final long VERSION = 3;
 
     private static final String SLOT = "slot";
     private static final String PROVENANCE = "provenance";
 
+    private static final String MESSAGES = "messages";
     private static final String TOPICS = "topics";
     private static final String COMMIT = "commit";
     private static final String BOUNDARY = "boundary";
@@ -82,6 +84,10 @@ final class Offsets {
         if (provenance != null) {
             offset.put(PROVENANCE, provenance.toString());
         }
+        OtherMessages others = position.others();
+        if (others != null) {
+            offset.put(MESSAGES, others.toString());
+        }
         if (!topics.isEmpty()) {
             offset.put(TOPICS, topics);
         }
@@ -99,7 +105,8 @@ final class Offsets {
                     Math.toIntExact(number(offset, "timeline")),
                     Lsn.parse(text(offset, "lsn")),
                     number(offset, "ordinal"),
-                    offset.get(PROVENANCE) == null ? null : Provenance.parse(text(offset, PROVENANCE)));
+                    offset.get(PROVENANCE) == null ? null : Provenance.parse(text(offset, PROVENANCE)),
+                    offset.get(MESSAGES) == null ? null : OtherMessages.parse(text(offset, MESSAGES)));
             if (!text(offset, "kind").equals(position.insideTransaction() ? COMMIT : BOUNDARY)) {
                 throw new IllegalArgumentException(
                         "kind must be \"boundary\" with ordinal 0, and \"commit\" with any other");

@@ -1,13 +1,15 @@
 package io.walnotify.connect;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.walnotify.Event;
 import io.walnotify.Notification;
 import io.walnotify.replay.NotificationStream;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +19,7 @@ final class ReadyEvents {
     private final Records records;
     private final Predicate<String> channels;
     private final Destinations destinations;
-    private final Set<String> topics = new HashSet<>();
+    private final Map<String, Integer> topics = new HashMap<>();
     private List<Event> held = List.of();
 
     ReadyEvents(NotificationStream stream, Records records, Predicate<String> channels, Destinations destinations) {
@@ -34,15 +36,21 @@ final class ReadyEvents {
             topics.clear();
             for (Event event : held) {
                 if (event instanceof Notification notification && channels.test(notification.channel())) {
-                    records.topicOf(notification).ifPresent(topics::add);
+                    records.topicOf(notification)
+                            .ifPresent(topic ->
+                                    topics.merge(topic, requireNonNullElse(notification.partition(), 0), Math::max));
                 }
             }
         }
         if (held.isEmpty() || !destinations.await(topics, timeout)) {
             return List.of();
         }
-        List<Event> ready = held;
-        held = List.of();
+        int count = 0;
+        for (long footprint = 0; count < held.size() && footprint < records.footprintAtOnce(); count++) {
+            footprint += held.get(count).footprint();
+        }
+        List<Event> ready = held.subList(0, count);
+        held = List.copyOf(held.subList(count, held.size()));
         return ready;
     }
 

@@ -3,7 +3,6 @@ package io.walnotify.connect;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Lsn;
@@ -13,6 +12,9 @@ import io.walnotify.Progress;
 import io.walnotify.Provenance;
 import io.walnotify.Rejection;
 import io.walnotify.SlotName;
+import io.walnotify.connect.value.UnfitValueException;
+import io.walnotify.connect.value.Value;
+import io.walnotify.connect.value.ValueFormat;
 import io.walnotify.log.LogBatch;
 import io.walnotify.log.LogParts;
 import java.time.Instant;
@@ -20,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.connect.data.Schema;
+import org.apache.kafka.connect.data.SchemaAndValue;
 import org.apache.kafka.connect.header.ConnectHeaders;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +31,10 @@ import org.slf4j.LoggerFactory;
 
 /** Lays events out as Kafka records. What Kafka would refuse goes to the rejected topic, so no writer can stop the task. */
 final class Records {
-    /** A record, and at least as many bytes as it will take once converted. */
+    /** A record, and at least as many bytes as it will take once converted. Parsed JSON may count for more, by the heap that it takes. */
     record Sized(SourceRecord record, long bytes) {}
+
+    private record Content(Value value, Map<String, @Nullable String> headers, long bytes) {}
 
     static final Position SAMPLE_POSITION = new Position(0, 1, Lsn.ZERO, 0, Provenance.start(0, Lsn.ZERO));
 
@@ -38,20 +43,26 @@ final class Records {
     private static final String CHANNEL = "walnotify.channel";
     private static final int EXCERPT_CHARACTERS = 512;
     private static final int LOG_FRAMING = 256;
+    private static final int BYTES_FOR_A_PART = 32;
 
     private final SlotName slot;
     private final Topics topics;
     private final ValueFormat format;
-    private final RecordSize size;
+    private final CloudEvents cloudEvents;
     private final Admission admission;
     private long rejected;
 
-    Records(SlotName slot, Topics topics, ValueFormat format, RecordSize size, Admission admission) {
+    Records(SlotName slot, Topics topics, ValueFormat format, CloudEvents cloudEvents, Admission admission) {
         this.slot = slot;
         this.topics = topics;
         this.format = format;
-        this.size = size;
+        this.cloudEvents = cloudEvents;
         this.admission = admission;
+    }
+
+    /** See {@link ValueFormat#footprintAtOnce}. */
+    long footprintAtOnce() {
+        return format.footprintAtOnce();
     }
 
     /** Claims a topic ahead of {@link #of}, so that the records of one poll share one list of topics in their offsets. */
@@ -67,7 +78,27 @@ final class Records {
     }
 
     private boolean needsTopic(Notification notification) {
-        return topics.isCached(notification.channel()) || admission.refusalOf(size.of(notification)) == null;
+        try {
+            return topics.isCached(notification.channel()) || refusalOf(notification, content(notification)) == null;
+        } catch (UnfitValueException e) {
+            return false;
+        }
+    }
+
+    private Content content(Notification notification) throws UnfitValueException {
+        Value value = format.of(notification);
+        Map<String, @Nullable String> headers = cloudEvents.headersOf(notification);
+        return new Content(value, headers, RecordSize.of(notification, headers, value));
+    }
+
+    /** What is wrong before a topic is claimed, so that a record which no topic could take claims none. */
+    private Admission.@Nullable Refusal refusalOf(Notification notification, Content content) {
+        String fault = topics.isCached(notification.channel())
+                ? null
+                : topics.names().faultOf(topics.names().of(notification.channel()));
+        return fault == null
+                ? admission.refusalOf(content.bytes())
+                : new Admission.Refusal(Admission.INVALID_TOPIC, fault);
     }
 
     Sized of(Event event) {
@@ -85,10 +116,11 @@ final class Records {
 
     /** It has a timestamp because transforms such as TimestampRouter fail without one. */
     SourceRecord heartbeat(Position position) {
-        ObjectNode value = JsonNodeFactory.instance
+        SchemaAndValue value = format.ofOwn(JsonNodeFactory.instance
                 .objectNode()
                 .put("timeline", position.timeline())
-                .put("lsn", position.lsn().toString());
+                .put("lsn", position.lsn().toString())
+                .toString());
         return new SourceRecord(
                 Offsets.PARTITION,
                 offset(position),
@@ -96,8 +128,8 @@ final class Records {
                 null,
                 Schema.STRING_SCHEMA,
                 "heartbeat",
-                Schema.STRING_SCHEMA,
-                value.toString(),
+                value.schema(),
+                value.value(),
                 System.currentTimeMillis());
     }
 
@@ -125,8 +157,13 @@ final class Records {
     }
 
     private Sized notification(Notification notification) {
-        long bytes = size.of(notification);
-        Admission.Refusal refusal = admission.refusalOf(bytes);
+        Content content;
+        try {
+            content = content(notification);
+        } catch (UnfitValueException e) {
+            return rejected(notification, e.reason(), String.valueOf(e.getMessage()));
+        }
+        Admission.Refusal refusal = refusalOf(notification, content);
         if (refusal != null) {
             return rejected(notification, refusal.reason(), refusal.detail());
         }
@@ -137,25 +174,42 @@ final class Records {
                     "too-many-topics",
                     "the channel needs a new topic, and " + Settings.TOPIC_MAX_COUNT + " has been reached");
         }
-        refusal = admission.refusalOf(notification, bytes, topic);
+        refusal = admission.refusalOf(notification, content.bytes(), topic);
         return refusal == null
-                ? new Sized(notificationRecord(notification, topic), bytes)
+                ? new Sized(
+                        notificationRecord(notification, content, topic),
+                        Math.max(
+                                content.bytes(),
+                                (long) BYTES_FOR_A_PART * content.value().parts()))
                 : rejected(notification, refusal.reason(), refusal.detail());
     }
 
     /** A record like those of a notification without a key, on which to try transforms and converters. */
     SourceRecord sampleNotification(String topic) {
-        return notificationRecord(
-                new Notification(
-                        "id", "channel", "1", null, Map.of(), 1, 1, Instant.now(), true, false, SAMPLE_POSITION),
-                topic);
+        Notification sample = new Notification(
+                "id",
+                "channel",
+                format.samplePayload(),
+                null,
+                Map.of(),
+                1,
+                1,
+                Instant.now(),
+                true,
+                false,
+                SAMPLE_POSITION);
+        try {
+            return notificationRecord(sample, content(sample), topic);
+        } catch (UnfitValueException e) {
+            throw new IllegalStateException("every format takes the sample", e);
+        }
     }
 
-    private SourceRecord notificationRecord(Notification notification, String topic) {
+    private SourceRecord notificationRecord(Notification notification, Content content, String topic) {
         ConnectHeaders headers = new ConnectHeaders();
         headers.addString(ID, notification.id()).addString(CHANNEL, notification.channel());
-        notification.headers().forEach(headers::addString);
-        return new NotificationRecord(notification, topic, format, headers, slot, topics.stored());
+        content.headers().forEach(headers::addString);
+        return new NotificationRecord(notification, topic, content.value(), headers, slot, topics.stored());
     }
 
     private Sized rejected(Notification notification, String reason, String detail) {
@@ -208,6 +262,7 @@ final class Records {
         }
         // Under one key for each channel, compaction would remove all but its last rejection.
         String key = admission.isCompacted(topics.names().rejected()) ? id : requireNonNullElse(channel, reason);
+        SchemaAndValue own = format.ofOwn(value);
         SourceRecord record = new SourceRecord(
                 Offsets.PARTITION,
                 offset(event.position()),
@@ -215,8 +270,8 @@ final class Records {
                 null,
                 Schema.STRING_SCHEMA,
                 key,
-                Schema.STRING_SCHEMA,
-                value,
+                own.schema(),
+                own.value(),
                 time.toEpochMilli(),
                 headers);
         return new Sized(record, 6L * value.length());

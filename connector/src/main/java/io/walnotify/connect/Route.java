@@ -6,10 +6,11 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Sends the channels that match a pattern to the topic {@code <prefix>.<name>}. */
+/** Sends the channels that match a pattern to one name, which {@link TopicNames} makes a topic's. */
 record Route(Pattern pattern, String name) {
     /** A comma ends a route only after its name, so a pattern may hold commas. */
-    private static final Pattern SYNTAX = Pattern.compile("\\G\\s*(\\S.*?)\\s*=\\s*([^\\s,=(){}\\[\\]]+)\\s*(?:,|$)");
+    private static final Pattern SYNTAX =
+            Pattern.compile("\\G\\s*(\\S.*?)\\s*=\\s*((?:[^\\s,=(){}\\[\\]]|\\{channel})++)\\s*(?:,|$)");
 
     /** Reads {@code pattern=name, pattern=name}. */
     static List<Route> parse(String text) {
@@ -17,12 +18,8 @@ record Route(Pattern pattern, String name) {
         Matcher route = SYNTAX.matcher(text);
         int end = 0;
         while (route.find()) {
-            String name = route.group(2);
-            if (name.length() > 63 || !TopicNames.PLAIN.matcher(name).matches()) {
-                throw new IllegalArgumentException(Printable.quote(name)
-                        + " cannot follow the prefix in a topic's name. Use up to 63 of a-z, 0-9, _ and -.");
-            }
-            routes.add(new Route(Pattern.compile(route.group(1), Pattern.DOTALL), name));
+            TopicNames.requireTemplate(route.group(2));
+            routes.add(new Route(Pattern.compile(route.group(1), Pattern.DOTALL), route.group(2)));
             end = route.end();
         }
         if (!text.substring(end).isBlank()) {

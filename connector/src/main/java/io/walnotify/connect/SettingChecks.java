@@ -15,11 +15,19 @@ final class SettingChecks {
     /** What keeps records from reaching Kafka as they should. */
     static List<Problem> faults(Map<String, String> config) {
         HostSettings host = HostSettings.of(config);
+        Settings settings = new Settings(config);
         List<Problem> faults = new ArrayList<>();
-        TransformCheck.run(config)
-                .or(() -> ConverterCheck.run(new Settings(config), host))
-                .ifPresent(faults::add);
+        TransformCheck.run(config).or(() -> ConverterCheck.run(settings, host)).ifPresent(faults::add);
         ExactlyOnceCheck.run(host).ifPresent(faults::add);
+        TopicNames names = settings.topicNames();
+        for (String topic : names.fixed()) {
+            String fault = names.faultOf(topic);
+            if (fault != null) {
+                faults.add(new Problem(
+                        topic.equals(names.template()) ? Settings.TOPIC_TEMPLATE : Settings.TOPIC_ROUTES,
+                        "No channel can be sent there: " + fault + "."));
+            }
+        }
         return faults;
     }
 

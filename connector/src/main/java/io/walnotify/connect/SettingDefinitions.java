@@ -3,6 +3,8 @@ package io.walnotify.connect;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.value.ValueFormat;
+import io.walnotify.replay.StreamOptions;
 import java.util.function.Consumer;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigDef.Importance;
@@ -14,7 +16,7 @@ final class SettingDefinitions {
     private SettingDefinitions() {}
 
     static ConfigDef all() {
-        return DebeziumKeys.define(withTopicSettings(databaseSettings()));
+        return DebeziumKeys.define(withRecordSettings(withTopicSettings(databaseSettings())));
     }
 
     /** URLs have the type PASSWORD because they can hold one. */
@@ -94,7 +96,14 @@ final class SettingDefinitions {
                         "walnotify",
                         required(SettingDefinitions::prefix),
                         Importance.MEDIUM,
-                        "What every topic's name starts with.")
+                        "What the name of each of the connector's own topics starts with, and of a channel's unless that is given exactly.")
+                .define(
+                        Settings.TOPIC_TEMPLATE,
+                        ConfigDef.Type.STRING,
+                        null,
+                        optional(TopicNames::requireTemplate),
+                        Importance.MEDIUM,
+                        "The [exact topic](formats.md#topic-names) of a channel that no route matches, with `{channel}` for its name. Example: `outbox.event.{channel}`.")
                 .define(
                         Settings.TOPIC_ROUTES,
                         ConfigDef.Type.STRING,
@@ -102,7 +111,7 @@ final class SettingDefinitions {
                         optional(Route::parse),
                         Importance.MEDIUM,
                         "Routes of the form `pattern=name`, separated by commas. A channel whose whole name matches a "
-                                + "pattern goes to `<prefix>.<name>`; the first match wins. Example: `user_[0-9]+=users`.")
+                                + "pattern goes to [that name's topic](formats.md#topic-names); the first match wins. Example: `user_[0-9]+=users, Order=outbox.event.Order`.")
                 .define(
                         Settings.TOPIC_MAX_COUNT,
                         ConfigDef.Type.INT,
@@ -125,14 +134,32 @@ final class SettingDefinitions {
                         false,
                         Importance.MEDIUM,
                         "Whether to write every notification to `<prefix>-log` too, from which [gateways can be fed](resuming.md#gateways-on-kafka). "
-                                + "`channel.include` and `channel.exclude` do not apply to that topic.")
+                                + "`channel.include` and `channel.exclude` do not apply to that topic.");
+    }
+
+    private static ConfigDef withRecordSettings(ConfigDef definition) {
+        return definition
                 .define(
                         Settings.VALUE_FORMAT,
                         ConfigDef.Type.STRING,
                         "payload",
-                        ConfigDef.ValidString.in("payload", "envelope"),
+                        ConfigDef.ValidString.in(ValueFormat.NAMES.toArray(String[]::new)),
                         Importance.MEDIUM,
-                        "`payload` for the payload as a string, or `envelope` for a Struct with every field.")
+                        "[What a record's value holds](formats.md#values): `payload` for a string, `bytes`, `json` for the value parsed, or `envelope` for a Struct with every field.")
+                .define(
+                        Settings.CLOUDEVENTS_SOURCE,
+                        ConfigDef.Type.STRING,
+                        null,
+                        optional(CloudEvents::requireSource),
+                        Importance.LOW,
+                        "A URI or a path. With it, records have [the headers of CloudEvents](formats.md#cloudevents), and this is their source.")
+                .define(
+                        Settings.MESSAGE_PREFIXES,
+                        ConfigDef.Type.STRING,
+                        null,
+                        optional(text -> Settings.list(text).forEach(StreamOptions::requirePrefix)),
+                        Importance.LOW,
+                        "Prefixes, separated by commas, under which [other programs' logical decoding messages](outbox.md#programs-that-write-messages-already) are published too. The prefix is the channel.")
                 .define(
                         Settings.RECORD_MAX_BYTES,
                         ConfigDef.Type.INT,
@@ -141,7 +168,7 @@ final class SettingDefinitions {
                         Importance.LOW,
                         "A record that may be larger once converted is rejected, as is one over the producer's "
                                 + "`max.request.size` or [its topic's `max.message.bytes`](operations.md#topics-settings). Text counts as escaped for JSON, "
-                                + "except a payload when this connector's `value.converter` is the StringConverter.")
+                                + "unless the value's converter is known to write it as it is.")
                 .define(
                         Settings.BUSY_LINGER,
                         ConfigDef.Type.INT,

@@ -1,7 +1,9 @@
 package io.walnotify.connect;
 
 import io.walnotify.Printable;
+import io.walnotify.connect.host.HostSettings;
 import io.walnotify.connect.host.Problem;
+import io.walnotify.connect.host.ValueConverter;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -14,7 +16,7 @@ import java.util.regex.Pattern;
 final class SettingWarnings {
     /** The exceptions are Connect's and the embedded engine's keys. Debezium passes those under {@code driver} to pgjdbc. */
     private static final Pattern OWN_PREFIX = Pattern.compile(
-            "(?i)(database|driver|slot|replay|log|channel|record(?!\\.processing\\.)|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
+            "(?i)(database|driver|slot|replay|log|channel|cloudevents|message|record(?!\\.processing\\.)|topic(?!\\.creation\\.)|value(?!\\.converter))\\..*");
 
     /** Escapes, classes and repeat counts, in which a comma is not plain text. */
     private static final Pattern SYNTAX = Pattern.compile("\\\\Q.*?\\\\E|\\\\.|\\[(?:\\\\.|[^]])*+]|\\{\\d+,\\d*}");
@@ -47,6 +49,14 @@ final class SettingWarnings {
                         + ". It is one regular expression, in which a comma "
                         + "matches only a comma in a channel's name. Join alternatives with |, as in orders|jobs.");
             }
+        }
+        ValueConverter converter = ValueConverter.of(HostSettings.of(config));
+        if (settings.text(Settings.VALUE_FORMAT).equals("json")
+                && converter.writesJsonAlone()
+                && !converter.numericDecimals()) {
+            warnings.add(
+                    "A value with a number that 64 bits cannot hold will be rejected, since the JsonConverter would write that in Base64. Set "
+                            + ValueConverter.DECIMALS + " to NUMERIC.");
         }
         return warnings;
     }

@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNull;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.SlotName;
 import io.walnotify.WalNotifyException;
+import io.walnotify.connect.host.HostSettings;
+import io.walnotify.connect.host.ValueConverter;
+import io.walnotify.connect.value.ValueFormat;
 import io.walnotify.replay.StreamOptions;
 import java.net.URL;
 import java.time.Duration;
@@ -30,25 +33,25 @@ final class Settings {
     static final String INCLUDE = "channel.include";
     static final String EXCLUDE = "channel.exclude";
     static final String TOPIC_PREFIX = "topic.prefix";
+    static final String TOPIC_TEMPLATE = "topic.template";
     static final String TOPIC_ROUTES = "topic.routes";
     static final String TOPIC_MAX_COUNT = "topic.max.count";
     static final String COMPACTED_UNKEYED = "topic.compacted.unkeyed";
     static final String LOG_TOPIC = "log.topic.enabled";
     static final String VALUE_FORMAT = "value.format";
+    static final String CLOUDEVENTS_SOURCE = "cloudevents.source";
+    static final String MESSAGE_PREFIXES = "message.prefixes";
     static final String RECORD_MAX_BYTES = "record.max.bytes";
     static final String BUSY_LINGER = "busy.linger.ms";
 
-    private static final String STRING_CONVERTER = "org.apache.kafka.connect.storage.StringConverter";
-
     private final Map<String, Object> values;
     private final String name;
-    private final boolean rawPayload;
+    private final HostSettings host;
 
     Settings(Map<String, String> config) {
         values = SettingDefinitions.all().parse(config);
         name = config.getOrDefault("name", "walnotify");
-        rawPayload = STRING_CONVERTER.equals(
-                config.getOrDefault(WalNotifySourceConnector.HOST_VALUE_CONVERTER, config.get("value.converter")));
+        host = HostSettings.of(config);
     }
 
     DatabaseUrl database() {
@@ -75,6 +78,8 @@ final class Settings {
     StreamOptions stream(@Nullable Map<String, ?> offset) {
         StreamOptions options = StreamOptions.durable(database(), slot(), Offsets.resumeAfter(offset))
                 .withPrimary(primary())
+                .withPromptProgress()
+                .withMessages(list(text(MESSAGE_PREFIXES)))
                 .gathering(Duration.ofMillis(number(BUSY_LINGER)))
                 .waitingFor(isSet(WAIT_FOR) ? urls(text(WAIT_FOR)) : List.of());
         return Offsets.isOf(slot(), offset) || Boolean.TRUE.equals(values.get(ADOPT))
@@ -90,7 +95,8 @@ final class Settings {
     }
 
     TopicNames topicNames() {
-        return new TopicNames(text(TOPIC_PREFIX), Route.parse(text(TOPIC_ROUTES)));
+        return new TopicNames(
+                text(TOPIC_PREFIX), text(TOPIC_TEMPLATE), Route.parse(text(TOPIC_ROUTES)), host.ownTopics());
     }
 
     /** For samples, which meet none of Kafka's limits. */
@@ -100,12 +106,12 @@ final class Settings {
 
     /** {@code claimedTopics} comes from the stored offset. */
     Records records(String claimedTopics, Limits limits) {
-        ValueFormat format = ValueFormat.valueOf(text(VALUE_FORMAT).toUpperCase(Locale.ROOT));
+        ValueFormat format = ValueFormat.named(text(VALUE_FORMAT), ValueConverter.of(host), number(RECORD_MAX_BYTES));
         Topics topics = new Topics(topicNames(), number(TOPIC_MAX_COUNT), claimedTopics);
         Admission.Unkeyed unkeyed =
                 Admission.Unkeyed.valueOf(text(COMPACTED_UNKEYED).toUpperCase(Locale.ROOT));
         Admission admission = new Admission(number(RECORD_MAX_BYTES), unkeyed, limits);
-        return new Records(slot(), topics, format, new RecordSize(format, rawPayload), admission);
+        return new Records(slot(), topics, format, new CloudEvents(text(CLOUDEVENTS_SOURCE), format), admission);
     }
 
     boolean hasLogTopic() {
@@ -139,6 +145,14 @@ final class Settings {
         return Pattern.compile("[,\\s]+(?=(jdbc:)?postgres(ql)?://)")
                 .splitAsStream(text)
                 .map(DatabaseUrl::parse)
+                .toList();
+    }
+
+    static List<String> list(String text) {
+        return Pattern.compile(",")
+                .splitAsStream(text)
+                .map(String::strip)
+                .filter(item -> !item.isEmpty())
                 .toList();
     }
 

@@ -34,7 +34,7 @@ final class Topics {
         this.limit = limit;
         this.stored = stored;
         this.digests = new StringBuilder(stored);
-        names.routes().forEach(route -> claimed.add(digest(route.name())));
+        names.fixed().forEach(topic -> claimed.add(digest(topic)));
         for (int i = 0; i < stored.length(); i += DIGEST_CHARACTERS) {
             claimed.add(stored.substring(i, i + DIGEST_CHARACTERS));
         }
@@ -56,8 +56,8 @@ final class Topics {
         if (topic != null) {
             return topic;
         }
-        String suffix = names.suffix(channel);
-        String digest = digest(suffix);
+        topic = names.of(channel);
+        String digest = digest(topic);
         if (claimed.size() >= limit && !claimed.contains(digest)) {
             return null;
         }
@@ -67,7 +67,7 @@ final class Topics {
         if (topicByChannel.size() == MAX_CACHED_CHANNELS) {
             topicByChannel.clear();
         }
-        topic = names.withPrefix(suffix);
+
         topicByChannel.put(channel, topic);
         return topic;
     }
@@ -80,7 +80,9 @@ final class Topics {
         return stored;
     }
 
-    private static String digest(String suffix) {
-        return Base64.getUrlEncoder().encodeToString(TopicNames.sha256(suffix)).substring(0, DIGEST_CHARACTERS);
+    private String digest(String topic) {
+        return Base64.getUrlEncoder()
+                .encodeToString(TopicNames.sha256(names.suffixOf(topic)))
+                .substring(0, DIGEST_CHARACTERS);
     }
 }

@@ -74,7 +74,7 @@ final class TransformCheck {
             } catch (RuntimeException e) {
                 return Optional.of(problem(
                         alias,
-                        "fails on the connector's heartbeats or rejected records, whose key and value are strings: "
+                        "fails on the connector's heartbeats or rejected records, whose key and value are strings or bytes: "
                                 + Printable.escape(String.valueOf(e.getMessage()))));
             }
         }

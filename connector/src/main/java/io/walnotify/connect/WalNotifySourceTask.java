@@ -91,14 +91,14 @@ public final class WalNotifySourceTask extends SourceTask {
         if (batch.isEmpty()) {
             return null;
         }
-        inFlight.add(batch.size());
+        inFlight.add(batch);
         task.metrics().sent(batch);
         return task.delivery().handOver(batch);
     }
 
     @Override
     public void commitRecord(SourceRecord record, @Nullable RecordMetadata metadata) {
-        inFlight.remove();
+        inFlight.remove(record);
         Running task = running;
         if (task != null) {
             task.metrics().acknowledged(record);

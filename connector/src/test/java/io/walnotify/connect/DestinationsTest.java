@@ -6,7 +6,6 @@ import io.walnotify.connect.host.HostSettings;
 import io.walnotify.connect.host.Worker;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Set;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.junit.jupiter.api.Test;
 
@@ -26,7 +25,7 @@ class DestinationsTest {
         try (var destinations =
                 new Destinations(settings, new HostSettings(config, new Worker(Worker.Kind.OTHER, Map.of())))) {
             Records records = settings.records("", destinations);
-            assertThat(destinations.await(Set.of("walnotify.small"), Duration.ZERO))
+            assertThat(destinations.await(Map.of("walnotify.small", 0), Duration.ZERO))
                     .isTrue();
 
             assertThat(record(records, "small", 19_000).topic()).isEqualTo("walnotify.small");

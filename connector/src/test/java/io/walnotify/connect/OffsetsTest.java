@@ -4,7 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.walnotify.Lsn;
+import io.walnotify.OtherMessages;
 import io.walnotify.Position;
 import io.walnotify.Provenance;
 import io.walnotify.SlotName;
@@ -14,6 +17,7 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.json.JsonConverter;
@@ -91,7 +95,7 @@ class OffsetsTest {
     @Test
     void version2AddsTheTopics() throws IOException {
         Position position = new Position(-2, 2, Lsn.parse("16/B374D848"), 3);
-        Topics before = new Topics(new TopicNames("p", List.of()), 2, "");
+        Topics before = new Topics(new TopicNames("p", "", List.of(), Set.of()), 2, "");
         List.of("orders", "jobs").forEach(before::claim);
         Map<String, Object> golden = golden(2, "commit");
 
@@ -144,5 +148,22 @@ class OffsetsTest {
                     Files.readAllBytes(Path.of("src/test/resources/golden/offset-" + version + "-" + kind + ".json"));
             return (Map<String, Object>) json.toConnectData("offsets", stored).value();
         }
+    }
+
+    @Test
+    void aPlaceAmongOtherProgramsMessagesIsAsInItsGoldenFile() throws IOException {
+        Position position = new Position(
+                9,
+                1,
+                new Lsn(0x100),
+                0,
+                Provenance.start(5, Lsn.ZERO),
+                new OtherMessages(Provenance.commit(5, new Lsn(0x100), Samples.TIME), 2));
+        ObjectMapper json = new ObjectMapper().enable(DeserializationFeature.USE_LONG_FOR_INTS);
+        Map<String, Object> golden = json.readerForMapOf(Object.class)
+                .readValue(Files.readString(Path.of("src/test/resources/golden/offset-3-messages.json")));
+
+        assertThat(Offsets.decode(golden)).isEqualTo(position);
+        assertThat(Offsets.encode(position, new SlotName("walnotify"), "")).isEqualTo(golden);
     }
 }

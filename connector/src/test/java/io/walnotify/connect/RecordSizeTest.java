@@ -28,7 +28,7 @@ class RecordSizeTest {
     private static final String LONGEST_ID = "t-" + "f".repeat(16) + "-" + Long.MAX_VALUE + "-" + "f".repeat(16);
 
     @ParameterizedTest
-    @CsvSource({"payload, json", "envelope, json", "payload, string", "envelope, string"})
+    @CsvSource({"payload, json", "envelope, json", "payload, string", "envelope, string", "bytes, json"})
     void isNeverLessThanWhatTheConvertersProduce(String format, String converterName) {
         Converter converter = converterName.equals("json") ? new JsonConverter() : new StringConverter();
         converter.configure(Map.of(), false);

@@ -7,15 +7,19 @@ import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.Published;
 import io.walnotify.Rejection;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.json.JsonConverter;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.storage.StringConverter;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RecordsTest {
     private static final Position POSITION = Samples.at(0x100, 2);
@@ -142,5 +146,41 @@ class RecordsTest {
         List<String> headers = new ArrayList<>();
         record.headers().forEach(header -> headers.add(header.key() + "=" + header.value()));
         return headers;
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"payload", "bytes", "json", "envelope"})
+    void aTombstoneHasNoValueAndNoSchemaInAnyFormat(String format) {
+        SourceRecord record = record(Samples.event("c", Published.Type.TOMBSTONE, "", 2), "value.format", format);
+
+        assertThat(record)
+                .extracting("topic", "key", "value", "valueSchema", "kafkaPartition")
+                .containsExactly("walnotify.c", "k", null, null, 2);
+    }
+
+    @Test
+    void bytesAreThemselvesOrElseHex() {
+        Notification event = Samples.event("c", Published.Type.BYTES, "\\x00ff", null);
+
+        assertThat(record(event, "value.format", "bytes").value()).isEqualTo(new byte[] {0, -1});
+        assertThat(record(event).value()).isEqualTo("\\x00ff");
+        assertThat((Struct) record(event, "value.format", "envelope").value())
+                .extracting(value -> value.get("payload"), value -> value.get("type"))
+                .containsExactly("\\x00ff", "bytes");
+    }
+
+    @Test
+    void bytesNeedAConverterThatWritesThem() {
+        String bytes = "org.apache.kafka.connect.converters.ByteArrayConverter";
+
+        assertThat(ConnectorSettings.error(Samples.config("value.format", "bytes", "value.converter", bytes)))
+                .isEmpty();
+        assertThat(ConnectorSettings.error(
+                                Samples.config("value.format", "bytes", "value.converter", "StringConverter"))
+                        .orElseThrow())
+                .contains(bytes);
+        assertThat(ConnectorSettings.error(Samples.config("value.format", "json", "value.converter", "StringConverter"))
+                        .orElseThrow())
+                .contains("JsonConverter");
     }
 }

@@ -30,8 +30,8 @@ class RouteTest {
             users     | is not a route
             a=x, b    | is not a route
             a=        | is not a route
-            a=Users   | cannot follow the prefix
-            a=x.y     | cannot follow the prefix
+            a=x/y     | cannot name a topic
+            a=..      | cannot name a topic
             a[=x      | Unclosed character class
             """)
     void saysWhatIsWrong(String text, String complaint) {

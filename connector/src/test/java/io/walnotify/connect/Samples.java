@@ -4,6 +4,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Provenance;
+import io.walnotify.Published;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,6 +23,22 @@ final class Samples {
     static Notification notification(String channel, String payload, Position position) {
         return new Notification(
                 "id", channel, payload, null, Map.of(), 7, 800, TIME, position.insideTransaction(), false, position);
+    }
+
+    static Notification event(String channel, Published.Type type, String payload, Integer partition) {
+        return new Notification(
+                "id",
+                channel,
+                payload,
+                "k",
+                Map.of(),
+                7,
+                800,
+                TIME,
+                true,
+                false,
+                at(0x100, 1),
+                new Published(type, partition, channel));
     }
 
     static Map<String, String> config(String... namesAndValues) {

@@ -106,6 +106,6 @@ class TopicsTest {
     }
 
     private static Topics topics(String prefix, List<Route> routes, int limit) {
-        return new Topics(new TopicNames(prefix, routes), limit, "");
+        return new Topics(new TopicNames(prefix, "", routes, Set.of()), limit, "");
     }
 }

@@ -45,7 +45,8 @@ public final class Publication implements Item {
                 from.time(),
                 from.ordered(),
                 from.relayed(),
-                position);
+                position,
+                from.published());
     }
 
     public static Publication of(Notification sent) {
@@ -108,7 +109,7 @@ public final class Publication implements Item {
 
     @Override
     public String channel() {
-        return fields.channel();
+        return fields.listenChannel();
     }
 
     @Override

@@ -24,6 +24,7 @@ class DemoIT {
                 .contains(
                         "on the hot standby:\n  the shop is open",
                         "walnotify.orders",
+                        "walnotify.shipments  {\"order\": 1, \"status\": \"shipped\"}",
                         "arrived once and in order",
                         "6 x cup",
                         "could read all 3 orders",

@@ -43,7 +43,7 @@ class InstallIT {
         DatabaseUrl url = DatabaseUrl.parse(database.uri(owner));
 
         assertThat(Installer.install(url)).isEmpty();
-        assertThat(Installer.install(url)).hasValue(2);
+        assertThat(Installer.install(url)).hasValue(3);
         assertThat(database.query(OBJECTS)).isEqualTo("3");
 
         assertThat(Installer.uninstall(url, false)).isTrue();
@@ -65,7 +65,7 @@ class InstallIT {
         try (Postgres replica = Shared.primaryThatCannotDecode()) {
             Database other = Database.empty(replica, "UTF8");
             assertThat(Cli.run("install", "--db", other.uri()).assertSucceeded())
-                    .contains("Installed version 2", "walnotify.notify() fails for now");
+                    .contains("Installed version 3", "walnotify.notify() fails for now");
             try (Client client = other.connect()) {
                 for (String arguments : List.of("'c'", "'c', 'p', 'key'", "'c', ordered => false")) {
                     Client.Refused refusal = client.refusalOf("SELECT walnotify.notify(" + arguments + ")");
@@ -125,7 +125,7 @@ class InstallIT {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {1, 2})
+    @ValueSource(ints = {1, 2, 3})
     void eachReleasedSchemaIsReadUpgradedAndRemoved(int version) {
         database.installGolden(version);
         try (Receiver receiver = Receiver.of(database)) {

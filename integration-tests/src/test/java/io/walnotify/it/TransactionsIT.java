@@ -133,7 +133,7 @@ class TransactionsIT {
     void otherPrefixesAreIgnoredAndMalformedRecordsReported() {
         one.execute(
                 "SELECT pg_logical_emit_message(true, p, 'x') FROM unnest(ARRAY['', 'wal', 'walnotify2', 'Walnotify']) p",
-                "SELECT pg_logical_emit_message(true, 'walnotify', '\\x0200'::bytea)",
+                "SELECT pg_logical_emit_message(true, 'walnotify', '\\x0300'::bytea)",
                 "SELECT pg_logical_emit_message(false, 'walnotify', '\\x0100000000016300ff00'::bytea)",
                 "SELECT pg_logical_emit_message(true, 'walnotify', ''::bytea)");
         one.send("c", "after");
@@ -142,7 +142,7 @@ class TransactionsIT {
         assertThat(Receiver.only(Rejection.class, events))
                 .extracting(Rejection::reason)
                 .containsExactly(
-                        "unknown format version 2", "the payload is not UTF-8", "the record ends inside its header");
+                        "unknown format version 3", "the payload is not UTF-8", "the record ends inside its header");
         assertThat(Receiver.only(Notification.class, events))
                 .extracting(Notification::payload)
                 .containsExactly("after");

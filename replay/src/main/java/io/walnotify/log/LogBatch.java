@@ -64,9 +64,8 @@ public record LogBatch(String database, Instant written, Position from, List<Eve
         out.write(event instanceof Notification || event instanceof Gap ? NOTIFY_DATA : PROGRESS);
         write(event.position(), previous.provenance(), out);
         if (event instanceof Notification sent) {
-            NotifyData data = new NotifyData(
-                    sent.pid(), sent.channel(), sent.payload(), sent.key(), sent.headers(), !sent.relayed(), false);
-            write(sent.id(), sent.xid(), sent.time(), data, out);
+            write(sent.id(), sent.xid(), sent.time(), NotifyData.of(sent), out);
+
         } else if (event instanceof Gap gap) {
             write(
                     gap.id(),

@@ -1,30 +1,33 @@
 package io.walnotify.reader;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.Published;
 import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.time.Instant;
-import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A notify-data record: the content of a logical decoding message under {@link #PREFIX}. Format 1 is
+ * A notify-data record: the content of a logical decoding message under {@link #PREFIX}. An event has format 2, and all else format 1.
  *
  * <pre>
- * version(1) flags(1) pid(4) channel NUL payload NUL [key NUL] { name NUL (0x00 | 0x01 value NUL) }
+ * 0x01 flags(1) pid(4) channel NUL payload NUL                                      attributes
+ * 0x02 flags(1) pid(4) channel NUL listened(1) type(1) partition(4) length(4) value attributes
+ *
+ * attributes = [key NUL] { name NUL (0x00 | 0x01 value NUL) }
  * </pre>
  *
- * <p>Any role can write any bytes under the prefix, so {@link #decode} enforces every rule that the SQL function does.
- *
- * @param foldable whether an equal record earlier in the transaction makes this one redundant
+ * @param foldable whether an equal record earlier in the transaction makes this one redundant. Only a copy of a stock notification
+ *     says that it does not, since a key or an event rules folding out by itself
  * @param gap whether this is a gap marker, whose payload is the reason
+ * @param published null unless it is an event
  */
 public record NotifyData(
         int pid,
@@ -33,8 +36,8 @@ public record NotifyData(
         @Nullable String key,
         Map<String, @Nullable String> headers,
         boolean foldable,
-        boolean gap) {
-
+        boolean gap,
+        @Nullable Published published) {
     public static final String PREFIX = "walnotify";
 
     /** The most that payload, key and headers may hold together, in bytes. */
@@ -43,13 +46,37 @@ public record NotifyData(
     /** More than any valid record's length, even one that is all the separators of tiny headers. */
     public static final int MAX_LENGTH = 3 * MAX_CONTENT;
 
-    private static final int VERSION = 1;
-    private static final int HAS_KEY = 1;
-    private static final int DO_NOT_FOLD = 2;
-    private static final int GAP = 4;
+    static final int SIGNAL_FORMAT = 1;
+    static final int EVENT_FORMAT = 2;
+    static final int HAS_KEY = 1;
+    static final int DO_NOT_FOLD = 2;
+    static final int GAP = 4;
+    static final int NO_PARTITION = -1;
 
-    /** A channel has up to 63 bytes in the database's encoding, which is no more than 63 characters in any. */
-    private static final int MAX_CHANNEL = 63;
+    /** A record of format 1. */
+    public NotifyData(
+            int pid,
+            String channel,
+            String payload,
+            @Nullable String key,
+            Map<String, @Nullable String> headers,
+            boolean foldable,
+            boolean gap) {
+        this(pid, channel, payload, key, headers, foldable, gap, null);
+    }
+
+    /** The record that a notification was read from. */
+    public static NotifyData of(Notification sent) {
+        return new NotifyData(
+                sent.pid(),
+                sent.channel(),
+                sent.payload(),
+                sent.key(),
+                sent.headers(),
+                !sent.relayed(),
+                false,
+                sent.published());
+    }
 
     /** The gap or the notification that this record stands for. Only an ordered one has a position inside a transaction. */
     public Event toEvent(String id, long xid, Instant time, Position position) {
@@ -66,7 +93,18 @@ public record NotifyData(
                         time,
                         position.insideTransaction(),
                         !foldable,
-                        position);
+                        position,
+                        published);
+    }
+
+    /** The last value of a key is its state, so the second "on" of "on, off, on" is no repeat. Neither is an event. */
+    public boolean mayFold() {
+        return foldable && !gap && key == null && published == null;
+    }
+
+    /** See {@link Notification#listenChannel}. */
+    public String listenChannel() {
+        return published == null ? channel : requireNonNull(published.listenChannel());
     }
 
     public static NotifyData decode(WalMessage.Message message) throws MalformedException {
@@ -75,101 +113,41 @@ public record NotifyData(
 
     /** {@code content} is the start of a record of {@code length} bytes, or all of it. */
     public static NotifyData decode(byte[] content, long length) throws MalformedException {
-        ByteBuffer in = ByteBuffer.wrap(content);
-        if (in.hasRemaining() && in.get(0) != VERSION) {
-            throw new MalformedException("unknown format version " + Byte.toUnsignedInt(in.get(0)));
-        }
-        if (length > in.remaining()) {
-            throw new MalformedException("the record has " + length + " bytes, more than any notification");
-        }
-        if (in.remaining() < 6) {
-            throw new MalformedException("the record ends inside its header");
-        }
-        int flags = Byte.toUnsignedInt(in.position(1).get());
-        if ((flags & ~(HAS_KEY | DO_NOT_FOLD | GAP)) != 0) {
-            throw new MalformedException("unknown flags 0x" + Integer.toHexString(flags));
-        }
-        int pid = in.getInt();
-        String channel = text(in, "the channel");
-        if (channel.isEmpty() || channel.codePointCount(0, channel.length()) > MAX_CHANNEL) {
-            throw new MalformedException("the channel is empty or longer than " + MAX_CHANNEL + " characters");
-        }
-        int bodyLength = in.remaining();
-        String payload = text(in, "the payload");
-        String key = (flags & HAS_KEY) == 0 ? null : text(in, "the key");
-        Map<String, @Nullable String> headers = in.hasRemaining() ? headers(in) : Collections.emptyMap();
-        if (bodyLength > MAX_CONTENT && bodyLength - separators(key, headers) > MAX_CONTENT) {
-            throw new MalformedException("payload, key and headers hold more than " + MAX_CONTENT + " bytes");
-        }
-        return new NotifyData(pid, channel, payload, key, headers, (flags & DO_NOT_FOLD) == 0, (flags & GAP) != 0);
+        return new NotifyDataDecoder(content).decode(length);
     }
 
     public byte[] encode() {
         int flags = (key == null ? 0 : HAS_KEY) | (foldable ? 0 : DO_NOT_FOLD) | (gap ? GAP : 0);
-        StringBuilder fields =
-                new StringBuilder().append(channel).append('\0').append(payload).append('\0');
-        if (key != null) {
-            fields.append(key).append('\0');
-        }
-        headers.forEach((name, value) -> fields.append(name)
-                .append(value == null ? "\0" : "\0\1" + value)
-                .append('\0'));
-        byte[] text = fields.toString().getBytes(UTF_8);
-        return ByteBuffer.allocate(6 + text.length)
-                .put((byte) VERSION)
+        byte[] name = (channel + '\0').getBytes(UTF_8);
+        byte[] value = published == null ? (payload + '\0').getBytes(UTF_8) : encode(published);
+        byte[] attributes = attributes();
+        return ByteBuffer.allocate(6 + name.length + value.length + attributes.length)
+                .put((byte) (published == null ? SIGNAL_FORMAT : EVENT_FORMAT))
                 .put((byte) flags)
                 .putInt(pid)
-                .put(text)
+                .put(name)
+                .put(value)
+                .put(attributes)
                 .array();
     }
 
-    private static Map<String, @Nullable String> headers(ByteBuffer in) throws MalformedException {
-        Map<String, @Nullable String> headers = new LinkedHashMap<>();
-        while (in.hasRemaining()) {
-            String name = text(in, "a header name");
-            if (name.startsWith(PREFIX + '.')) {
-                throw new MalformedException("a header name starts with the reserved \"walnotify.\"");
-            }
-            if (headers.containsKey(name)) {
-                throw new MalformedException("a header name is repeated");
-            }
-            int hasValue = in.hasRemaining() ? in.get() : -1;
-            if (hasValue != 0 && hasValue != 1) {
-                throw new MalformedException("a header has no value marker");
-            }
-            headers.put(name, hasValue == 0 ? null : text(in, "a header value"));
-        }
-        return Collections.unmodifiableMap(headers);
+    @SuppressWarnings("EnumOrdinal") // Golden files fix the order.
+    private byte[] encode(Published event) {
+        byte[] value = event.type().bytesOf(payload);
+        return ByteBuffer.allocate(10 + value.length)
+                .put((byte) listenChannel().getBytes(UTF_8).length)
+                .put((byte) event.type().ordinal())
+                .putInt(requireNonNullElse(event.partition(), NO_PARTITION))
+                .putInt(value.length)
+                .put(value)
+                .array();
     }
 
-    private static int separators(@Nullable String key, Map<String, @Nullable String> headers) {
-        return (key == null ? 1 : 2)
-                + headers.values().stream()
-                        .mapToInt(value -> value == null ? 2 : 3)
-                        .sum();
-    }
-
-    @SuppressWarnings("ByteBufferBackingArray") // The buffer wraps a whole array.
-    private static String text(ByteBuffer in, String field) throws MalformedException {
-        byte[] bytes = in.array();
-        int start = in.position();
-        int end = start;
-        while (end < bytes.length && bytes[end] != 0) {
-            end++;
-        }
-        if (end == bytes.length) {
-            throw new MalformedException("the record ends inside " + field);
-        }
-        in.position(end + 1);
-        String text = new String(bytes, start, end - start, UTF_8);
-        // The fast decoder replaces bad bytes with U+FFFD. Only then is the strict one needed.
-        if (text.indexOf('\uFFFD') >= 0) {
-            try {
-                return UTF_8.newDecoder().decode(in.slice(start, end - start)).toString();
-            } catch (CharacterCodingException e) {
-                throw new MalformedException(field + " is not UTF-8", e);
-            }
-        }
-        return text;
+    private byte[] attributes() {
+        StringBuilder fields = new StringBuilder(key == null ? "" : key + '\0');
+        headers.forEach((name, value) -> fields.append(name)
+                .append(value == null ? "\0" : "\0\1" + value)
+                .append('\0'));
+        return fields.toString().getBytes(UTF_8);
     }
 }

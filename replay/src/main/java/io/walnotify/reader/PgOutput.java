@@ -3,9 +3,11 @@ package io.walnotify.reader;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.walnotify.Lsn;
+import io.walnotify.Published;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes the CopyData messages of a replication stream that runs pgoutput's protocol version 1. */
@@ -26,9 +28,10 @@ final class PgOutput {
     /**
      * Decodes one CopyData body, which may have been cut short after its headers.
      *
-     * @return null for what does not concern notifications: other prefixes, origins, and changes to tables
+     * @param prefixes those of other programs that are delivered. If there are none, their messages are left out
+     * @return null for what does not concern notifications, such as origins and changes to tables
      */
-    static @Nullable WalMessage decode(ByteBuffer data) throws MalformedException {
+    static @Nullable WalMessage decode(ByteBuffer data, Set<String> prefixes) throws MalformedException {
         try {
             byte type = data.get();
             if (type == 'k') {
@@ -39,16 +42,16 @@ final class PgOutput {
             if (type != 'w') {
                 throw new MalformedException("a replication message has the unknown type " + type);
             }
-            return output(skip(data, XLOG_DATA_HEADER));
+            return output(skip(data, XLOG_DATA_HEADER), prefixes);
         } catch (BufferUnderflowException e) {
             throw new MalformedException("a replication message ends too soon", e);
         }
     }
 
-    private static @Nullable WalMessage output(ByteBuffer data) throws MalformedException {
+    private static @Nullable WalMessage output(ByteBuffer data, Set<String> prefixes) throws MalformedException {
         return switch (data.get()) {
             case 'B' -> new WalMessage.Begin(new Lsn(data.getLong()), time(data.getLong()), data.getInt());
-            case 'M' -> message(data);
+            case 'M' -> message(data, prefixes);
             case 'C' -> new WalMessage.Commit(new Lsn(skip(data, 1 + Long.BYTES).getLong()));
             default -> null;
         };
@@ -64,14 +67,31 @@ final class PgOutput {
         return (time.getEpochSecond() - EPOCH.getEpochSecond()) * 1_000_000 + time.getNano() / 1000;
     }
 
-    private static WalMessage.@Nullable Message message(ByteBuffer data) throws MalformedException {
+    private static @Nullable WalMessage message(ByteBuffer data, Set<String> prefixes) throws MalformedException {
         boolean transactional = (data.get() & 1) != 0;
         Lsn lsn = new Lsn(data.getLong());
-        if (data.remaining() < PREFIX.limit()
-                || !data.slice(data.position(), PREFIX.limit()).equals(PREFIX)) {
+        if (data.remaining() >= PREFIX.limit()
+                && data.slice(data.position(), PREFIX.limit()).equals(PREFIX)) {
+            return content(transactional, lsn, skip(data, PREFIX.limit()));
+        }
+        if (prefixes.isEmpty()) {
             return null;
         }
-        int length = skip(data, PREFIX.limit()).getInt();
+        StringBuilder prefix = new StringBuilder();
+        for (byte next = data.get(); next != 0; next = data.get()) {
+            if (prefix.append((char) next).length() > Published.MAX_CHANNEL_BYTES) {
+                // It is none of those that are delivered, and the body may have been cut inside it.
+                return new WalMessage.OtherMessage(null, new WalMessage.Message(transactional, lsn, new byte[0], 0));
+            }
+        }
+        return new WalMessage.OtherMessage(
+                prefixes.contains(prefix.toString()) ? prefix.toString() : null, content(transactional, lsn, data));
+    }
+
+    private static WalMessage.Message content(boolean transactional, Lsn lsn, ByteBuffer data)
+            throws MalformedException {
+        int length = data.getInt();
+
         if (length < data.remaining()) {
             throw new MalformedException("a logical decoding message is longer than it says");
         }

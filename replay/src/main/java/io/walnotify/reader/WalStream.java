@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -30,14 +31,22 @@ final class WalStream implements ReplicationStream {
     private final DatabaseUrl url;
     private final ProtocolSocket socket;
     private final ReadPacer pacer;
+    private final Set<String> prefixes;
     private long pauseNanos;
     private long committed;
     private long messagesSinceKeepalive;
     private Lsn received = Lsn.ZERO;
     private long lastReceivedNanos = System.nanoTime();
 
-    WalStream(DatabaseUrl url, SocketCapture.Connected connection, SlotName slot, Lsn start, Duration gather) {
+    WalStream(
+            DatabaseUrl url,
+            SocketCapture.Connected connection,
+            SlotName slot,
+            Lsn start,
+            Duration gather,
+            Set<String> prefixes) {
         this.url = url;
+        this.prefixes = prefixes;
         this.pacer = new ReadPacer(gather);
         try {
             socket = new ProtocolSocket(connection);
@@ -68,7 +77,7 @@ final class WalStream implements ReplicationStream {
                 if (frame.type() == 'c' || frame.type() == 'C') {
                     throw new EOFException("the server ended the stream");
                 }
-                WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body()) : null;
+                WalMessage message = frame.type() == 'd' ? PgOutput.decode(frame.body(), prefixes) : null;
                 sent = frame.type() == 'd' ? PgOutput.sendTime(frame.body()) : 0;
                 messagesSinceKeepalive = message instanceof WalMessage.Keepalive ? 0 : messagesSinceKeepalive + 1;
                 if (message instanceof WalMessage.Begin begin) {

@@ -137,13 +137,13 @@ public final class Walsender implements AutoCloseable {
     }
 
     /** Takes the slot and starts to stream. The server starts later than {@code from} if the slot is, and does not say so. */
-    public ReplicationStream start(SlotName slot, Lsn from, Duration gather) {
+    public ReplicationStream start(SlotName slot, Lsn from, Duration gather, Set<String> prefixes) {
         try {
             Sql.rows(connection, RAISE_DECODING_MEMORY, row -> true);
         } catch (SQLException e) {
             throw url.failure("stream from", e);
         }
-        return new WalStream(url, connected, slot, from, gather);
+        return new WalStream(url, connected, slot, from, gather, prefixes);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Event;
 import io.walnotify.Lsn;
+import io.walnotify.OtherMessages;
 import io.walnotify.Position;
 import io.walnotify.Progress;
 import io.walnotify.Provenance;
@@ -36,7 +37,11 @@ final class Replayer {
     private static final HexFormat HEX = HexFormat.of();
     private static final int EXCERPT_BYTES = 512;
 
-    private final long systemId;
+    private interface Decoder {
+        NotifyData decode() throws MalformedException;
+    }
+
+    private final Position start;
     private final Clock clock;
     private final Consumer<Event> out;
     private final Folding folding = new Folding();
@@ -54,9 +59,12 @@ final class Replayer {
     private WalMessage.@Nullable Begin transaction;
     private long ordinal;
 
+    /** Null unless other programs' messages are delivered. */
+    private @Nullable OtherMessages others;
+
     /** The start must have a provenance. */
     Replayer(Position start, Timelines timelines, Clock clock, Consumer<Event> out) {
-        this.systemId = start.systemId();
+        this.start = start;
         this.timelines = timelines;
         this.clock = clock;
         this.out = out;
@@ -64,6 +72,7 @@ final class Replayer {
         this.reported = start;
         this.delivered = start.ordinal();
         this.provenance = requireNonNull(start.provenance());
+        this.others = outsideTransaction(start.others());
     }
 
     /** Sets the history from which the next positions get their timeline. */
@@ -75,13 +84,14 @@ final class Replayer {
         if (message instanceof WalMessage.Begin begin) {
             advanceTo(begin.commitLsn());
             transaction = begin;
-            ordinal = 0;
         } else if (message instanceof WalMessage.Message record) {
             if (record.transactional()) {
                 ordered(record, transaction());
             } else {
                 unordered(record);
             }
+        } else if (message instanceof WalMessage.OtherMessage other) {
+            other(other);
         } else if (message instanceof WalMessage.Commit commit) {
             commit(commit);
         } else if (message instanceof WalMessage.Keepalive keepalive && transaction == null) {
@@ -106,50 +116,87 @@ final class Replayer {
 
     void reportProgress() {
         if (hasProgress()) {
-            emit(new Progress(position(0)));
+            emit(new Progress(position()));
         }
     }
 
     private void ordered(WalMessage.Message record, WalMessage.Begin begin) {
-        ordinal++;
-        Instant time = begin.commitTime();
-        if (ordinal == 1) {
-            provenance = Provenance.commit(provenance.database(), reached, time);
+        if (++ordinal == 1) {
+            provenance = Provenance.commit(provenance.database(), reached, begin.commitTime());
         }
-        // The time tells apart two commits that got the same LSN on timelines that diverged.
-        String id =
-                "t-" + HEX.toHexDigits(reached.value()) + '-' + ordinal + '-' + Long.toHexString(provenance.stamp());
-        Event event = decode(record, id, Integer.toUnsignedLong(begin.xid()), time, position(ordinal));
+        Event event = event(orderedId('t', ordinal, provenance), record, () -> NotifyData.decode(record));
         if (event != null && ordinal > delivered) {
             emit(event);
         }
     }
 
-    /** Its LSN is the end of its record, so a stream that starts there leaves it out and misses nothing after it. */
     private void unordered(WalMessage.Message record) {
-        advanceTo(record.lsn());
-        provenance = new Provenance(provenance.database(), Provenance.Kind.UNORDERED, record.lsn(), record.checksum());
-        String id = "u-" + HEX.toHexDigits(record.lsn().value()) + '-' + HEX.toHexDigits((int) provenance.stamp());
-        emit(requireNonNull(decode(record, id, 0, clock.instant(), position(0))));
+        provenance = pass(record);
+        emit(requireNonNull(event(unorderedId(provenance), record, () -> NotifyData.decode(record))));
+    }
+
+    private void other(WalMessage.OtherMessage other) {
+        WalMessage.Message record = other.message();
+        others = record.transactional()
+                ? new OtherMessages(
+                        Provenance.commit(
+                                provenance.database(), reached, transaction().commitTime()),
+                        requireNonNull(others).ordinal() + 1)
+                : new OtherMessages(pass(record), 0);
+        if (other.prefix() != null && position().isAfter(start)) {
+            String id = record.transactional()
+                    ? orderedId('m', others.ordinal(), others.last())
+                    : unorderedId(others.last());
+            emit(requireNonNull(event(id, record, other::toData)));
+        }
+    }
+
+    /** An unordered message's LSN is the end of its record, so a stream that starts there leaves it out and misses nothing after it. */
+    private Provenance pass(WalMessage.Message unordered) {
+        advanceTo(unordered.lsn());
+        return unordered.asProvenance(provenance.database());
+    }
+
+    /** The time tells apart two commits that got the same LSN on timelines that diverged. */
+    private static String orderedId(char kind, long ordinal, Provenance commit) {
+        return kind + "-" + HEX.toHexDigits(commit.lsn().value()) + '-' + ordinal + '-'
+                + Long.toHexString(commit.stamp());
+    }
+
+    private static String unorderedId(Provenance record) {
+        return "u-" + HEX.toHexDigits(record.lsn().value()) + '-' + HEX.toHexDigits((int) record.stamp());
     }
 
     private void commit(WalMessage.Commit commit) {
+        boolean hadRecords = hasPassedRecords();
         if (ordinal >= delivered) {
             delivered = 0;
         }
         advanceTo(commit.endLsn());
         transaction = null;
+        ordinal = 0;
+        others = outsideTransaction(others);
         folding.endTransaction();
-        if (ordinal > 0) {
+        if (hadRecords) {
             reportProgress();
         }
+    }
+
+    private static @Nullable OtherMessages outsideTransaction(@Nullable OtherMessages others) {
+        return others == null ? null : new OtherMessages(others.last(), 0);
     }
 
     private void emit(Event event) {
         for (int timeline = reported.timeline(); timeline < event.position().timeline(); timeline++) {
             Lsn end = timelines.endOf(timeline).orElse(Lsn.ZERO);
             if (end.isAfter(reported.lsn())) {
-                out.accept(new Progress(new Position(systemId, timeline, end, 0, reported.provenance())));
+                out.accept(new Progress(new Position(
+                        start.systemId(),
+                        timeline,
+                        end,
+                        0,
+                        reported.provenance(),
+                        outsideTransaction(reported.others()))));
             }
         }
         reported = event.position();
@@ -157,19 +204,16 @@ final class Replayer {
     }
 
     /** Null if the record is folded into an earlier one. */
-    private @Nullable Event decode(WalMessage.Message record, String id, long xid, Instant time, Position position) {
-        NotifyData data;
+    private @Nullable Event event(String id, WalMessage.Message record, Decoder decoder) {
+        long xid = record.transactional() ? Integer.toUnsignedLong(transaction().xid()) : 0;
+        Instant time = record.transactional() ? transaction().commitTime() : clock.instant();
         try {
-            data = NotifyData.decode(record);
+            NotifyData data = decoder.decode();
+            boolean folded = record.transactional() && data.mayFold() && folding.isRepeat(record.content());
+            return folded ? null : data.toEvent(id, xid, time, position());
         } catch (MalformedException e) {
-            return new Rejection(id, String.valueOf(e.getMessage()), excerpt(record.content()), time, position);
+            return new Rejection(id, String.valueOf(e.getMessage()), excerpt(record.content()), time, position());
         }
-        // The last value of a key is its state, so the second "on" of "on, off, on" is no repeat.
-        boolean mayFold = !data.gap() && record.transactional() && data.foldable() && data.key() == null;
-        if (mayFold && folding.isRepeat(record.content())) {
-            return null;
-        }
-        return data.toEvent(id, xid, time, position);
     }
 
     private void advanceTo(Lsn lsn) {
@@ -184,8 +228,18 @@ final class Replayer {
         }
     }
 
-    private Position position(long records) {
-        return new Position(systemId, timelines.timelineOf(reached, records > 0), reached, records, provenance);
+    private boolean hasPassedRecords() {
+        return ordinal > 0 || (others != null && others.ordinal() > 0);
+    }
+
+    private Position position() {
+        return new Position(
+                start.systemId(),
+                timelines.timelineOf(reached, hasPassedRecords()),
+                reached,
+                ordinal,
+                provenance,
+                others);
     }
 
     private static String excerpt(byte[] content) {

@@ -40,7 +40,7 @@ final class ReplicationSession {
     private final List<Event> pending = new ArrayList<>();
 
     private final Interval statusInterval;
-    private final Interval progressInterval;
+    private final ProgressPace progress;
     private final Interval serverCheckInterval;
     private final Interval livenessInterval;
     private Lsn confirmed = Lsn.ZERO;
@@ -54,6 +54,7 @@ final class ReplicationSession {
             VisibilityTracker visibility,
             EventSink sink,
             StreamGauges gauges,
+            ProgressPace progress,
             Ticker ticker,
             Clock clock) {
         this.started = started;
@@ -66,7 +67,7 @@ final class ReplicationSession {
         replayer = new Replayer(started.position(), started.timelines(), clock, pending::add);
         decodingDelay = new DecodingDelay(source, gauges, ticker);
         statusInterval = new Interval(ReplicationStream.READ_TIMEOUT, ticker);
-        progressInterval = new Interval(Duration.ofMillis(200), ticker);
+        this.progress = progress;
         serverCheckInterval = new Interval(Duration.ofSeconds(1), ticker);
         livenessInterval = new Interval(Duration.ofSeconds(1), ticker);
     }
@@ -115,7 +116,7 @@ final class ReplicationSession {
             gauges.currentCommitTime(null);
         }
         boolean onlyKeepalives = messages.stream().allMatch(WalMessage.Keepalive.class::isInstance);
-        boolean reportProgress = replayer.hasProgress() && progressInterval.tryStart();
+        boolean reportProgress = replayer.hasProgress() && progress.tryReport(replayer.reached(), sink.confirmed());
         if (!onlyKeepalives || reportProgress) {
             replayer.setTimelines(visibility.timelines());
         }
@@ -123,16 +124,22 @@ final class ReplicationSession {
             if (message instanceof WalMessage.Begin begin) {
                 gauges.currentCommitTime(begin.commitTime());
             } else if (message instanceof WalMessage.Message record) {
-                decodingDelay.notificationReceived();
-                if (record.transactional()) {
-                    awaitVisible(replayer.transaction());
-                    visibility.delivering(replayer.transaction());
-                }
+                prepareDelivery(record);
+            } else if (message instanceof WalMessage.OtherMessage other && other.prefix() != null) {
+                prepareDelivery(other.message());
             }
             replayer.accept(message);
         }
         if (reportProgress) {
             replayer.reportProgress();
+        }
+    }
+
+    private void prepareDelivery(WalMessage.Message record) throws InterruptedException {
+        decodingDelay.notificationReceived();
+        if (record.transactional()) {
+            awaitVisible(replayer.transaction());
+            visibility.delivering(replayer.transaction());
         }
     }
 

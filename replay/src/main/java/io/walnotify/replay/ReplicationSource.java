@@ -128,7 +128,15 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         }
         VisibilityTracker visibility = new VisibilityTracker(
                 server, started, standbys(started.position().systemId()), gauges, Ticker.SYSTEM);
-        return new ReplicationSession(started, this, visibility, sink, gauges, Ticker.SYSTEM, Clock.systemUTC());
+        return new ReplicationSession(
+                started,
+                this,
+                visibility,
+                sink,
+                gauges,
+                new ProgressPace(options.progressLimit, Ticker.SYSTEM),
+                Ticker.SYSTEM,
+                Clock.systemUTC());
     }
 
     /** The standbys that must show a transaction before it is delivered. */

@@ -1,6 +1,9 @@
 package io.walnotify.replay;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.walnotify.Lsn;
+import io.walnotify.OtherMessages;
 import io.walnotify.Position;
 import io.walnotify.Provenance;
 import io.walnotify.SlotName;
@@ -56,9 +59,9 @@ final class SlotTaker {
         boolean made = findOrMakeSlot(name, resumeAfter, standby, continuity, gauges);
 
         SystemIdentity identity = walsender.identify();
-        Position stored = resumeAfter == null ? null : withProvenance(resumeAfter, database);
-        ReplicationStream wal =
-                walsender.start(name, stored == null ? Lsn.ZERO : ResumeCheck.startOf(stored), options.gather);
+        Position stored = resumeAfter == null ? null : complete(resumeAfter, database);
+        ReplicationStream wal = walsender.start(
+                name, stored == null ? Lsn.ZERO : ResumeCheck.startOf(stored), options.gather, options.prefixes);
         // The slot is checked again, now that nobody else can move it.
         Slot held = continuity.requireSlot(stored, server.slot(name));
         if (held.holder() != walsender.pid()) {
@@ -70,12 +73,16 @@ final class SlotTaker {
         Lsn confirmed = held.confirmed();
         Position position = stored != null
                 ? stored
-                : new Position(
-                        identity.systemId(),
-                        identity.timelines().timelineOf(confirmed, false),
-                        confirmed,
-                        0,
-                        made ? Provenance.start(database, confirmed, before) : Provenance.start(database, confirmed));
+                : complete(
+                        new Position(
+                                identity.systemId(),
+                                identity.timelines().timelineOf(confirmed, false),
+                                confirmed,
+                                0,
+                                made
+                                        ? Provenance.start(database, confirmed, before)
+                                        : Provenance.start(database, confirmed)),
+                        database);
         LOG.info("Reading slot {} on {} from {}", name.quoted(), server.url(), position);
         return new StartedStream(
                 wal,
@@ -86,16 +93,18 @@ final class SlotTaker {
                 options.slot == null);
     }
 
-    /** One that was stored without a provenance is taken on trust, and vouches for what follows it. */
-    private static Position withProvenance(Position stored, long database) {
-        return stored.provenance() != null
-                ? stored
-                : new Position(
-                        stored.systemId(),
-                        stored.timeline(),
-                        stored.lsn(),
-                        stored.ordinal(),
-                        Provenance.start(database, stored.lsn()));
+    /** What a position does not say of the messages before it is taken on trust, and it vouches for those that follow. */
+    private Position complete(Position position, long database) {
+        Provenance trusted = Provenance.start(database, position.lsn());
+        return new Position(
+                position.systemId(),
+                position.timeline(),
+                position.lsn(),
+                position.ordinal(),
+                requireNonNullElse(position.provenance(), trusted),
+                options.prefixes.isEmpty()
+                        ? null
+                        : requireNonNullElse(position.others(), new OtherMessages(trusted, 0)));
     }
 
     /** Returns whether it has made the slot. */

@@ -21,7 +21,7 @@ public final class Installer {
     public static final String PUBLICATION = "walnotify";
 
     /** The version that {@link #script()} installs. */
-    public static final int VERSION = 2;
+    public static final int VERSION = 3;
 
     private Installer() {}
 

@@ -29,7 +29,7 @@ public record ServerModule(boolean preloaded, int version, boolean notifyInC, Se
     /** The SQLSTATE of the module's warning to a LISTEN that it will not hear captured notifications. */
     public static final String NATIVE_LISTEN = "WN003";
 
-    private static final int VERSION = 1;
+    private static final int VERSION = 2;
 
     /** The search_path must have only pg_catalog in it. */
     public static ServerModule read(Connection connection) throws SQLException {
@@ -84,7 +84,7 @@ public record ServerModule(boolean preloaded, int version, boolean notifyInC, Se
         run(url, "set the module up in", script());
     }
 
-    /** Leaves the rest of the installation, with {@code walnotify.notify} in PL/pgSQL. False if there was nothing to remove. */
+    /** Leaves the rest of the installation, with the functions that need no library. False if there was nothing to remove. */
     public static boolean uninstall(DatabaseUrl url) {
         boolean installed = read(url).installed();
         if (installed) {
@@ -105,6 +105,13 @@ public record ServerModule(boolean preloaded, int version, boolean notifyInC, Se
                         Kind.SERVER,
                         url
                                 + " lacks the library walnotify. Run 'make install' in extension/ on that server and its standbys.",
+                        e);
+            }
+            if ("42883".equals(e.getSQLState())) {
+                throw new WalNotifyException(
+                        Kind.SERVER,
+                        url
+                                + " has an older library walnotify. Run 'make install' in extension/ on that server and its standbys, restart them, and install again.",
                         e);
             }
             if ("42501".equals(e.getSQLState())) {

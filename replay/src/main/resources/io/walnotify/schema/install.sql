@@ -17,7 +17,7 @@ BEGIN
 
     installed := substring(obj_description(to_regnamespace('walnotify'), 'pg_namespace'),
                            '^walnotify schema version ([0-9]{1,9})$');
-    IF installed > 2 THEN
+    IF installed > 3 THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('version %s of the walnotify schema is installed, which is newer than this script', installed);
     END IF;
@@ -34,37 +34,24 @@ END
 $$;
 
 CREATE SCHEMA IF NOT EXISTS walnotify;
-COMMENT ON SCHEMA walnotify IS 'walnotify schema version 2';
+COMMENT ON SCHEMA walnotify IS 'walnotify schema version 3';
 GRANT USAGE ON SCHEMA walnotify TO PUBLIC;
 
--- Checks a notification, and makes its notify-data record. The result is never NULL, for which pg_logical_emit_message
--- would write nothing and say nothing.
-CREATE OR REPLACE FUNCTION walnotify.notify_data(channel text, payload text, key text, headers jsonb)
+-- Checks a key and headers, and makes the end of a notify-data record. size is that of the payload in the same record.
+-- The server never converts a message's content, so all text is made UTF-8 before it is written.
+CREATE OR REPLACE FUNCTION walnotify.attribute_data(size bigint, key text, headers jsonb)
 RETURNS bytea
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
     nul CONSTANT bytea := decode('00', 'hex');
-    flags int := 0;
-    body bytea;
-    size bigint;
+    data bytea := '';
     header record;
 BEGIN
-    IF channel IS NULL OR octet_length(channel) = 0 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'channel name cannot be empty';
-    ELSIF octet_length(channel) > 63 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'channel name too long';
-    END IF;
-
-    -- The server never converts a message's content, so it is made UTF-8 here.
-    body := convert_to(coalesce(payload, ''), 'UTF8') || nul;
-    size := octet_length(body) - 1;
-
     IF key IS NOT NULL THEN
-        flags := 1;
-        body := body || convert_to(key, 'UTF8') || nul;
-        size := octet_length(body) - 2;
+        data := convert_to(key, 'UTF8') || nul;
+        size := size + octet_length(data) - 1;
     END IF;
 
     IF jsonb_typeof(headers) = 'object' THEN
@@ -79,7 +66,7 @@ BEGIN
                 MESSAGE = format('header name %s is reserved', to_json(left(header.reserved, 100))),
                 DETAIL = 'Names that start with "walnotify." are set by walnotify itself.';
         END IF;
-        body := body || header.bytes;
+        data := data || header.bytes;
         size := size + header.size;
     ELSIF jsonb_typeof(headers) <> 'null' THEN
         RAISE invalid_parameter_value USING
@@ -91,13 +78,97 @@ BEGIN
             MESSAGE = 'payload string too long',
             DETAIL = format('Payload, key and headers come to %s bytes of UTF-8; the limit is 1000000.', size);
     END IF;
+    RETURN data;
+END
+$$;
 
-    -- Format 1: version, flags, pid, channel, then the body.
-    RETURN int2send((256 + flags)::int2) || int4send(pg_backend_pid()) || convert_to(channel, 'UTF8') || nul || body;
+GRANT EXECUTE ON FUNCTION walnotify.attribute_data(bigint, text, jsonb) TO PUBLIC;
+
+-- Checks a notification, and makes its record in format 1. The result is never NULL, for which pg_logical_emit_message
+-- would write nothing and say nothing.
+CREATE OR REPLACE FUNCTION walnotify.notify_data(channel text, payload text, key text, headers jsonb)
+RETURNS bytea
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    nul CONSTANT bytea := decode('00', 'hex');
+    body bytea;
+BEGIN
+    IF channel IS NULL OR octet_length(channel) = 0 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'channel name cannot be empty';
+    ELSIF octet_length(channel) > 63 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'channel name too long';
+    END IF;
+
+    body := convert_to(coalesce(payload, ''), 'UTF8');
+    RETURN int2send((256 + (key IS NOT NULL)::int)::int2) || int4send(pg_backend_pid()) || convert_to(channel, 'UTF8') || nul
+        || body || nul || walnotify.attribute_data(octet_length(body), key, headers);
 END
 $$;
 
 GRANT EXECUTE ON FUNCTION walnotify.notify_data(text, text, text, jsonb) TO PUBLIC;
+
+-- The same for an event, in format 2. type is 1 for text, 2 for JSON and 3 for bytes.
+CREATE OR REPLACE FUNCTION walnotify.publish_data(channel text, type int, value bytea, key text, headers jsonb, partition int)
+RETURNS bytea
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    whole CONSTANT bytea := convert_to(channel, 'UTF8');
+    size CONSTANT int := coalesce(octet_length(value), 0);
+    listened int := octet_length(whole);
+BEGIN
+    IF channel IS NULL OR octet_length(channel) = 0 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'channel name cannot be empty';
+    ELSIF octet_length(whole) > 200 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'channel name too long',
+            DETAIL = format('It has %s bytes of UTF-8; the limit is 200.', octet_length(whole));
+    ELSIF partition < 0 THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('partition must be 0 or more, not %s', partition);
+    END IF;
+
+    -- Listeners know the channel as an identifier, which is cut in the database's encoding. SQL_ASCII would split a character.
+    IF octet_length(channel) > 63 AND getdatabaseencoding() = 'SQL_ASCII' THEN
+        listened := (SELECT max(i) FROM generate_series(60, 63) AS i WHERE get_byte(whole, i) NOT BETWEEN 128 AND 191);
+    ELSIF octet_length(channel) > 63 THEN
+        listened := octet_length(convert_to(channel::name::text, 'UTF8'));
+    END IF;
+
+    RETURN int2send((512 + (key IS NOT NULL)::int)::int2) || int4send(pg_backend_pid()) || whole
+        || set_byte(set_byte(decode('000000', 'hex'), 1, listened), 2, CASE WHEN value IS NULL THEN 0 ELSE type END)
+        || int4send(coalesce(partition, -1)) || int4send(size) || coalesce(value, '')
+        || walnotify.attribute_data(size, key, headers);
+END
+$$;
+
+GRANT EXECUTE ON FUNCTION walnotify.publish_data(text, int, bytea, text, jsonb, int) TO PUBLIC;
+
+-- Fails where a message cannot be written, or could never be read.
+CREATE OR REPLACE FUNCTION walnotify.require_logical_primary()
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    level CONSTANT text := current_setting('wal_level');
+BEGIN
+    IF pg_is_in_recovery() THEN
+        RAISE read_only_sql_transaction USING MESSAGE = 'cannot execute NOTIFY during recovery';
+    END IF;
+
+    -- The server accepts a message at any wal_level. From version 19, the first logical slot raises the level from replica.
+    IF level = 'minimal' OR level = 'replica' AND current_setting('server_version_num')::int < 190000 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('a notification in the WAL cannot be read at wal_level = %s', level),
+            HINT = 'Run ALTER SYSTEM SET wal_level = logical and restart the server, or use NOTIFY.';
+    END IF;
+END
+$$;
+
+GRANT EXECUTE ON FUNCTION walnotify.require_logical_primary() TO PUBLIC;
 
 -- All that walnotify.notify does, for the calls that its short way does not cover.
 CREATE OR REPLACE FUNCTION walnotify.notify_in_full(channel text, payload text, key text, headers jsonb, ordered boolean)
@@ -106,25 +177,13 @@ LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    version CONSTANT int := current_setting('server_version_num');
-    level CONSTANT text := current_setting('wal_level');
     data bytea;
 BEGIN
-    IF pg_is_in_recovery() THEN
-        RAISE read_only_sql_transaction USING MESSAGE = 'cannot execute NOTIFY during recovery';
-    END IF;
-
-    -- The server accepts a message at any wal_level. From version 19, the first logical slot raises the level from replica.
-    IF level = 'minimal' OR level = 'replica' AND version < 190000 THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('a notification in the WAL cannot be read at wal_level = %s', level),
-            HINT = 'Run ALTER SYSTEM SET wal_level = logical and restart the server, or use NOTIFY.';
-    END IF;
-
+    PERFORM walnotify.require_logical_primary();
     data := walnotify.notify_data(channel, payload, key, headers);
     IF ordered IS NOT FALSE THEN
         PERFORM pg_logical_emit_message(true, 'walnotify', data);
-    ELSIF version >= 170000 THEN
+    ELSIF current_setting('server_version_num')::int >= 170000 THEN
         PERFORM pg_logical_emit_message(false, 'walnotify', data, true);
     ELSE
         PERFORM pg_logical_emit_message(false, 'walnotify', data);
@@ -133,6 +192,20 @@ END
 $$;
 
 GRANT EXECUTE ON FUNCTION walnotify.notify_in_full(text, text, text, jsonb, boolean) TO PUBLIC;
+
+-- What every form of walnotify.publish comes to. The forms are made at the end of this script.
+CREATE OR REPLACE FUNCTION walnotify.publish_in_full(channel text, type int, value bytea, key text, headers jsonb, partition int)
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    PERFORM walnotify.require_logical_primary();
+    PERFORM pg_logical_emit_message(true, 'walnotify', walnotify.publish_data(channel, type, value, key, headers, partition));
+END
+$$;
+
+GRANT EXECUTE ON FUNCTION walnotify.publish_in_full(text, int, bytea, text, jsonb, int) TO PUBLIC;
 
 -- The common call takes two expressions. SET search_path or PERFORM would each cost more than both, so every name is
 -- qualified and the result is assigned. No encoding's text grows more than fourfold in UTF-8.
@@ -202,20 +275,24 @@ GRANT EXECUTE ON PROCEDURE walnotify.notify_statement(text, text) TO PUBLIC;
 CREATE SCHEMA IF NOT EXISTS walnotify_forward;
 GRANT USAGE ON SCHEMA walnotify_forward TO PUBLIC;
 
--- kind is s for stock, w for the WAL and u for unordered. stack is the caller's PG_CONTEXT. Where forwarding is not
--- needed, allowed or safe, the real function runs. It is not safe under another function, whose exception block could
--- roll back without the gateway seeing that.
+-- Whether a call is forwarded. Where that is not needed, allowed or safe, the real function runs. It is not safe under another
+-- function, whose exception block could roll back without the gateway seeing that. stack is the caller's PG_CONTEXT.
+CREATE OR REPLACE FUNCTION walnotify_forward.applies(stack text, real_function text) RETURNS boolean
+LANGUAGE sql
+SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT pg_is_in_recovery() AND stack !~ E'\n[^\n$]*PL/' AND has_function_privilege(real_function, 'EXECUTE')
+$$;
+
+-- kind is s for stock, w for the WAL and u for unordered.
 CREATE OR REPLACE FUNCTION walnotify_forward.report(stack text, kind text, channel text, payload text, key text, headers jsonb)
 RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    forwards CONSTANT boolean := pg_is_in_recovery()
-        AND stack !~ E'\n[^\n$]*PL/'
-        AND has_function_privilege(
-            CASE kind WHEN 's' THEN 'pg_notify(text, text)' ELSE 'walnotify.notify(text, text, text, jsonb, boolean)' END,
-            'EXECUTE');
+    forwards CONSTANT boolean := walnotify_forward.applies(
+        stack, CASE kind WHEN 's' THEN 'pg_notify(text, text)' ELSE 'walnotify.notify(text, text, text, jsonb, boolean)' END);
 BEGIN
     IF NOT forwards AND kind = 's' THEN
         PERFORM pg_notify(channel, payload);
@@ -274,6 +351,58 @@ DECLARE
 BEGIN
     GET DIAGNOSTICS stack = PG_CONTEXT;
     PERFORM walnotify_forward.report(stack, 's', pg_catalog.convert_from(pg_catalog.decode(channel, 'hex'), 'UTF8'), payload, NULL, NULL);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION walnotify_forward.publish_in_full(channel text, type int, value bytea, key text, headers jsonb, partition int)
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    stack text;
+BEGIN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    IF walnotify_forward.applies(stack, 'walnotify.notify(text, text, text, jsonb, boolean)') THEN
+        RAISE INFO USING ERRCODE = 'WN001',
+            MESSAGE = 'w' || encode(walnotify.publish_data(channel, type, value, key, headers, partition), 'hex');
+    ELSE
+        PERFORM walnotify.publish_in_full(channel, type, value, key, headers, partition);
+    END IF;
+END
+$$;
+
+-- The function publish and the procedure publish_event, in both schemas. The server would not tell the two apart under one name.
+--
+-- Drivers send a value, a key and headers with the types that the program gave them, or with none. The headers are anycompatible,
+-- which takes all of that. A second such argument would have to have the same type, so the key is text in one form and anyelement in
+-- another. The functions are inlined, so they cost nothing once a statement is planned.
+DO $$
+DECLARE
+    form record;
+    routine regprocedure;
+BEGIN
+    FOR form IN
+        SELECT home, kind, name, value, key, result,
+               CASE WHEN kind = 'FUNCTION' AND key <> 'anyelement'
+                    THEN format('SELECT %s.publish_in_full($1, %s, %s, $3, $4::pg_catalog.text::pg_catalog.jsonb, $5)', home, type, bytes)
+                    ELSE format('SELECT %s.publish($1, $2, $3::pg_catalog.text, $4, $5)', home) END AS body
+        FROM unnest(ARRAY['walnotify', 'walnotify_forward']) AS home,
+             (VALUES ('FUNCTION', 'publish', 'RETURNS void'), ('PROCEDURE', 'publish_event', '')) AS k (kind, name, result),
+             unnest(ARRAY['text DEFAULT NULL', 'anyelement']) AS key,
+             (VALUES ('text', 1, 'pg_catalog.convert_to($2, ''UTF8'')'),
+                     ('json', 2, 'pg_catalog.convert_to($2::pg_catalog.text, ''UTF8'')'),
+                     ('jsonb', 2, 'pg_catalog.convert_to($2::pg_catalog.text, ''UTF8'')'),
+                     ('bytea', 3, '$2')) AS v (value, type, bytes)
+    LOOP
+        EXECUTE format('CREATE OR REPLACE %s %s.%s(channel text, value %s, key %s, headers anycompatible DEFAULT NULL::jsonb, '
+                       'partition int DEFAULT NULL) %s LANGUAGE sql AS %L',
+                       form.kind, form.home, form.name, form.value, form.key, form.result, form.body);
+    END LOOP;
+
+    FOR routine IN SELECT oid FROM pg_proc WHERE pronamespace = 'walnotify'::regnamespace AND proname IN ('publish', 'publish_event') LOOP
+        EXECUTE format('COMMENT ON ROUTINE %1$s IS %2$L; GRANT EXECUTE ON ROUTINE %1$s TO PUBLIC', routine, 'Publishes an event through the WAL');
+    END LOOP;
 END
 $$;
 

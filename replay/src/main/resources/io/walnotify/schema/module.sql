@@ -5,7 +5,7 @@ SET LOCAL client_min_messages = warning;
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 CREATE SCHEMA IF NOT EXISTS walnotify_module;
-COMMENT ON SCHEMA walnotify_module IS 'walnotify module version 1';
+COMMENT ON SCHEMA walnotify_module IS 'walnotify module version 2';
 
 -- The module has the planner call this in place of the built-in function. It takes only one that a superuser owns.
 CREATE OR REPLACE FUNCTION walnotify_module.pg_notify(text, text) RETURNS void
@@ -27,5 +27,21 @@ CREATE OR REPLACE FUNCTION walnotify.notify(
 ) RETURNS void
 LANGUAGE c
 AS 'walnotify', 'walnotify_notify';
+
+-- The other forms of publish call these.
+DO $$
+DECLARE
+    value text;
+BEGIN
+    FOREACH value IN ARRAY ARRAY['text', 'json', 'jsonb', 'bytea'] LOOP
+        EXECUTE format($form$
+            CREATE OR REPLACE FUNCTION walnotify.publish(
+                channel text, value %s, key text DEFAULT NULL,
+                headers anycompatible DEFAULT NULL::jsonb, partition int DEFAULT NULL) RETURNS void
+            LANGUAGE c
+            AS 'walnotify', 'walnotify_publish'$form$, value);
+    END LOOP;
+END
+$$;
 
 COMMIT;

@@ -1,4 +1,4 @@
--- Undoes module.sql, but for walnotify.notify, which install.sql makes again and uninstall.sql drops.
+-- Undoes module.sql, but for walnotify.notify and walnotify.publish, which install.sql makes again and uninstall.sql drops.
 DO $$
 BEGIN
     DROP FUNCTION IF EXISTS walnotify_module.pg_notify(text, text);

@@ -31,6 +31,22 @@ BEGIN
 END
 $$;
 
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN
+        SELECT oid FROM pg_proc
+        WHERE pronamespace IN (to_regnamespace('walnotify'), to_regnamespace('walnotify_forward'))
+          AND proname IN ('publish', 'publish_event') AND proargtypes[3] = 'anycompatible'::regtype
+    LOOP
+        EXECUTE format('DROP ROUTINE %s', routine);
+    END LOOP;
+END
+$$;
+
+DROP FUNCTION IF EXISTS walnotify_forward.publish_in_full(text, int, bytea, text, jsonb, int);
+DROP FUNCTION IF EXISTS walnotify_forward.applies(text, text);
 DROP PROCEDURE IF EXISTS walnotify_forward.notify_statement(text, text);
 DROP FUNCTION IF EXISTS walnotify_forward.pg_notify(text, text, text);
 DROP FUNCTION IF EXISTS walnotify_forward.notify(text, text, text, jsonb, boolean);
@@ -38,6 +54,10 @@ DROP FUNCTION IF EXISTS walnotify_forward.report(text, text, text, text, text, j
 DROP SCHEMA IF EXISTS walnotify_forward;
 
 DROP PUBLICATION IF EXISTS walnotify;
+DROP FUNCTION IF EXISTS walnotify.publish_in_full(text, int, bytea, text, jsonb, int);
+DROP FUNCTION IF EXISTS walnotify.publish_data(text, int, bytea, text, jsonb, int);
+DROP FUNCTION IF EXISTS walnotify.attribute_data(bigint, text, jsonb);
+DROP FUNCTION IF EXISTS walnotify.require_logical_primary();
 DROP FUNCTION IF EXISTS walnotify.notify_data(text, text, text, jsonb);
 DROP FUNCTION IF EXISTS walnotify.notify(text, text, text, jsonb, boolean);
 DROP FUNCTION IF EXISTS walnotify.notify_in_full(text, text, text, jsonb, boolean);

@@ -5,14 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Progress;
 import io.walnotify.Provenance;
+import io.walnotify.Published;
 import io.walnotify.Seeds;
 import io.walnotify.reader.MalformedException;
+import io.walnotify.reader.NotifyData;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -94,6 +97,16 @@ class LogPartsTest {
 
         assertThat(LogParts.of(GOLDEN, GOLDEN_PART)).isEqualTo(golden).hasSize(2);
         assertThat(read(golden)).containsExactly(GOLDEN);
+    }
+
+    @Test
+    void anEventKeepsItsTypeAndItsPartition() throws Exception {
+        Published published = new Published(Published.Type.BYTES, 3, "c".repeat(63));
+        Event event = new NotifyData(7, "c".repeat(64), "\\x00ff", "k", Map.of(), true, false, published)
+                .toEvent("id", 9, TIME, at(1, 0x130, 1, COMMIT));
+        LogBatch batch = new LogBatch("app", TIME, GOLDEN.from(), List.of(event));
+
+        assertThat(read(LogParts.of(batch, GOLDEN_PART))).containsExactly(batch);
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -97,8 +98,22 @@ class PgOutputTest {
         });
     }
 
+    @Test
+    void aStreamThatDeliversOtherPrefixesIsToldOfAllAndWhichAreItsOwn() throws Exception {
+        var sent = new WalMessage.Message(true, new Lsn(8), new byte[] {1, 2}, 2);
+        for (String prefix : List.of("outbox", "outbo", "outbox2", "", "\u0081")) {
+            assertThat(PgOutput.decode(ByteBuffer.wrap(encode(prefix, sent)), Set.of("outbox")))
+                    .usingRecursiveComparison()
+                    .isEqualTo(new WalMessage.OtherMessage(prefix.equals("outbox") ? prefix : null, sent));
+        }
+        ByteBuffer cutInsideItsPrefix = ByteBuffer.wrap(encode("p".repeat(5000), sent), 0, 4096);
+        assertThat(PgOutput.decode(cutInsideItsPrefix, Set.of("outbox")))
+                .extracting("prefix")
+                .isNull();
+    }
+
     private static WalMessage decode(byte[] body) throws MalformedException {
-        return PgOutput.decode(ByteBuffer.wrap(body));
+        return PgOutput.decode(ByteBuffer.wrap(body), Set.of());
     }
 
     private static byte[] encode(String prefix, WalMessage.Message message) {

@@ -140,13 +140,13 @@ class ReplayerTest {
 
     @Test
     void aMalformedRecordIsRejectedWithAPrintableExcerpt() {
-        byte[] content = ("\2\\é" + "x".repeat(600)).getBytes(UTF_8);
+        byte[] content = ("\3\\é" + "x".repeat(600)).getBytes(UTF_8);
 
         assertThat(replay(at(0x10, 0), begin(0x100), new WalMessage.Message(true, Lsn.ZERO, content, content.length)))
                 .containsExactly(new Rejection(
                         "t-0000000000000100-1-6475ef6574f35",
-                        "unknown format version 2",
-                        "\\x02\\x5c\\xc3\\xa9" + "x".repeat(508),
+                        "unknown format version 3",
+                        "\\x03\\x5c\\xc3\\xa9" + "x".repeat(508),
                         COMMITTED,
                         after(0x100, 0x100, 1)));
     }

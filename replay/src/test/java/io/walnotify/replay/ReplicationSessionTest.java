@@ -264,7 +264,14 @@ class ReplicationSessionTest {
                 stream, start, ResumeCheckTest.check(start, START.lsn()), server.timelines, server.standby, temporary);
         VisibilityTracker visibility = new VisibilityTracker(server, started, standbys, gauges, ticker);
         return new ReplicationSession(
-                started, source, visibility, sink, gauges, ticker, Clock.fixed(Instant.EPOCH, ZoneOffset.UTC));
+                started,
+                source,
+                visibility,
+                sink,
+                gauges,
+                new ProgressPace(ProgressPace.SHORTEST, ticker),
+                ticker,
+                Clock.fixed(Instant.EPOCH, ZoneOffset.UTC));
     }
 
     private List<String> payloads() {

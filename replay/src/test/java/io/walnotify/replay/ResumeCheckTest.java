@@ -92,12 +92,16 @@ class ResumeCheckTest {
     }
 
     private static List<Event> resume(Position stored, Lsn slot, RandomLog log) {
+        return resume(stored, slot, log.sentFrom(slot.max(ResumeCheck.startOf(stored))), log.end());
+    }
+
+    static List<Event> resume(Position stored, Lsn slot, List<WalMessage> messages, Lsn end) {
         List<Event> events = new ArrayList<>();
         ResumeCheck check = check(stored, slot);
         Replayer replayer =
                 new Replayer(stored, Timelines.FIRST, Clock.fixed(Instant.EPOCH, ZoneOffset.UTC), events::add);
-        List<WalMessage> sent = new ArrayList<>(log.sentFrom(slot.max(ResumeCheck.startOf(stored))));
-        sent.add(new WalMessage.Keepalive(log.end(), false));
+        List<WalMessage> sent = new ArrayList<>(messages);
+        sent.add(new WalMessage.Keepalive(end, false));
         for (WalMessage message : check.skip(sent)) {
             replayer.accept(message);
             if (message instanceof WalMessage.Keepalive) {

@@ -4,6 +4,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 
 /**
@@ -52,6 +55,16 @@ public final class HostSettings {
         return connector
                 .getOrDefault(key, worker.settings().getOrDefault(key, ""))
                 .strip();
+    }
+
+    /** The topics in which the host keeps offsets, settings and status. */
+    public Set<String> ownTopics() {
+        return Stream.of("offset", "offsets", "config", "status")
+                .map(store -> store + ".storage.topic")
+                .flatMap(key -> Stream.of(
+                        connector.getOrDefault(key, ""), worker.settings().getOrDefault(key, "")))
+                .map(String::strip)
+                .collect(Collectors.toUnmodifiableSet());
     }
 
     public boolean requiresExactlyOnce() {

@@ -3,6 +3,7 @@ package io.walnotify.connect.topics;
 import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,14 +39,20 @@ public final class TopicCatalog implements AutoCloseable {
 
     private final TopicCreationRules rules;
     private final @Nullable TopicLookup lookup;
+    private final @Nullable PartitionCounts partitions;
+
+    /** The first topic that was asked about, among those that Kafka takes for one. */
+    private final Map<String, String> spellings = new HashMap<>();
+
     private final Map<String, Answer> answers = new ConcurrentHashMap<>();
     private final ExecutorService thread = Executors.newSingleThreadExecutor(DaemonThreads.named("walnotify-topics"));
     private @Nullable Future<?> running;
     private long unanswered;
 
-    private TopicCatalog(TopicCreationRules rules, @Nullable TopicLookup lookup) {
+    private TopicCatalog(TopicCreationRules rules, @Nullable Admin admin, Set<String> neverCompacted) {
         this.rules = rules;
-        this.lookup = lookup;
+        lookup = admin == null ? null : new TopicLookup(admin, rules, neverCompacted);
+        partitions = admin == null ? null : new PartitionCounts(admin, rules);
     }
 
     /**
@@ -59,7 +66,7 @@ public final class TopicCatalog implements AutoCloseable {
         String cause = "the brokers' address is unknown";
         try {
             if (admin.isPresent()) {
-                return new TopicCatalog(rules, new TopicLookup(Admin.create(admin.get()), rules, neverCompacted));
+                return new TopicCatalog(rules, Admin.create(admin.get()), neverCompacted);
             }
         } catch (KafkaException e) {
             // Its message may quote a password.
@@ -69,7 +76,7 @@ public final class TopicCatalog implements AutoCloseable {
                 "Kafka cannot be asked for its topics' settings, since {}. So a compacted topic or a low max.message.bytes is known "
                         + "only from topic.creation.*. Set producer.override.bootstrap.servers, and the login under that prefix.",
                 cause);
-        return new TopicCatalog(rules, null);
+        return new TopicCatalog(rules, null, neverCompacted);
     }
 
     /** Whether {@link #limitsOf} is ready for all these topics, after waiting up to the timeout. */
@@ -107,9 +114,31 @@ public final class TopicCatalog implements AutoCloseable {
         return ready;
     }
 
+    /** Kafka tells of a collision with a topic that exists. One between two that are yet to be made is found here. */
     public TopicLimits limitsOf(String topic) {
         Answer answer = answers.get(topic);
-        return answer == null ? rules.limitsOf(topic) : answer.limits();
+        TopicLimits limits = answer == null ? rules.limitsOf(topic) : answer.limits();
+        return limits.origin() == TopicLimits.Origin.COLLISION
+                        || spellings
+                                .computeIfAbsent(unify(topic), first -> topic)
+                                .equals(topic)
+                ? limits
+                : TopicLimits.COLLIDING;
+    }
+
+    /** A topic's name as Kafka compares it with others. */
+    public static String unify(String topic) {
+        return topic.replace('.', '_');
+    }
+
+    /** Whether {@link #partitionsOf} can decide on each topic's highest partition, after waiting up to the timeout. */
+    public boolean awaitPartitions(Map<String, Integer> highest, Duration timeout) throws InterruptedException {
+        return partitions == null || highest.isEmpty() || partitions.await(highest, timeout);
+    }
+
+    /** If Kafka cannot be asked, only the first partition is known to exist. */
+    public int partitionsOf(String topic) {
+        return partitions == null ? 1 : partitions.of(topic);
     }
 
     private boolean isDue(String topic) {

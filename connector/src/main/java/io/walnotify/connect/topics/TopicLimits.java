@@ -15,10 +15,14 @@ public record TopicLimits(int maxBytes, boolean compacted, Origin origin) {
         /** Kafka has said so. */
         KAFKA,
         /** The creation rules say so, but a topic that was made in another way may differ. */
-        RULES
+        RULES,
+        /** The topic cannot be made, since another's name differs only in {@code .} and {@code _}. */
+        COLLISION
     }
 
     public static final TopicLimits NONE = new TopicLimits(Integer.MAX_VALUE, false, Origin.RULES);
+
+    static final TopicLimits COLLIDING = new TopicLimits(Integer.MAX_VALUE, false, Origin.COLLISION);
 
     /** {@code config} gives a setting's value, which is empty if it is unknown. */
     static TopicLimits of(Origin origin, UnaryOperator<String> config) {

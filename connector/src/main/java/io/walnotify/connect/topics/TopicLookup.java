@@ -22,6 +22,7 @@ import org.apache.kafka.clients.admin.DescribeConfigsOptions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.InvalidTopicException;
 import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
@@ -34,7 +35,7 @@ import org.slf4j.LoggerFactory;
  */
 final class TopicLookup implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(TopicLookup.class);
-    private static final int TIMEOUT_MILLIS = 5000;
+    static final int TIMEOUT_MILLIS = 5000;
 
     private final Admin admin;
     private final TopicCreationRules rules;
@@ -97,7 +98,10 @@ final class TopicLookup implements AutoCloseable {
             try {
                 expected.put(topic, limits(trial.config(topic).get()));
             } catch (ExecutionException e) {
-                if (!(e.getCause() instanceof RetriableException || e.getCause() instanceof TopicExistsException)) {
+                if (e.getCause() instanceof InvalidTopicException) {
+                    expected.put(topic, TopicLimits.COLLIDING);
+                } else if (!(e.getCause() instanceof RetriableException
+                        || e.getCause() instanceof TopicExistsException)) {
                     expected.put(topic, rules.limitsOf(topic));
                 }
             }

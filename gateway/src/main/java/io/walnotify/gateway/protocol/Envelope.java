@@ -2,6 +2,7 @@ package io.walnotify.gateway.protocol;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import io.walnotify.Notification;
+import io.walnotify.Published;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
@@ -19,7 +20,7 @@ public final class Envelope {
         StringBuilder json = new StringBuilder(224 + payload.length());
         quote(id, json.append("{\"id\":"));
         quote(fields.channel(), json.append(",\"channel\":"));
-        quote(payload, json.append(",\"payload\":"));
+        quote(fields.type() == Published.Type.TOMBSTONE ? null : payload, json.append(",\"payload\":"));
         quote(fields.key(), json.append(",\"key\":"));
         json.append(",\"headers\":{");
         int first = json.length();
@@ -27,7 +28,7 @@ public final class Envelope {
             quote(name, json.append(json.length() == first ? "" : ","));
             quote(value, json.append(':'));
         });
-        return json.append("},\"pid\":")
+        json.append("},\"pid\":")
                 .append(fields.pid())
                 .append(",\"xid\":")
                 .append(fields.xid())
@@ -36,9 +37,12 @@ public final class Envelope {
                 .append("\",\"time\":\"")
                 .append(format(fields.time()))
                 .append("\",\"ordered\":")
-                .append(fields.ordered())
-                .append('}')
-                .toString();
+                .append(fields.ordered());
+        if (fields.published() != null) {
+            quote(fields.type().label(), json.append(",\"type\":"));
+            json.append(",\"partition\":").append(fields.partition());
+        }
+        return json.append('}').toString();
     }
 
     /** As {@link Instant#toString}, in a fraction of its time. A local time leaves out its seconds if they are zero. */

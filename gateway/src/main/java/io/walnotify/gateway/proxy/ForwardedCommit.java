@@ -58,7 +58,7 @@ public final class ForwardedCommit {
                         || (sent.kind() == Outgoing.Kind.WAL
                                 && listening.hub().hear().wal()))
                 .map(Outgoing::data)
-                .filter(sent -> subscription.subscribesTo(sent.channel()))
+                .filter(sent -> subscription.subscribesTo(sent.listenChannel()))
                 .reduce((earlier, later) -> later)
                 .<CompletableFuture<?>>map(subscription::arrivalOf)
                 .orElse(CompletableFuture.completedFuture(null));

@@ -229,6 +229,8 @@ final class Planner {
             case PG_CATALOG_PG_NOTIFY ->
                 viaWal ? "walnotify_forward.notify(" : "walnotify_forward.pg_notify('pg_catalog.pg_notify', ";
             case WALNOTIFY_NOTIFY -> "walnotify_forward.notify(";
+            case WALNOTIFY_PUBLISH -> "walnotify_forward.publish(";
+            case WALNOTIFY_PUBLISH_EVENT -> "walnotify_forward.publish_event(";
             // Those of a pooled backend are not the session's.
             case PG_LISTENING_CHANNELS ->
                 CHANNELS.formatted(channels.get(), SEPARATOR, options.backend().pooler() == null);

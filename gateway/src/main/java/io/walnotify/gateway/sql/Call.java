@@ -15,7 +15,9 @@ public record Call(Function function, Span span) {
         NAME_OF_CHANNELS,
         PG_NOTIFY,
         PG_CATALOG_PG_NOTIFY,
-        WALNOTIFY_NOTIFY
+        WALNOTIFY_NOTIFY,
+        WALNOTIFY_PUBLISH,
+        WALNOTIFY_PUBLISH_EVENT
     }
 
     public static final String CHANNELS = "pg_listening_channels";

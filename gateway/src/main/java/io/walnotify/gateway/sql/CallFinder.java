@@ -7,6 +7,7 @@ import io.walnotify.gateway.sql.Command.Span;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Watches a statement's tokens go by for {@link Call}s, and for a {@code set_config} of one of the {@link ListenSettings}. */
@@ -17,8 +18,17 @@ final class CallFinder {
     private static final String[] BEFORE_TABLE = {"as", "with", "recursive"};
 
     private static final String[] RUN_AT_ONCE = {
-        "select", "with", "values", "(", "insert", "update", "delete", "merge", "declare", "explain", "copy"
+        "select", "with", "values", "(", "insert", "update", "delete", "merge", "declare", "explain", "copy", "call"
     };
+
+    /** The routines of the schema walnotify that are forwarded. */
+    private static final Map<String, Call.Function> OWN = Map.of(
+            "notify",
+            Call.Function.WALNOTIFY_NOTIFY,
+            "publish",
+            Call.Function.WALNOTIFY_PUBLISH,
+            "publish_event",
+            Call.Function.WALNOTIFY_PUBLISH_EVENT);
 
     private final byte[] text;
     private final Dialect dialect;
@@ -70,8 +80,12 @@ final class CallFinder {
             }
         } else if (names(recent[4], "pg_notify") && names(recent[2], "pg_catalog")) {
             add(Call.Function.PG_CATALOG_PG_NOTIFY, recent[2], parenthesis);
-        } else if (names(recent[4], "notify") && names(recent[2], "walnotify")) {
-            add(Call.Function.WALNOTIFY_NOTIFY, recent[2], parenthesis);
+        } else if (names(recent[2], "walnotify")) {
+            OWN.forEach((name, function) -> {
+                if (names(recent[4], name)) {
+                    add(function, recent[2], parenthesis);
+                }
+            });
         }
     }
 

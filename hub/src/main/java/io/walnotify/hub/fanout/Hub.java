@@ -180,8 +180,9 @@ public final class Hub {
         CompletableFuture<?> arrival = new CompletableFuture<>();
 
         HubState.Watch watch = new HubState.Watch(sent.pid(), sent.payload().getBytes(UTF_8), hearing, arrival);
-        update(state -> state.watch(sent.channel(), watch));
-        arrival.whenCompleteAsync((result, failure) -> update(state -> state.unwatch(sent.channel(), watch)), executor);
+        update(state -> state.watch(sent.listenChannel(), watch));
+        arrival.whenCompleteAsync(
+                (result, failure) -> update(state -> state.unwatch(sent.listenChannel(), watch)), executor);
         return arrival;
     }
 

@@ -56,7 +56,7 @@ public final class ReplicationSlot implements Slot {
                 ? StreamOptions.temporary(server).withPrimary(primary)
                 : StreamOptions.durable(HistoryTag.add(server, history), name, resumeAfter)
                         .withPrimary(primary == null ? null : HistoryTag.add(primary, history));
-        stream = NotificationStream.open(options.gathering(GATHER));
+        stream = NotificationStream.open(options.gathering(GATHER).withPromptProgress());
     }
 
     /** The slot may be on either server. */

@@ -76,14 +76,27 @@ class ModuleInstallIT {
     @Test
     void aChangeToItsRoutinesNeedsANewVersion() throws IOException {
         Database released = Database.installed(PRIMARY);
-        try (InputStream golden = getClass().getResourceAsStream("/golden/module-1.sql")) {
+        try (InputStream golden = getClass().getResourceAsStream("/golden/module-2.sql")) {
             released.execute(new String(golden.readAllBytes(), UTF_8));
         }
         assertThat(released.query(ROUTINES))
                 .isEqualTo(Database.capturing(PRIMARY, "off").query(ROUTINES));
 
-        released.execute("COMMENT ON SCHEMA walnotify_module IS 'walnotify module version 2'");
+        released.execute("COMMENT ON SCHEMA walnotify_module IS 'walnotify module version 99'");
         Cli.run("uninstall", "--db", released.uri()).assertFailed(1, "newer walnotify");
+    }
+
+    @Test
+    void itsFirstVersionIsUpgraded() throws IOException {
+        Database database = Database.empty(PRIMARY, "UTF8").installGolden(2);
+        try (InputStream golden = getClass().getResourceAsStream("/golden/module-1.sql")) {
+            database.execute(new String(golden.readAllBytes(), UTF_8));
+        }
+
+        Cli.run("install", "--db", database.uri()).assertSucceeded();
+
+        assertThat(database.query(ROUTINES))
+                .isEqualTo(Database.capturing(PRIMARY, "off").query(ROUTINES));
     }
 
     @Test

@@ -106,7 +106,8 @@ public final class Demo {
     }
 
     private Shop.Sent trade() {
-        out.println("\nA trigger on the table orders calls walnotify.notify(). Sent to PostgreSQL:");
+        out.println(
+                "\nA trigger on the table orders calls walnotify.notify(), and walnotify.publish() for a shipment's JSON event. Sent to PostgreSQL:");
         Shop.Sent sent = new Shop(servers.primary(), connector, out).trade();
         out.flush();
         boolean complete = receiveUntil(() -> received.containsAll(sent.committed()));

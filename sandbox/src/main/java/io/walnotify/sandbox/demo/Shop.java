@@ -48,7 +48,7 @@ final class Shop {
     private Change ship(int id) {
         return new Change(
                 "UPDATE orders SET shipped = true WHERE id = " + id,
-                List.of(on("shipments", "order " + id + " has shipped")));
+                List.of(on("shipments", "{\"order\": %s, \"status\": \"shipped\"}".formatted(id))));
     }
 
     private Message on(String channel, String payload) {

@@ -11,7 +11,7 @@ BEGIN
         PERFORM walnotify.notify('orders', row_to_json(NEW)::text);
         PERFORM walnotify.notify('stock', format('%s -%s', NEW.item, NEW.quantity));
     ELSIF NEW.shipped AND NOT OLD.shipped THEN
-        PERFORM walnotify.notify('shipments', format('order %s has shipped', NEW.id));
+        PERFORM walnotify.publish('shipments', jsonb_build_object('order', NEW.id, 'status', 'shipped'), key => NEW.id);
     END IF;
     RETURN NULL;
 END

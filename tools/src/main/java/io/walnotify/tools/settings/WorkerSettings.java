@@ -4,11 +4,13 @@ import io.walnotify.Printable;
 import io.walnotify.connect.ConnectorSettings;
 import io.walnotify.connect.WalNotifySourceConnector;
 import io.walnotify.connect.host.HostSettings;
+import io.walnotify.connect.host.ValueConverter;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
@@ -19,6 +21,7 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.connect.converters.ByteArrayConverter;
 import org.apache.kafka.connect.json.JsonConverter;
 import org.apache.kafka.connect.storage.SimpleHeaderConverter;
 import org.apache.kafka.connect.storage.StringConverter;
@@ -101,13 +104,27 @@ public final class WorkerSettings {
         values.putIfAbsent("connector.class", CONNECTOR);
         values.putIfAbsent("bootstrap.servers", "localhost:9092");
         values.putIfAbsent("key.converter", StringConverter.class.getName());
-        values.putIfAbsent(
-                "value.converter",
-                (get("value.format").equals("envelope") ? JsonConverter.class : StringConverter.class).getName());
+        addValueConverter();
         values.putIfAbsent("header.converter", SimpleHeaderConverter.class.getName());
         values.putIfAbsent(OFFSETS_TOPIC, values.getOrDefault("topic.prefix", "walnotify") + "-offsets");
         values.putIfAbsent("offset.storage.replication.factor", "-1");
         values.putIfAbsent("offset.flush.interval.ms", "1000");
+    }
+
+    /** Without a converter, each format gets the one that writes it plainly. */
+    private void addValueConverter() {
+        String format = get("value.format");
+        Class<?> fitting = switch (format) {
+            case "envelope", "json" -> JsonConverter.class;
+            case "bytes" -> ByteArrayConverter.class;
+            default -> StringConverter.class;
+        };
+        if (values.putIfAbsent(ValueConverter.KEY, fitting.getName()) == null && format.equals("json")) {
+            values.putIfAbsent(ValueConverter.SCHEMAS, "false");
+        }
+        if (format.equals("json") && get(ValueConverter.KEY).equals(JsonConverter.class.getName())) {
+            values.putIfAbsent(ValueConverter.DECIMALS, "NUMERIC");
+        }
     }
 
     /** Kafka's own resolver leaves the reference to an unset variable in place, to be tried as the password. */
@@ -147,6 +164,7 @@ public final class WorkerSettings {
         Map<String, String> connector = select(
                 key -> key.equals("name") || SettingKeys.CONNECTOR.names().contains(key));
         Map<String, String> host = select(key -> key.matches("(key|value|header)\\.converter"));
+        host.putAll(select(Set.of(ValueConverter.SCHEMAS, ValueConverter.DECIMALS, OFFSETS_TOPIC)::contains));
         host.putAll(transforms());
         host.putAll(topicCreation());
         producer().forEach((key, value) -> host.put(SettingKeys.PRODUCER + key, value.toString()));
