@@ -6,6 +6,7 @@ import io.walnotify.schema.Installer;
 import io.walnotify.schema.ServerModule;
 import io.walnotify.schema.ServerSettings;
 import io.walnotify.schema.Shadow;
+import io.walnotify.tools.doctor.DebeziumCheck;
 import java.io.PrintWriter;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -13,8 +14,12 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-@Command(name = "install", description = "Create walnotify.notify() and the empty publication. It may be run again.")
+@Command(
+        name = "install",
+        description = "Create walnotify.notify(), walnotify.publish() and the empty publication. It may be run again.")
 final class InstallCommand implements Runnable {
+    private static final String BESIDE_DEBEZIUM = "--beside-debezium";
+
     @Spec
     CommandSpec spec;
 
@@ -35,6 +40,12 @@ final class InstallCommand implements Runnable {
                     "Also set the database up for the server module, which can capture NOTIFY itself. It needs a superuser.")
     boolean module;
 
+    @Option(
+            names = BESIDE_DEBEZIUM,
+            description =
+                    "Go on though Debezium reads the database. Have its connectors exclude walnotify's prefix first.")
+    boolean besideDebezium;
+
     @Override
     public void run() {
         PrintWriter out = spec.commandLine().getOut();
@@ -44,6 +55,9 @@ final class InstallCommand implements Runnable {
                     + (shadow ? '\n' + Shadow.script() : ""));
             out.flush();
             return;
+        }
+        if (!besideDebezium) {
+            DebeziumCheck.requireNoneBeforeFirstInstall(database.url, BESIDE_DEBEZIUM);
         }
         boolean current = Installer.install(database.url).orElse(0) == Installer.VERSION;
         out.printf(
@@ -70,7 +84,8 @@ final class InstallCommand implements Runnable {
             if (module) {
                 throw e;
             }
-            out.println("Warning: walnotify.notify() is no longer the module's. " + e.getMessage());
+            out.println("Warning: walnotify.notify() and walnotify.publish() are no longer the module's. "
+                    + e.getMessage());
             return;
         }
         ServerModule found = ServerModule.read(database.url);

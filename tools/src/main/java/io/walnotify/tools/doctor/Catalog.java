@@ -60,16 +60,18 @@ final class Catalog implements AutoCloseable {
     }
 
     List<String> column(String query) {
-        return run(session -> {
-            try (Statement statement = session.createStatement();
-                    ResultSet rows = statement.executeQuery(query)) {
-                List<String> values = new ArrayList<>();
-                while (rows.next()) {
-                    values.add(rows.getString(1));
-                }
-                return values;
+        return run(session -> column(session, query));
+    }
+
+    static List<String> column(Connection session, String query) throws SQLException {
+        try (Statement statement = session.createStatement();
+                ResultSet rows = statement.executeQuery(query)) {
+            List<String> values = new ArrayList<>();
+            while (rows.next()) {
+                values.add(rows.getString(1));
             }
-        });
+            return values;
+        }
     }
 
     boolean isTrue(String condition) {

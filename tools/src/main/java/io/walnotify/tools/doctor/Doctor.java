@@ -43,6 +43,7 @@ public final class Doctor {
         new DecodingChecks(server, findings).run();
         new InstallationChecks(server, catalog, findings).run();
         new SlotChecks(server, catalog, findings).run();
+        findings.attempt("debezium", () -> DebeziumCheck.run(catalog, findings));
         findings.attempt("module-install", new ModuleChecks(server, catalog, findings)::run);
         findings.attempt("failover-slot", new FailoverChecks(server, findings)::run);
         if (!server.standby()) {

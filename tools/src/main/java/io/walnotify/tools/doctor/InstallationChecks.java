@@ -41,9 +41,11 @@ record InstallationChecks(ServerState server, Catalog catalog, Findings report) 
         } else if (version < Installer.VERSION) {
             report.accept(Finding.warning(
                     "installation",
-                    "The schema has version " + version
-                            + ". It works, but a gateway with --forward-notify needs version " + Installer.VERSION
-                            + ".",
+                    "The schema has version " + version + ". It works, but "
+                            + (version == 1
+                                    ? "a gateway with --forward-notify and walnotify.publish() need"
+                                    : "walnotify.publish() needs")
+                            + " version " + Installer.VERSION + ".",
                     install("install")));
         }
         if (catalog.isTrue("EXISTS (SELECT FROM pg_publication_tables WHERE pubname = 'walnotify')")) {
