@@ -8,8 +8,13 @@ launch() {
         build
     fi
     for jar in "$target"/walnotify-"$module"-*.jar; do :; done
-    # The gateway ends only the connection that ran out of memory. Elsewhere a library's thread could die unnoticed.
-    [ "${1:-}" = gateway ] || JAVA_OPTS="-XX:+ExitOnOutOfMemoryError ${JAVA_OPTS:-}"
+    if [ "${1:-}" = gateway ]; then
+        # Every event takes one deep path through a connection. With less of it inlined, the compiler takes a third of the time.
+        JAVA_OPTS="-XX:InlineSmallCode=600 -XX:FreqInlineSize=100 ${JAVA_OPTS:-}"
+    else
+        # The gateway ends only the connection that ran out of memory. Elsewhere a library's thread could die unnoticed.
+        JAVA_OPTS="-XX:+ExitOnOutOfMemoryError ${JAVA_OPTS:-}"
+    fi
     # shellcheck disable=SC2086 # JAVA_OPTS holds several words.
     exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" ${JAVA_OPTS:-} "-Dwalnotify.checkout=$root" \
         -cp "$jar:$(cat "$target/classpath")" "$class" "$@"
