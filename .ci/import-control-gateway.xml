@@ -6,6 +6,7 @@
   <allow pkg="java"/>
   <allow pkg="org.jspecify"/>
   <allow pkg="org.slf4j"/>
+  <allow pkg="io.walnotify.threads"/>
   <allow class="io\.walnotify\.(hub\.)?[A-Z].*" regex="true"/>
   <allow class="io\.walnotify\.reader\.StartTime" regex="true"/>
   <allow class="com.google.errorprone.annotations.concurrent.GuardedBy"/>

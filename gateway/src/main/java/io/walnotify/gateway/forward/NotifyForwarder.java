@@ -7,6 +7,7 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Hear;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.schema.Installation;
+import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
@@ -36,11 +37,8 @@ public final class NotifyForwarder implements Forwarder, AutoCloseable {
     private final Deque<PrimaryWriter> idle = new ConcurrentLinkedDeque<>();
     private final AtomicLong forwarded = new AtomicLong();
     private final AtomicLong failures = new AtomicLong();
-    private final ExecutorService threads = Executors.newFixedThreadPool(CONNECTIONS, task -> {
-        Thread thread = new Thread(task, "walnotify-forwarder");
-        thread.setDaemon(true);
-        return thread;
-    });
+    private final ExecutorService threads =
+            Executors.newFixedThreadPool(CONNECTIONS, DaemonThreads.named("walnotify-forwarder"));
 
     /** Stock notifications go through the WAL if that is asked for, or if this gateway would not hear them otherwise. */
     public NotifyForwarder(Topology topology, Hear hear, boolean viaWal) {

@@ -4,6 +4,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.reader.StockListener;
+import io.walnotify.threads.DaemonThreads;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -27,7 +28,8 @@ public final class ListeningConnection implements StockQueue {
     private record Sent(long number, WantedChannels.Change change) {}
 
     private final StockListener listener;
-    private final Thread thread = new Thread(this::read, "walnotify-stock-listener");
+    private final Thread thread =
+            DaemonThreads.named("walnotify-stock-listener").newThread(this::read);
     private final Runnable onArrival;
     private final Semaphore room = new Semaphore(CAPACITY);
     private final Queue<Read> reads = new ConcurrentLinkedQueue<>();
@@ -37,7 +39,7 @@ public final class ListeningConnection implements StockQueue {
     public ListeningConnection(DatabaseUrl primary, Runnable onArrival) {
         this.onArrival = onArrival;
         listener = new StockListener(primary.with("ApplicationName", "walnotify listener"));
-        thread.setDaemon(true);
+
         thread.start();
     }
 

@@ -8,6 +8,7 @@ import io.walnotify.hub.stock.ListeningConnection;
 import io.walnotify.hub.stock.StockQueue;
 import io.walnotify.hub.topology.JdbcProbe;
 import io.walnotify.hub.topology.ServerProbe;
+import io.walnotify.threads.DaemonThreads;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -29,12 +30,8 @@ public record HubIo(
         Clocks clocks) {
 
     public static HubIo real() {
-        ThreadPoolExecutor archive =
-                new ThreadPoolExecutor(0, 1, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), work -> {
-                    Thread daemon = new Thread(work, "walnotify-archive");
-                    daemon.setDaemon(true);
-                    return daemon;
-                });
+        ThreadPoolExecutor archive = new ThreadPoolExecutor(
+                0, 1, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), DaemonThreads.named("walnotify-archive"));
         return new HubIo(
                 JdbcProbe::new,
                 from -> new ReplicationSlot(

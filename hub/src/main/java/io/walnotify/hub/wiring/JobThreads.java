@@ -1,6 +1,7 @@
 package io.walnotify.hub.wiring;
 
 import io.walnotify.hub.source.Pause;
+import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -23,8 +24,7 @@ public final class JobThreads implements AutoCloseable {
     }
 
     public void start(Job job) {
-        Thread thread = new Thread(() -> repeat(job), "walnotify-" + job.name());
-        thread.setDaemon(true);
+        Thread thread = DaemonThreads.named("walnotify-" + job.name()).newThread(() -> repeat(job));
         thread.setUncaughtExceptionHandler((dead, failure) -> onFailure.accept(failure));
         threads.add(thread);
         thread.start();
