@@ -11,6 +11,7 @@
   <allow class="io\.walnotify\.reader\.StartTime" regex="true"/>
   <allow class="com.google.errorprone.annotations.concurrent.GuardedBy"/>
   <allow class="io.walnotify.schema.ServerModule"/>
+  <allow class="io.walnotify.hub.channels.ChannelPattern"/>
   <allow pkg="io.walnotify.gateway.protocol"/>
 
   <!-- The first two do no I/O. -->

@@ -9,7 +9,9 @@
   <allow pkg="io.walnotify.threads"/>
   <allow class="com.google.errorprone.annotations.concurrent.GuardedBy"/>
   <allow class="io\.walnotify\.(hub\.)?[A-Z].*" regex="true"/>
-  <allow class="io\.walnotify\.(reader\.(GapKey|NotifyData)|replay\.StreamStatus)" regex="true"/>
+  <allow class="io\.walnotify\.(reader\.(GapKey|NotifyData|RuleTable(\.Seen)?)|replay\.StreamStatus)" regex="true"/>
+
+  <allow pkg="io.walnotify.hub.channels"/>
 
   <subpackage name="topology">
     <allow class="io\.walnotify\.(reader\.(ServerConnection|Snapshot|StartTime)|schema\.OwnSession)" regex="true"/>

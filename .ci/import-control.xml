@@ -38,6 +38,7 @@
     <allow pkg="io.walnotify.connect"/>
     <allow pkg="io.walnotify.log"/>
     <allow pkg="io.walnotify.replay"/>
+    <allow class="io.walnotify.reader.RuleTable"/>
     <allow class="org.apache.kafka.clients.producer.RecordMetadata"/>
     <allow pkg="org.apache.kafka.clients.admin"/>
     <allow pkg="org.apache.kafka.common"/>

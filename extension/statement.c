@@ -1,7 +1,7 @@
 /*-------------------------------------------------------------------------
  *
  * statement.c
- *	  Captures the NOTIFY statement, and warns a LISTEN that will not hear it.
+ *	  Captures the NOTIFY statement, and checks a LISTEN.
  *
  * Both pass through ProcessUtility wherever they run.
  *
@@ -67,6 +67,9 @@ walnotify_ProcessUtility(UTILITY_PARAMETERS)
 {
 	Node *node = statement->utilityStmt;
 	bool listens = IsA(node, ListenStmt);
+
+	if (listens)
+		rules_check_listen(((ListenStmt *) node)->conditionname);
 
 	if (IsA(node, NotifyStmt) && !IsInParallelMode() && capture_is_possible())
 	{

@@ -68,6 +68,9 @@ extern bool capture_is_possible(void);
 extern bool capture_notification(const char *channel, const char *payload);
 extern Datum capture_pg_notify(PG_FUNCTION_ARGS);
 
+/* rules.c */
+extern void rules_check_listen(const char *channel);
+
 /* statement.c */
 extern bool warn_on_listen;
 extern void statement_init(void);

@@ -408,4 +408,108 @@ $$;
 
 GRANT EXECUTE ON ALL ROUTINES IN SCHEMA walnotify_forward TO PUBLIC;
 
+-- Permissions on channels. They are rows, so that a gateway never runs code that this schema's owner has written.
+-- A rule with an empty grantee protects its channels. Any other grantee is the name of a policy on walnotify.grantees.
+CREATE TABLE IF NOT EXISTS walnotify.channel_rules (
+    pattern text COLLATE "C" CHECK (char_length(pattern) BETWEEN 1 AND 63),
+    grantee text COLLATE "C" CHECK (char_length(grantee) <= 63),
+    PRIMARY KEY (pattern, grantee)
+);
+
+-- This table has no rows, and its policies have no effect. Each names one role, and the server keeps track of that as for a privilege: it
+-- follows a rename, is dumped by name, and goes with DROP OWNED. A stored OID would outlast its role, and be another's after a restore.
+CREATE TABLE IF NOT EXISTS walnotify.grantees ();
+
+CREATE OR REPLACE VIEW walnotify.channel_permissions AS
+SELECT pattern, CASE WHEN grantee = '' THEN 'protect' ELSE 'grant' END AS kind, polroles[1]::regrole AS role
+FROM walnotify.channel_rules LEFT JOIN pg_policy ON polrelid = 'walnotify.grantees'::regclass AND polname = grantee
+WHERE grantee = '' OR polroles[1] <> 0;
+
+GRANT SELECT ON walnotify.channel_rules, walnotify.grantees, walnotify.channel_permissions TO PUBLIC;
+
+-- Tells gateways of a change, in its place among the commits: through the stock queue, and through the WAL.
+CREATE OR REPLACE FUNCTION walnotify.announce_rules()
+RETURNS trigger
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    -- Default privileges and pg_write_all_data let other roles write to the table.
+    IF NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = TG_RELID) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'only the owner of the walnotify installation can change the rules on channels';
+    END IF;
+    PERFORM pg_notify('walnotify.sender', 'rules');
+    PERFORM pg_logical_emit_message(true, 'walnotify', walnotify.notify_data('walnotify.rules', '', NULL, NULL));
+    RETURN NULL;
+END
+$$;
+
+CREATE OR REPLACE TRIGGER announce_rules BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON walnotify.channel_rules
+EXECUTE FUNCTION walnotify.announce_rules();
+ALTER TABLE walnotify.channel_rules ENABLE ALWAYS TRIGGER announce_rules;
+
+-- Adds or removes a rule. role is NULL for a protection.
+CREATE OR REPLACE FUNCTION walnotify.set_rule(wanted text, role regrole, present boolean)
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    holder text := '';
+BEGIN
+    IF wanted IS NULL OR char_length(wanted) > 63 OR wanted COLLATE "C" !~ E'^(\\\\.|[^\\\\])+$' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'a pattern has 1 to 63 characters, and does not end in a single backslash';
+    ELSIF NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'walnotify.channel_rules'::regclass) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'only the owner of the walnotify installation can change the rules on channels';
+    END IF;
+
+    -- One change at a time, so that a role never has two policies. Nobody reads this table.
+    LOCK walnotify.grantees IN EXCLUSIVE MODE;
+    IF role IS NOT NULL THEN
+        SELECT polname INTO holder FROM pg_policy WHERE polrelid = 'walnotify.grantees'::regclass AND polroles[1] = role;
+        IF holder IS NULL AND present THEN
+            holder := gen_random_uuid();
+            EXECUTE format('CREATE POLICY %I ON walnotify.grantees TO %s', holder, role);
+        END IF;
+    END IF;
+
+    IF present THEN
+        INSERT INTO walnotify.channel_rules VALUES (wanted, holder) ON CONFLICT DO NOTHING;
+        RETURN;
+    END IF;
+    DELETE FROM walnotify.channel_rules WHERE pattern = wanted COLLATE "C" AND grantee = holder COLLATE "C";
+    IF NOT FOUND THEN
+        RAISE undefined_object USING MESSAGE = format('there is no such rule with the pattern %s', to_json(wanted)),
+            HINT = 'The view walnotify.channel_permissions lists the rules.';
+    ELSIF role IS NOT NULL AND NOT EXISTS (SELECT FROM walnotify.channel_rules WHERE grantee = holder COLLATE "C") THEN
+        EXECUTE format('DROP POLICY %I ON walnotify.grantees', holder);
+    END IF;
+END
+$$;
+
+-- A role is given by its name, as it is and without quotes. A NULL is an error, like any other name that no role has.
+CREATE OR REPLACE FUNCTION walnotify.protect_channels(pattern text) RETURNS void
+LANGUAGE sql AS $$SELECT walnotify.set_rule($1, NULL, true)$$;
+CREATE OR REPLACE FUNCTION walnotify.unprotect_channels(pattern text) RETURNS void
+LANGUAGE sql AS $$SELECT walnotify.set_rule($1, NULL, false)$$;
+CREATE OR REPLACE FUNCTION walnotify.grant_listen(pattern text, role text) RETURNS void
+LANGUAGE sql AS $$SELECT walnotify.set_rule($1, pg_catalog.quote_ident(coalesce($2, ''))::pg_catalog.regrole, true)$$;
+CREATE OR REPLACE FUNCTION walnotify.revoke_listen(pattern text, role text) RETURNS void
+LANGUAGE sql AS $$SELECT walnotify.set_rule($1, pg_catalog.quote_ident(coalesce($2, ''))::pg_catalog.regrole, false)$$;
+
+-- The module calls this. To swap the wildcards with those of LIKE, in the pattern and the channel alike, keeps every match.
+CREATE OR REPLACE FUNCTION walnotify.may_listen(channel text, role text DEFAULT SESSION_USER)
+RETURNS boolean
+LANGUAGE sql STABLE STRICT
+SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT count(*) FILTER (WHERE kind = 'protect') = 0
+           OR count(*) FILTER (WHERE pg_has_role($2::name, p.role::oid, 'USAGE')) > 0
+           OR (SELECT rolsuper FROM pg_roles WHERE rolname = $2)
+    FROM walnotify.channel_permissions AS p
+    WHERE translate($1, '*?%_', '%_*?') COLLATE "C" LIKE translate(pattern, '*?%_', '%_*?')
+$$;
+
+GRANT EXECUTE ON FUNCTION walnotify.may_listen(text, text) TO PUBLIC;
+
 COMMIT;

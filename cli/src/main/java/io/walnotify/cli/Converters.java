@@ -134,4 +134,10 @@ final class Converters {
                     .orElseThrow(() -> new TypeConversionException("it must be wal, stock or both"));
         }
     }
+
+enum Match { EXACT, PATTERN }
+
+static final class Matching implements ITypeConverter<Match> { @Override public Match convert(String text) {
+return Stream.of(Match.values()).filter(match -> match.name().equalsIgnoreCase(text)).findFirst()
+.orElseThrow(() -> new TypeConversionException("it must be exact or pattern")); } }
 }

@@ -1,4 +1,8 @@
 package io.walnotify.cli;
+import java.util.ArrayList;
+import io.walnotify.hub.channels.ChannelPattern;
+import java.util.List;
+import picocli.CommandLine.ParameterException;
 
 import io.walnotify.Event;
 import io.walnotify.Gap;
@@ -25,8 +29,10 @@ import picocli.CommandLine.Spec;
 final class TailCommand implements Callable<Integer> {
     private static final Logger LOG = LoggerFactory.getLogger(TailCommand.class);
 
-    @Spec
-    CommandSpec spec;
+    
+
+@Spec
+CommandSpec spec;
 
     @Mixin
     DatabaseOptions database;
@@ -37,12 +43,20 @@ final class TailCommand implements Callable<Integer> {
     @Option(names = "--channel", paramLabel = "C", description = "Print only this channel. It may be repeated.")
     Set<String> channels = new HashSet<>();
 
-    @Option(names = "--json", description = "Print JSON Lines with every field.")
+    @Option(names = "--match", paramLabel = "exact|pattern", defaultValue = "exact", converter = Converters.Matching.class,
+description = "With pattern, --channel takes * for any characters, ? for one, and \\ before a literal one. Default: exact.")
+Converters.Match match;
+
+@Option(names = "--json", description = "Print JSON Lines with every field.")
     boolean json;
+
+private final List<ChannelPattern> patterns = new ArrayList<>();
 
     @Override
     public Integer call() throws InterruptedException {
-        PrintWriter out = spec.commandLine().getOut();
+        try { channels.stream().filter(any -> match == Converters.Match.PATTERN).map(ChannelPattern::new).forEach(patterns::add); } catch (IllegalArgumentException e) {
+throw new ParameterException(spec.commandLine(), "--channel is too long: " + e.getMessage(), e); }
+PrintWriter out = spec.commandLine().getOut();
         try (NotificationStream stream =
                 NotificationStream.open(StreamOptions.temporary(database.url).withPrimary(primary.url))) {
             Runtime.getRuntime().addShutdownHook(new Thread(stream::close));
@@ -75,6 +89,6 @@ final class TailCommand implements Callable<Integer> {
     }
 
     private boolean isWanted(String channel) {
-        return channels.isEmpty() || channels.contains(channel);
+        return patterns.isEmpty() ? channels.isEmpty() || channels.contains(channel) : patterns.stream().anyMatch(pattern -> pattern.matches(channel));
     }
 }

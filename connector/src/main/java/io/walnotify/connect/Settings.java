@@ -8,6 +8,7 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.connect.host.HostSettings;
 import io.walnotify.connect.host.ValueConverter;
 import io.walnotify.connect.value.ValueFormat;
+import io.walnotify.reader.RuleTable;
 import io.walnotify.replay.StreamOptions;
 import java.net.URL;
 import java.time.Duration;
@@ -88,7 +89,10 @@ final class Settings {
     }
 
     Predicate<String> channels() {
-        Predicate<String> included = isSet(INCLUDE) ? pattern(text(INCLUDE)).asMatchPredicate() : channel -> true;
+        // That is for gateways, which find it in the log topic.
+        Predicate<String> ofUsers = channel -> !channel.equals(RuleTable.CHANNEL);
+        Predicate<String> included =
+                isSet(INCLUDE) ? ofUsers.and(pattern(text(INCLUDE)).asMatchPredicate()) : ofUsers;
         return isSet(EXCLUDE)
                 ? included.and(pattern(text(EXCLUDE)).asMatchPredicate().negate())
                 : included;

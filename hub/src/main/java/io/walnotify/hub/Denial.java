@@ -15,7 +15,11 @@ public final class Denial extends RuntimeException {
         RELAY_GAP,
         CANNOT_RESUME,
         TOO_SLOW,
-        TOO_MANY_CHANNELS
+        TOO_MANY_CHANNELS,
+        /** The role lacks a grant. */
+        FORBIDDEN,
+        /** A pattern would miss stock notifications. */
+        NO_PATTERNS
     }
 
     private final Reason reason;

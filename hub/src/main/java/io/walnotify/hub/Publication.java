@@ -113,6 +113,11 @@ public final class Publication implements Item {
     }
 
     @Override
+    public String wholeChannel() {
+        return fields.channel();
+    }
+
+    @Override
     public Position position() {
         return fields.position();
     }

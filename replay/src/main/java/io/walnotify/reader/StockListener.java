@@ -13,6 +13,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
@@ -22,6 +24,13 @@ import org.postgresql.util.PSQLException;
  * queue, where pgjdbc would collect all that a transaction sent. One thread may read while another sends.
  */
 public final class StockListener implements AutoCloseable {
+    /** What happens when the login may not listen to a channel. */
+    public enum OnRefusal {
+        FAIL,
+        /** The caller asks for {@link #takeRefusal} of each request. */
+        GO_ON
+    }
+
     private static final Duration READ_TIMEOUT = Duration.ofMillis(100);
     private static final Duration LINGER = Duration.ofMillis(1);
     private static final Duration MAX_BATCH_TIME = Duration.ofMillis(10);
@@ -31,15 +40,25 @@ public final class StockListener implements AutoCloseable {
     /** A name that the database's encoding cannot hold. Nobody can notify on it, so nothing is missed. */
     private static final String UNTRANSLATABLE = "22P05";
 
+    /** The module does not let the login listen to a channel. */
+    private static final String FORBIDDEN = "42501";
+
     private final DatabaseUrl url;
+    private final OnRefusal onRefusal;
     private final Connection connection;
     private final ProtocolSocket socket;
     private final AtomicLong sent = new AtomicLong();
     private final AtomicLong answered = new AtomicLong();
+    private final Map<Long, WalNotifyException> refusals = new ConcurrentHashMap<>();
     private long waitedNanos;
 
     public StockListener(DatabaseUrl url) {
+        this(url, OnRefusal.FAIL);
+    }
+
+    public StockListener(DatabaseUrl url, OnRefusal onRefusal) {
         this.url = url;
+        this.onRefusal = onRefusal;
         SocketCapture.Connected connected = SocketCapture.connect((name, id) -> Sql.connect(url.with(name, id)));
         connection = connected.connection();
         try {
@@ -77,6 +96,11 @@ public final class StockListener implements AutoCloseable {
     /** The number of the last request that has been answered. */
     public long answered() {
         return answered.get();
+    }
+
+    /** Why a request that has been answered was refused, if it was. */
+    public Optional<WalNotifyException> takeRefusal(long request) {
+        return Optional.ofNullable(refusals.remove(request));
     }
 
     /** What has arrived, after a short wait if nothing has. Equal ones may be from separate transactions, so none folds. */
@@ -133,7 +157,9 @@ public final class StockListener implements AutoCloseable {
             try {
                 return socket.next();
             } catch (PSQLException e) {
-                if (!UNTRANSLATABLE.equals(e.getSQLState())) {
+                if (FORBIDDEN.equals(e.getSQLState()) && onRefusal == OnRefusal.GO_ON) {
+                    refusals.put(answered.get() + 1, failure(e));
+                } else if (!UNTRANSLATABLE.equals(e.getSQLState())) {
                     throw e;
                 }
             }

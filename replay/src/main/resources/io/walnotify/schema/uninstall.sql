@@ -53,6 +53,12 @@ DROP FUNCTION IF EXISTS walnotify_forward.notify(text, text, text, jsonb, boolea
 DROP FUNCTION IF EXISTS walnotify_forward.report(text, text, text, text, text, jsonb);
 DROP SCHEMA IF EXISTS walnotify_forward;
 
+DROP FUNCTION IF EXISTS walnotify.may_listen(text, text), walnotify.grant_listen(text, text), walnotify.revoke_listen(text, text),
+    walnotify.protect_channels(text), walnotify.unprotect_channels(text), walnotify.set_rule(text, regrole, boolean);
+DROP VIEW IF EXISTS walnotify.channel_permissions;
+DROP TABLE IF EXISTS walnotify.channel_rules, walnotify.grantees;
+DROP FUNCTION IF EXISTS walnotify.announce_rules();
+
 DROP PUBLICATION IF EXISTS walnotify;
 DROP FUNCTION IF EXISTS walnotify.publish_in_full(text, int, bytea, text, jsonb, int);
 DROP FUNCTION IF EXISTS walnotify.publish_data(text, int, bytea, text, jsonb, int);

@@ -89,7 +89,7 @@ final class LocalBackend {
                     Rows.columnsOf(statement), bound, connection.parameters().encoding()));
         }
         if (statement instanceof Command.SelectChannels select) {
-            Set<String> channels = listening.subscription().channels();
+            Set<String> channels = listening.names();
             Collection<?> rows =
                     select.column().value().type() == Expression.Type.INT8 ? List.of((long) channels.size()) : channels;
             rows.forEach(value -> send(Rows.row(

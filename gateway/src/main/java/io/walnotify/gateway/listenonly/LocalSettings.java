@@ -38,8 +38,8 @@ final class LocalSettings {
 
     String show(String name) {
         String value = switch (name) {
-            case ListenSettings.SINCE -> transaction.settings().since();
-            case ListenSettings.PAYLOAD -> transaction.settings().payload();
+            case ListenSettings.SINCE, ListenSettings.PAYLOAD, ListenSettings.MATCH ->
+                transaction.settings().valueOf(name);
             case "transaction_read_only" ->
                 "on".equals(get("in_hot_standby")) ? "on" : get("default_transaction_read_only");
             default -> get(name);

@@ -1,18 +1,34 @@
 package io.walnotify.gateway.protocol;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.Printable;
 import io.walnotify.hub.Publication;
 import io.walnotify.hub.history.Since;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
-/** How a client wants its notifications. */
-public record NotificationFormat(Encoding encoding, boolean envelopes) {
+/**
+ * How a client wants its notifications.
+ *
+ * @param channel the name that they arrive under, if not their own
+ */
+public record NotificationFormat(
+        Encoding encoding, boolean envelopes, @Nullable String channel) {
+    public NotificationFormat(Encoding encoding, boolean envelopes) {
+        this(encoding, envelopes, null);
+    }
+
+    /** For one that a pattern has matched. Many drivers dispatch by the name that was listened to, and an envelope has the channel inside. */
+    public NotificationFormat matchedBy(String pattern, Publication sent) {
+        String name = envelopes ? pattern : sent.wholeChannel();
+        return name.equals(sent.channel()) ? this : new NotificationFormat(encoding, envelopes, name);
+    }
     /** Whether the payload goes out as it is kept. */
     public boolean isVerbatim() {
-        return !envelopes && encoding.charset().equals(UTF_8);
+        return !envelopes && channel == null && encoding.charset().equals(UTF_8);
     }
 
     /** The NotificationResponse. Throws a {@link Refusal} if the client's encoding cannot hold it. */
@@ -22,7 +38,7 @@ public record NotificationFormat(Encoding encoding, boolean envelopes) {
             return Backend.notification(pid, sent.channel().getBytes(UTF_8), sent.payload());
         }
         String text = new String(sent.payload(), UTF_8);
-        byte[] name = encoding.encode(sent.channel());
+        byte[] name = encoding.encode(requireNonNullElse(channel, sent.channel()));
         byte[] payload = encoding.encode(envelopes ? Envelope.of(Since.idOf(sent), sent.fields(), text) : text);
         if (name == null || payload == null) {
             throw new Refusal(

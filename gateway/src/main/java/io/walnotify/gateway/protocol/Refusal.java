@@ -27,6 +27,8 @@ public final class Refusal extends RuntimeException {
             case CANNOT_RESUME -> Cause.CANNOT_RESUME;
             case TOO_SLOW -> Cause.SLOW_LISTENER;
             case TOO_MANY_CHANNELS -> Cause.LIMIT_EXCEEDED;
+            case FORBIDDEN -> Cause.FORBIDDEN;
+            case NO_PATTERNS -> Cause.NOT_SERVED;
         };
         return new Refusal(cause, String.valueOf(denial.getMessage()));
     }

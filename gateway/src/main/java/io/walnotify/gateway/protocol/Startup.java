@@ -8,8 +8,8 @@ import io.netty.buffer.ByteBufUtil;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Locale;
-import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -98,7 +98,7 @@ public record Startup(byte[] packet) {
     }
 
     /** The same packet less these settings, for a pooler, which refuses those that it does not know. */
-    public Startup without(Set<String> settings) {
+    public Startup without(Collection<String> settings) {
 
         Message.Builder kept = Message.of(' ').bytes(Arrays.copyOfRange(packet, 4, 8));
         for (var fields = new Message.Reader(Arrays.copyOfRange(packet, 8, packet.length - 1)); fields.hasMore(); ) {

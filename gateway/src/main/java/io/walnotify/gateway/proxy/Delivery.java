@@ -6,6 +6,7 @@ import io.walnotify.gateway.protocol.NotificationFormat;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
 import java.util.Optional;
@@ -105,15 +106,18 @@ final class Delivery {
     }
 
     private final class Output implements Subscription.Output {
-        private final NotificationFormat format;
+        private final NotificationFormat asked;
         private int written;
 
-        Output(NotificationFormat format) {
-            this.format = format;
+        Output(NotificationFormat asked) {
+            this.asked = asked;
         }
 
         @Override
-        public void write(Item item, Subscription.Sharing sharing) {
+        public void write(Item item, String name, Subscription.Sharing sharing) {
+            NotificationFormat format = item instanceof Publication matched && ChannelPattern.isKey(name)
+                    ? asked.matchedBy(ChannelPattern.written(name), matched)
+                    : asked;
             if (!(item instanceof Publication sent)) {
                 connection.toClient(Backend.warning(
                         "an unverified gap marker says that " + ((GapMarker) item).text(), format.encoding()));

@@ -64,8 +64,7 @@ final class HiddenListens {
                             : List.of(ServerChannels.ASK, UNLISTEN),
                     rows -> {
                         found = ServerChannels.channelsIn(rows.orElse(List.of())).stream()
-                                .filter(channel ->
-                                        !listening.subscription().channels().contains(channel))
+                                .filter(channel -> !listening.has(channel))
                                 .toList();
                     });
         }

@@ -8,13 +8,17 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.hub.Denial;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.fanout.ChannelDelta;
 import io.walnotify.hub.fanout.Hearing;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.fanout.Listener;
 import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Joins a session to its {@link Subscription}, with or without a server connection: it commits its LISTENs, and writes its notifications. */
 public final class Listening {
@@ -29,6 +33,7 @@ public final class Listening {
     private final RequestGate gate;
     private boolean backendListens;
 
+    private boolean usesPatterns;
     private boolean warned;
 
     /** Whether the session has, or may come to have, other settings than the default. */
@@ -67,6 +72,21 @@ public final class Listening {
         return hub;
     }
 
+    /** Its channels and patterns, as the client wrote them. */
+    public Set<String> names() {
+        return namesOf(subscription.channels());
+    }
+
+    static Set<String> namesOf(Set<String> keys) {
+        return keys.stream().map(ChannelPattern::written).collect(Collectors.toCollection(LinkedHashSet::new));
+    }
+
+    /** Whether it listens to a channel or a pattern that is written so. */
+    boolean has(String written) {
+        return subscription.channels().contains(written)
+                || subscription.channels().contains(ChannelPattern.key(written));
+    }
+
     public long footprint() {
         return subscription.footprint() + transaction.footprint();
     }
@@ -92,23 +112,30 @@ public final class Listening {
         return subscription.hasUnread() && !subscription.isResuming();
     }
 
-    /** Whether the session relies on ids, so that it must not be sent the server's own notifications on its channels. */
-    boolean needsIds() {
-        return (subscription.hearing() == Hearing.RESUMABLE
+    /** Whether the session relies on ids or patterns, so that it must not be sent the server's own notifications on its channels. */
+    boolean hearsHubAlone() {
+        return usesPatterns
+                || (subscription.hearing() == Hearing.RESUMABLE
                         && !subscription.channels().isEmpty())
                 || transaction.settings().needsIds();
     }
 
     /** Whether the client hears a channel from the hub alone. The server may deliver before it reports the LISTEN's commit. */
     boolean serves(String channel) {
-        return needsIds()
+        return hearsHubAlone()
                 ? subscription.subscribesTo(channel)
                 : subscription.channels().contains(channel);
     }
 
     /** What the session hears while it needs no ids. */
     Hearing plainHearing() {
-        return backendListens ? Hearing.OWN_BACKEND : hub.plainHearing();
+        return backendListens && !usesPatterns ? Hearing.OWN_BACKEND : hub.plainHearing();
+    }
+
+    /** Notes a LISTEN with a pattern. From then on all comes one way, so that it comes once and in order. */
+    void usePatterns() {
+        usesPatterns = true;
+        subscription.hear(plainHearing());
     }
 
     /** Says whether the session's server connection listens to all its channels too. */
@@ -120,10 +147,10 @@ public final class Listening {
     /** Call it before the tag of a LISTEN. {@code onServer} is whether the server was given that too. */
     public void warnOfStockOnce(boolean onServer) {
         String warning = null;
-        if (needsIds() && onServer) {
-            warning =
-                    "a session that resumes hears only the WAL here, so it hears stock NOTIFY and pg_notify() only where the "
-                            + "walnotify module or a relay copies them there. To hear them, start the gateway without --hear.";
+        if (hearsHubAlone() && onServer) {
+            warning = "a session that " + (usesPatterns ? "has patterns" : "resumes")
+                    + " hears only the WAL here, so it hears stock NOTIFY and pg_notify() only where the "
+                    + "walnotify module or a relay copies them there. To hear them, start the gateway without --hear.";
         } else if (hub.plainHearing() == Hearing.QUEUE
                 && !transaction.settings().since().isEmpty()) {
             warning =
@@ -147,7 +174,7 @@ public final class Listening {
         subscription.transactionEnded(answering);
         if (usesSettings && !subscription.channels().isEmpty()) {
             ListenSettings payload =
-                    new ListenSettings("", transaction.committedSettings().payload());
+                    new ListenSettings("", transaction.committedSettings().payload(), "");
             payload.problem().ifPresent(problem -> {
                 throw Denial.cannotResume(problem);
             });
@@ -186,7 +213,7 @@ public final class Listening {
 
     /** Writes until the socket is full. The rest follows when it has room again. */
     public void deliver() {
-        subscription.requireHubsServer();
+        subscription.requireServed();
         followHub();
         if (subscription.hasUnread() || subscription.reportsPositions()) {
             delivery.deliver(new NotificationFormat(

@@ -118,7 +118,7 @@ final class Planner {
                 break;
             }
             if (Command.Calling.readsChannels(step.command())) {
-                String literal = literal(channels);
+                String literal = literal(Listening.namesOf(channels));
                 length += literal.length();
                 requireRoom(length);
                 literals.put(step.index(), literal);

@@ -12,6 +12,7 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.hub.Denial;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.fanout.Admission;
 import io.walnotify.hub.fanout.Hearing;
 import java.time.Duration;
@@ -69,10 +70,11 @@ public final class RequestGate {
         commands.forEach(listening::mayRun);
         Map<ListenSettings, List<String>> listens =
                 commands.stream().anyMatch(RequestGate::listens) ? listensBySettings(commands) : Map.of();
-        boolean needsOrder =
-                listens.keySet().stream().anyMatch(settings -> settings.since().isEmpty())
-                        || (!listening.subscription().channels().isEmpty()
-                                && commands.stream().anyMatch(RequestGate::mayStopListening));
+        boolean needsOrder = listens.keySet().stream()
+                        .anyMatch(settings ->
+                                settings.since().isEmpty() || listening.hub().hasRules())
+                || (!listening.subscription().channels().isEmpty()
+                        && commands.stream().anyMatch(RequestGate::mayStopListening));
         if (needsOrder && !caughtUp) {
             catchUp = catchUp == null ? new CatchUpWait(connection, listening.hub()) : catchUp;
             caughtUp = catchUp.isOver(idle && listening.hasLiveUnread());
@@ -136,8 +138,13 @@ public final class RequestGate {
             if (problem.isPresent()) {
                 return new Admission.Verdict.Refuse(Denial.cannotResume("LISTEN is refused. " + problem.get()));
             }
+            List<String> names =
+                    each.getValue().stream().map(each.getKey()::keyOf).toList();
+            if (names.stream().anyMatch(ChannelPattern::isKey)) {
+                listening.usePatterns();
+            }
             requests.add(new Admission.Request(
-                    each.getValue(),
+                    names,
                     each.getKey().since(),
                     each.getKey().needsIds() ? Hearing.RESUMABLE : listening.plainHearing()));
         }

@@ -245,7 +245,7 @@ final class RequestSender {
                 }
                 String value = shows
                         ? planner.literalOf(listening.transaction().settings(), (Command.ShowSetting) command)
-                        : planner.literal(listening.subscription().channels());
+                        : planner.literal(listening.names());
                 background.runInline("SELECT pg_catalog.set_config('%s', %s, true) IS NULL"
                         .formatted(Planner.CHANNELS_SETTING, value));
                 break;

@@ -6,7 +6,6 @@ import io.walnotify.gateway.sql.Command;
 import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.gateway.sql.Script;
 import java.util.List;
-import java.util.Set;
 
 /** Notes what a session's requests could do unseen, and has the server asked before a LISTEN where that matters. */
 final class RequestWatch {
@@ -91,7 +90,7 @@ final class RequestWatch {
         }
         byte[] values = bind.frame().body();
         // The value would stay on whichever backend has run this, so a LISTEN is refused until it is given with SET.
-        for (String name : callsSetConfig ? ListenSettings.NAMES : Set.<String>of()) {
+        for (String name : callsSetConfig ? ListenSettings.NAMES : List.<String>of()) {
             if (Script.mentions(name, values, 0, values.length)) {
                 listening.mayRun(Command.Assign.computed(name));
                 listening.transaction().completed(Command.Assign.computed(name));

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.walnotify.Printable;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.protocol.Backend;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.fanout.ChannelDelta;
 import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
@@ -82,14 +83,22 @@ final class ServerChannels {
 
     /** Whether all that the server delivers is for the client. Otherwise it could be what the feed delivers too, or have no id. */
     boolean deliversForItself() {
+        return listensAlone() && !listening.hub().hasRules();
+    }
+
+    private boolean listensAlone() {
         return !options.hear().stock()
-                && !listening.needsIds()
+                && !listening.hearsHubAlone()
                 && options.backend().pooler() == null;
     }
 
-    /** A pooled backend's notifications are for whoever has left a LISTEN there. */
+    /** A pooled backend's notifications are for whoever has left a LISTEN there. It throws if the role may not hear the channel. */
     boolean isForClient(String channel) {
-        return options.backend().pooler() == null && !listening.serves(channel);
+        boolean passesOn = listensAlone() || (options.backend().pooler() == null && !listening.serves(channel));
+        if (passesOn) {
+            subscription.admission().requireAllowed(channel);
+        }
+        return passesOn;
     }
 
     /** Notes a statement that could have called a function. */
@@ -104,7 +113,7 @@ final class ServerChannels {
     void whileIdle() {
         if (sentUnlisten && listensOnServer()) {
             sentUnlisten = false;
-            missingOnServer.addAll(subscription.channels());
+            missingOnServer.addAll(listening.names());
             updateHearing();
         }
         // The server reports a promotion only in an answer, so an idle listener asks when the feed has seen one.
@@ -126,7 +135,7 @@ final class ServerChannels {
         List<String> batch = missingOnServer.stream().limit(LISTENS_AT_ONCE).toList();
 
         List<String> statements = batch.stream()
-                .filter(subscription.channels()::contains)
+                .filter(listening::has)
                 .map(channel -> "LISTEN \"" + channel.replace("\"", "\"\"") + '"')
                 .toList();
         background.run(statements, result -> {
@@ -156,12 +165,20 @@ final class ServerChannels {
             // This answer has only shown whether the server was promoted.
             return;
         }
-        Set<String> added = new LinkedHashSet<>(channelsIn(rows));
+        Set<String> onServer = new LinkedHashSet<>(channelsIn(rows));
         Set<String> removed = subscription.channels().stream()
-                .filter(channel -> listensOnServer() && !added.contains(channel) && !missingOnServer.contains(channel))
+                .filter(key -> listensOnServer()
+                        && !onServer.contains(ChannelPattern.written(key))
+                        && !missingOnServer.contains(ChannelPattern.written(key)))
                 .collect(Collectors.toSet());
-        added.removeIf(subscription.channels()::contains);
-        if (!subscription.admission().isInForce(added)) {
+        Set<String> added = onServer.stream()
+                .filter(name -> !listening.has(name))
+                .map(listening.transaction().settings()::keyOf)
+                .collect(Collectors.toCollection(LinkedHashSet::new));
+        if (added.stream().anyMatch(ChannelPattern::isKey)) {
+            listening.usePatterns();
+        }
+        if (!subscription.admission().admitsAtOnce(added)) {
             scheduleCheck();
             return;
         }
@@ -171,7 +188,9 @@ final class ServerChannels {
         }
         if (!added.isEmpty()) {
             warn(
-                    "LISTEN " + Printable.quote(added.iterator().next())
+                    "LISTEN "
+                            + Printable.quote(
+                                    ChannelPattern.written(added.iterator().next()))
                             + " ran inside a function; walnotify.notify() is heard from now on, and any sent just before was not");
         }
     }

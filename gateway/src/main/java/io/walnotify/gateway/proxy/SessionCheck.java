@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,8 @@ final class SessionCheck {
     private static final String OWN_VALUE = "pg_catalog.current_setting('%s', true)";
 
     private static final String DEFAULT_VALUE = "pg_catalog.set_config('%s', NULL, true)";
+    private static final String ROLE = ", pg_catalog.to_regrole(pg_catalog.quote_ident(SESSION_USER))::pg_catalog.oid";
+
     private static final String CLUSTER =
             ", pg_catalog.pg_is_in_recovery(), (pg_catalog.pg_control_system()).system_identifier, "
                     + HEX.formatted("pg_catalog.current_database()::pg_catalog.text");
@@ -72,8 +75,9 @@ final class SessionCheck {
     }
 
     private static String query(String value, String rest) {
-        return "SELECT pg_catalog.concat_ws(' ', " + HEX.formatted(value.formatted(ListenSettings.SINCE)) + ", "
-                + HEX.formatted(value.formatted(ListenSettings.PAYLOAD)) + rest + ")";
+        return ListenSettings.NAMES.stream()
+                .map(name -> HEX.formatted(value.formatted(name)))
+                .collect(Collectors.joining(", ", "SELECT pg_catalog.concat_ws(' ', ", ROLE + rest + ")"));
     }
 
     void atLogin() {
@@ -139,7 +143,7 @@ final class SessionCheck {
         }
         if (owed) {
             owed = false;
-            ask(this::requireSameSince, this::requireAnswered);
+            ask(this::requireSameSettings, this::requireAnswered);
         } else if (pooler != null && due) {
             due = false;
             hasTurn = pooler.checks().takeTurn();
@@ -155,11 +159,14 @@ final class SessionCheck {
         }
     }
 
-    private void requireSameSince(ListenSettings found) {
-        if (pooler == null
-                && !found.since().equals(listening.transaction().settings().since())) {
-            throw Denial.cannotResume("a function has set " + ListenSettings.SINCE
-                    + " in the same request as a LISTEN, which has not gone by it. Send the LISTEN by itself.");
+    private void requireSameSettings(ListenSettings found) {
+        for (String name : List.of(ListenSettings.SINCE, ListenSettings.MATCH)) {
+            if (pooler == null
+                    && !found.valueOf(name)
+                            .equals(listening.transaction().settings().valueOf(name))) {
+                throw Denial.cannotResume("a function has set " + name
+                        + " in the same request as a LISTEN, which has not gone by it. Send the LISTEN by itself.");
+            }
         }
     }
 
@@ -174,9 +181,16 @@ final class SessionCheck {
                 result -> {
                     endTurn();
                     answered = result.isPresent();
-                    result.map(rows -> rows.get(0).split(" ", -1)).ifPresent(fields -> {
-                        listening.subscription().admission().connectedTo(showsAllOf(fields));
-                        onAnswer.accept(new ListenSettings(text(fields[0]), text(fields[1])));
+                    result.map(rows -> List.of(rows.get(0).split(" ", -1))).ifPresent(fields -> {
+                        int settings = ListenSettings.NAMES.size();
+                        listening
+                                .subscription()
+                                .admission()
+                                .connectedTo(
+                                        showsAllOf(fields.subList(settings + 1, fields.size())),
+                                        Long.parseLong(fields.get(settings)));
+                        onAnswer.accept(
+                                ListenSettings.of(name -> text(fields.get(ListenSettings.NAMES.indexOf(name)))));
                     });
                     if (pooler != null && listening.subscription().admission().isOnOtherServer()) {
                         pooler.checks().countMismatch();
@@ -189,17 +203,17 @@ final class SessionCheck {
     }
 
     /** Tests the feed's server. Behind a pooler its primary will do too, since that shows every transaction first. */
-    private Predicate<ServerIdentity> showsAllOf(String[] fields) {
-        if (fields.length == 2) {
+    private Predicate<ServerIdentity> showsAllOf(List<String> fields) {
+        if (fields.isEmpty()) {
             return feed -> true;
         }
-        Instant startTime = StartTime.parse(fields[2]);
+        Instant startTime = StartTime.parse(fields.get(0));
         if (pooler == null) {
             return feed -> feed.startTime().equals(startTime);
         }
-        boolean anyServer = fields[3].equals("f") || backend instanceof SessionBackend.None;
-        long systemId = Long.parseLong(fields[4]);
-        boolean sameDatabase = text(fields[5]).equals(pooler.database());
+        boolean anyServer = fields.get(1).equals("f") || backend instanceof SessionBackend.None;
+        long systemId = Long.parseLong(fields.get(2));
+        boolean sameDatabase = text(fields.get(3)).equals(pooler.database());
         return feed -> sameDatabase
                 && feed.systemId() == systemId
                 && (anyServer || feed.startTime().equals(startTime));

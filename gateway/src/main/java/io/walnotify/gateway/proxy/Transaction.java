@@ -1,5 +1,7 @@
 package io.walnotify.gateway.proxy;
 
+import static java.util.Objects.requireNonNull;
+
 import io.walnotify.gateway.forward.Outgoing;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
@@ -119,9 +121,14 @@ public final class Transaction {
     /** Takes a statement that has succeeded. False if it names a savepoint that is not known, so that it cannot have. */
     public boolean completed(Command command) {
         if (command instanceof Command.Subscribe subscribe) {
-            String since = settings().since();
             for (Change change : subscribe.changes()) {
-                changes.add(since.isEmpty() ? change : new Change(change.listen(), change.channel(), since));
+                changes.add(
+                        !change.listen() || settings().equals(ListenSettings.DEFAULT)
+                                ? change
+                                : new Change(
+                                        true,
+                                        settings().keyOf(requireNonNull(change.channel())),
+                                        settings().since()));
             }
             if (changes.size() > MAX_CHANGES) {
                 throw new Refusal(

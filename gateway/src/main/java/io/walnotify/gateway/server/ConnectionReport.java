@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.netty.channel.Channel;
+import io.walnotify.hub.channels.ChannelPattern;
 import java.net.InetSocketAddress;
 import java.time.Instant;
 import java.util.Collection;
@@ -53,10 +54,15 @@ public record ConnectionReport(int total, List<Connection> connections) {
         List<Connection> all = clients.stream()
                 .map(ConnectedClient::of)
                 .filter(Objects::nonNull)
-                .filter(client -> channel == null || client.channels().contains(channel))
+                .filter(client -> channel == null
+                        || client.channels().contains(channel)
+                        || client.channels().contains(ChannelPattern.key(channel)))
                 .map(client -> new Connection(
                         client.login(),
-                        client.channels().stream().limit(MAX_CHANNELS).toList(),
+                        client.channels().stream()
+                                .limit(MAX_CHANNELS)
+                                .map(ChannelPattern::written)
+                                .toList(),
                         client.channels().size(),
                         client.unreadBytes()))
                 .toList();

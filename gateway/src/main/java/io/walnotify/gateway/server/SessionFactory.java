@@ -85,7 +85,8 @@ record SessionFactory(
     }
 
     private Session serve(ConnectionPair connection, Startup startup, AuthenticationRelay.Proof proof) {
-        ProxySession proxy = new ProxySession(connection, hub, options, startup.user(), ListenSettings.of(startup));
+        ProxySession proxy =
+                new ProxySession(connection, hub, options, startup.user(), ListenSettings.of(startup::setting));
         ConnectedClient.listensWith(connection.client(), proxy.listening().subscription());
         proxy.checkServer();
         return listenOnly == null

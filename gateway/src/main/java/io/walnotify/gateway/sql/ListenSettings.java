@@ -3,16 +3,19 @@ package io.walnotify.gateway.sql;
 import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.Printable;
-import io.walnotify.gateway.protocol.Startup;
+import io.walnotify.hub.channels.ChannelPattern;
+import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
-/** The two settings by which a client resumes, as it wrote them. Each is empty by default. */
-public record ListenSettings(String since, String payload) {
+/** The settings that bear on a client's LISTENs, as it wrote them. Each is empty by default. */
+public record ListenSettings(String since, String payload, String match) {
     public static final String SINCE = "walnotify.since";
     public static final String PAYLOAD = "walnotify.payload";
-    public static final Set<String> NAMES = Set.of(SINCE, PAYLOAD);
-    public static final ListenSettings DEFAULT = new ListenSettings("", "");
+    public static final String MATCH = "walnotify.match";
+    public static final List<String> NAMES = List.of(SINCE, PAYLOAD, MATCH);
+    public static final ListenSettings DEFAULT = new ListenSettings("", "", "");
 
     /** Stands for a value that only the server can work out. No client's text has a NUL. */
     static final String UNREADABLE = "\0";
@@ -23,22 +26,22 @@ public record ListenSettings(String since, String payload) {
     public ListenSettings {
         since = cut(since);
         payload = cut(payload);
+        match = cut(match);
     }
 
-    public static ListenSettings of(Startup startup) {
-        ListenSettings given = new ListenSettings(startup.setting(SINCE), startup.setting(PAYLOAD));
+    /** {@code values} gives one for each name. */
+    public static ListenSettings of(UnaryOperator<String> values) {
+        ListenSettings given = new ListenSettings(values.apply(SINCE), values.apply(PAYLOAD), values.apply(MATCH));
         return given.equals(DEFAULT) ? DEFAULT : given;
     }
 
     public String valueOf(String name) {
-        return name.equals(SINCE) ? since : payload;
+        return name.equals(SINCE) ? since : name.equals(PAYLOAD) ? payload : match;
     }
 
     /** These, and the others where these are empty. */
     public ListenSettings or(ListenSettings others) {
-        ListenSettings merged = new ListenSettings(
-                since.isEmpty() ? others.since : since, payload.isEmpty() ? others.payload : payload);
-        return merged.equals(DEFAULT) ? DEFAULT : merged;
+        return of(name -> (valueOf(name).isEmpty() ? others : this).valueOf(name));
     }
 
     private static String cut(String value) {
@@ -48,10 +51,9 @@ public record ListenSettings(String since, String payload) {
 
     /** {@code defaults} are those of the session's start. */
     public ListenSettings with(Command.Assign assign, ListenSettings defaults) {
-        boolean all = assign.name() == null;
-        return new ListenSettings(
-                all || SINCE.equals(assign.name()) ? requireNonNullElse(assign.value(), defaults.since) : since,
-                all || PAYLOAD.equals(assign.name()) ? requireNonNullElse(assign.value(), defaults.payload) : payload);
+        return of(name -> assign.name() == null || name.equals(assign.name())
+                ? requireNonNullElse(assign.value(), defaults.valueOf(name))
+                : valueOf(name));
     }
 
     public boolean wantsEnvelopes() {
@@ -63,15 +65,26 @@ public record ListenSettings(String since, String payload) {
         return wantsEnvelopes() || !since.isEmpty();
     }
 
+    /** What the hub calls the name in a LISTEN: a channel, or the key of a pattern. */
+    public String keyOf(String written) {
+        return match.equalsIgnoreCase("pattern") ? ChannelPattern.key(written) : written;
+    }
+
     /** Why the gateway cannot go by these settings, apart from what the value of {@code since} means. */
     public Optional<String> problem() {
-        if (since.equals(UNREADABLE) || payload.equals(UNREADABLE)) {
-            String name = since.equals(UNREADABLE) ? SINCE : PAYLOAD;
-            return Optional.of("The gateway cannot read the value of " + name
-                    + " here. Give it as a plain string, as in SET " + name + " = '...', and not with set_config.");
-        }
-        return payload.matches("(?i)|plain|envelope")
+        return NAMES.stream()
+                .filter(name -> valueOf(name).equals(UNREADABLE))
+                .findFirst()
+                .map(name -> "The gateway cannot read the value of " + name
+                        + " here. Give it as a plain string, as in SET " + name + " = '...', and not with set_config.")
+                .or(() -> problemUnless(PAYLOAD, "plain", "envelope"))
+                .or(() -> problemUnless(MATCH, "exact", "pattern"));
+    }
+
+    private Optional<String> problemUnless(String name, String one, String other) {
+        return Stream.of("", one, other).anyMatch(valueOf(name)::equalsIgnoreCase)
                 ? Optional.empty()
-                : Optional.of(PAYLOAD + " must be plain or envelope, not " + Printable.quote(payload) + ".");
+                : Optional.of(
+                        name + " must be " + one + " or " + other + ", not " + Printable.quote(valueOf(name)) + ".");
     }
 }

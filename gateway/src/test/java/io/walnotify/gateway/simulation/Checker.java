@@ -17,7 +17,7 @@ import java.util.function.Supplier;
  * for and heard. It trusts no id and no position.
  */
 final class Checker {
-    /** The guarantees of the manual, and that a listener is served once the faults have ended. */
+    /** The guarantees of the manual, that the rules on channels hold, and that a listener is served once the faults have ended. */
     enum Guarantee {
         TRANSACTIONAL,
         COMMIT_ORDER,
@@ -25,6 +25,7 @@ final class Checker {
         NEVER_AHEAD_OF_THE_DATA,
         NEVER_A_SILENT_GAP,
         BOUNDED,
+        PERMITTED,
         SERVED_AGAIN;
 
         void check(boolean holds, Supplier<String> detail) {

@@ -15,9 +15,10 @@ import java.util.stream.Collectors;
 abstract class Client implements Connection.Handler {
     static final List<String> CHANNELS = List.of("a", "b", "c");
     private static final Pattern ENVELOPE =
-            Pattern.compile("\\{\"id\":\"([^\"]*)\",\"channel\":\"[^\"]*\",\"payload\":\"([^\"]*)\".*");
+            Pattern.compile("\\{\"id\":\"([^\"]*)\",\"channel\":\"([^\"]*)\",\"payload\":\"([^\"]*)\".*");
 
     final String name;
+    final long role;
     final SimulatedGateway gateway;
     final World world;
     final Cluster cluster;
@@ -33,7 +34,8 @@ abstract class Client implements Connection.Handler {
     private boolean inTime;
     private long askedAt;
 
-    Client(String name, SimulatedGateway gateway) {
+    Client(String name, SimulatedGateway gateway, long role) {
+        this.role = role;
         this.name = name;
         this.gateway = gateway;
         world = gateway.world;
@@ -58,7 +60,7 @@ abstract class Client implements Connection.Handler {
     /** False if its server is down. */
     final boolean connect() {
         if ((mode.front() == Mode.Front.POOLER ? cluster.primary : cluster.server).isUp()) {
-            connection = new Connection(name, gateway, this);
+            connection = new Connection(name, role, gateway, this);
         }
         return isConnected();
     }
@@ -108,6 +110,10 @@ abstract class Client implements Connection.Handler {
     /** Whether its LISTEN has committed. */
     abstract boolean listens();
 
+    boolean mayHaveLostAChannel() {
+        return cluster.permissions.hasEverRefused(role);
+    }
+
     /** Whether it has listened without ids. */
     abstract boolean mayTurnToCopies();
 
@@ -136,9 +142,10 @@ abstract class Client implements Connection.Handler {
     }
 
     @Override
-    public final void notified(String channel, String text) {
+    public final void notified(String arrivedUnder, String text) {
         Matcher envelope = ENVELOPE.matcher(text);
-        String payload = envelope.matches() ? envelope.group(2) : text;
+        String channel = envelope.matches() ? envelope.group(2) : arrivedUnder;
+        String payload = envelope.matches() ? envelope.group(3) : text;
         world.log(name, "hears " + payload);
         if (!channel.equals(Subscription.POSITION_CHANNEL)) {
             // Behind a pooler, the feed's standby shows it before any server that replaces the session's.
@@ -147,10 +154,18 @@ abstract class Client implements Connection.Handler {
                     payload,
                     mode.front() == Mode.Front.POOLER ? cluster.server : connection.server,
                     shownSince());
+            requirePermitted(cluster.notes.get(payload));
         }
         if (envelope.matches()) {
             heardId(envelope.group(1), cluster.notes.get(payload));
         }
+    }
+
+    /** A session's own backend delivers stock notifications at once, whatever the gateway has read. */
+    private void requirePermitted(Commit.Note note) {
+        Checker.Guarantee.PERMITTED.check(
+                cluster.permissions.hasAllowedSince(note, role) || (listensOnServer() && note.way() != Commit.Way.WAL),
+                () -> name + " heard " + note + " without a grant");
     }
 
     /** A session that has no backend on the feed's server is not ended when that goes back, and a slow one reads late. */
@@ -170,6 +185,7 @@ abstract class Client implements Connection.Handler {
             case "55000" -> mode.faults() || connection.cancelled;
             case "53000", "null" -> mode.faults() || hasBeenSlow || connection.status != 'I' || gateway.hasHadBurst;
             case "WN002" -> usesIds;
+            case "42501" -> mayHaveLostAChannel();
             case "57P01" -> connection.isDraining && connection.status == 'I';
             case "57014" -> mode.listenOnly();
             default -> false;

@@ -1,6 +1,7 @@
 package io.walnotify.gateway.simulation;
 
 import io.walnotify.Lsn;
+import io.walnotify.hub.stock.SenderMarkers;
 import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.reader.Timelines;
 import java.time.Duration;
@@ -8,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
 
 /** The servers, what commits on them, and what can happen to them. */
 final class Cluster {
@@ -15,6 +17,8 @@ final class Cluster {
     final List<Commit> ledger = new ArrayList<>();
 
     final Map<String, Commit.Note> notes = new HashMap<>();
+
+    final Permissions permissions = new Permissions();
 
     /** The gateway's --db. */
     final Server server;
@@ -50,6 +54,7 @@ final class Cluster {
 
     void commit(List<Sent> sent) {
         Commit commit = new Commit(primary.end(), world.now(), subscribes && world.oneIn(2), 100 + primary.wal.size());
+        commit.permissions = permissions.now();
         for (Sent each : sent) {
             Commit.Note note = new Commit.Note(
                     commit, notes.size(), wayOf(each.way()), each.channel(), each.payload(), each.pid());
@@ -70,6 +75,25 @@ final class Cluster {
                     }
                 });
             }
+        }
+    }
+
+    void changeRules() {
+        if (installed && primary.isUp()) {
+            commit(List.of());
+            Commit commit = ledger.get(ledger.size() - 1);
+            commit.rules = Permissions.pick(world.random);
+            permissions.become(commit.rules);
+            world.log(
+                    "rules",
+                    commit.rules.protections().isEmpty()
+                            ? "open"
+                            : new TreeSet<>(commit.rules.memberships().keySet()));
+            primary.listeners.forEach((listener, channels) -> {
+                if (channels.contains(SenderMarkers.CHANNEL)) {
+                    listener.accept(new Commit.Note(commit, 0, Commit.Way.STOCK, SenderMarkers.CHANNEL, "rules", 7));
+                }
+            });
         }
     }
 
@@ -163,5 +187,6 @@ final class Cluster {
         List<Commit> lost = primary.wal.subList(kept, primary.wal.size());
         lost.forEach(commit -> commit.erased = true);
         hasLostHistory |= !lost.isEmpty();
+        permissions.become(Server.rulesOf(primary.wal.subList(0, kept)));
     }
 }

@@ -2,6 +2,7 @@ package io.walnotify.gateway.simulation;
 
 import io.walnotify.Lsn;
 import io.walnotify.reader.NotifyData;
+import io.walnotify.reader.RuleTable;
 import io.walnotify.reader.WalMessage;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -36,6 +37,12 @@ final class Commit {
     final int xid;
     final List<Note> notes = new ArrayList<>();
 
+    /** The rules on channels that it has set, if any. */
+    RuleTable rules;
+
+    /** The state of the {@link Permissions} under which it has committed. */
+    int permissions;
+
     /** Whether a failover or a restore has taken it away. */
     boolean erased;
 
@@ -65,6 +72,10 @@ final class Commit {
                     .encode();
             int times = note.way() == Way.STOCK ? 0 : note.way() == Way.WAL && note.order() % 5 == 0 ? 2 : 1;
             messages.addAll(Collections.nCopies(times, new WalMessage.Message(true, lsn, record, record.length)));
+        }
+        if (rules != null) {
+            byte[] marker = new NotifyData(7, RuleTable.CHANNEL, "", null, Map.of(), true, false).encode();
+            messages.add(new WalMessage.Message(true, lsn, marker, marker.length));
         }
         messages.add(new WalMessage.Commit(end()));
         return messages;

@@ -27,6 +27,7 @@ final class Connection {
     private final Handler handler;
     private final SimulatedGateway gateway;
     private final int pid;
+    private final long role;
     private final World world;
     private final String name;
     private Consumer<String> onAnswer;
@@ -36,14 +37,15 @@ final class Connection {
     boolean isDraining;
     boolean cancelled;
 
-    Connection(String name, SimulatedGateway gateway, Handler handler) {
+    Connection(String name, long role, SimulatedGateway gateway, Handler handler) {
         this.name = name;
         this.handler = handler;
         world = gateway.world;
         server = gateway.mode.front() == Mode.Front.POOLER ? gateway.cluster.primary : gateway.cluster.server;
         madeAt = world.nanoTime();
         pid = 1000 + world.random.nextInt(1_000_000);
-        backend = new ServerSession(gateway.cluster, server, pid);
+        backend = new ServerSession(gateway.cluster, server, pid, role);
+        this.role = role;
         this.gateway = gateway;
         gateway.open(socket, backend.socket, server.standby, pid);
         world.log(name, "connects");
@@ -112,6 +114,9 @@ final class Connection {
                     Checker.Guarantee.SERVED_AGAIN.check(
                             !error.equals("55000") && (cancelled || !error.equals("57014")),
                             () -> name + " got " + error + ", after which a library stays deaf");
+                    Checker.Guarantee.PERMITTED.check(
+                            !error.equals("42501") || gateway.cluster.permissions.hasEverRefused(role),
+                            () -> name + " was refused an open channel");
                     world.log(name, "gets " + error + " " + Backend.field(message, 'M'));
                 }
             }

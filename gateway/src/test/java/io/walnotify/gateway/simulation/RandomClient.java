@@ -27,8 +27,8 @@ final class RandomClient extends Client {
     private boolean sinceDuration;
     private boolean hasResumed;
 
-    RandomClient(String name, SimulatedGateway gateway) {
-        super(name, gateway);
+    RandomClient(String name, SimulatedGateway gateway, long role) {
+        super(name, gateway, role);
     }
 
     @Override

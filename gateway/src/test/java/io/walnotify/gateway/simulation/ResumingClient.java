@@ -10,7 +10,7 @@ final class ResumingClient extends Client {
     private boolean listening;
 
     ResumingClient(String name, SimulatedGateway gateway) {
-        super(name, gateway);
+        super(name, gateway, Permissions.TRUSTED);
         channels = CHANNELS.subList(0, 1 + world.random.nextInt(CHANNELS.size()));
         usesIds = true;
     }

@@ -4,6 +4,7 @@ import io.walnotify.Lsn;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.hub.topology.ServerState;
+import io.walnotify.reader.RuleTable;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.Timelines;
 import java.time.Duration;
@@ -14,6 +15,7 @@ import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -103,6 +105,13 @@ final class Server {
     /** Whether it has shown a commit at some moment since a time. */
     boolean hasShown(Commit commit, long since) {
         return shownUntil.getOrDefault(commit, -1L) >= since;
+    }
+
+    static RuleTable rulesOf(List<Commit> commits) {
+        return commits.stream()
+                .map(commit -> commit.rules)
+                .filter(Objects::nonNull)
+                .reduce(RuleTable.EMPTY, (earlier, later) -> later);
     }
 
     ServerState state() {

@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A session's backend. It knows just the statements that the simulated clients and the gateway send. */
@@ -36,6 +37,7 @@ final class ServerSession implements Consumer<Commit.Note> {
     private final Cluster cluster;
     private final Server server;
     private final int pid;
+    private final long role;
     private final int incarnation;
     private final Set<String> channels = new LinkedHashSet<>();
     private final List<Runnable> onCommit = new ArrayList<>();
@@ -47,7 +49,8 @@ final class ServerSession implements Consumer<Commit.Note> {
     private char status = 'I';
     private String prepared = "";
 
-    ServerSession(Cluster cluster, Server server, int pid) {
+    ServerSession(Cluster cluster, Server server, int pid, long role) {
+        this.role = role;
         this.cluster = cluster;
         this.server = server;
         this.pid = pid;
@@ -174,10 +177,13 @@ final class ServerSession implements Consumer<Commit.Note> {
         String started = " "
                 + BigDecimal.valueOf(ChronoUnit.MICROS.between(Instant.EPOCH, server.startTime), 6)
                         .toPlainString();
-        String values = hex(settings.get(ListenSettings.SINCE)) + " " + hex(settings.get(ListenSettings.PAYLOAD));
+        String values = ListenSettings.NAMES.stream()
+                        .map(name -> hex(settings.get(name)) + " ")
+                        .collect(Collectors.joining())
+                + role;
         return List.of(
                 sql.contains("pg_control_system")
-                        ? " " + started + (server.standby ? " t " : " f ")
+                        ? "   " + role + started + (server.standby ? " t " : " f ")
                                 + (cluster.poolerLeadsElsewhere ? 8 : Server.SYSTEM_ID) + " " + hex("app")
                         : sql.contains("pg_postmaster_start_time") ? values + started : values);
     }

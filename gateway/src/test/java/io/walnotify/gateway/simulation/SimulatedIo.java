@@ -15,6 +15,7 @@ import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.SideConnection;
 import io.walnotify.hub.wiring.HubIo;
 import io.walnotify.reader.NotifyData;
+import io.walnotify.reader.RuleTable;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -101,6 +102,12 @@ final class SimulatedIo {
         public NotifyPaths paths() {
             state();
             return cluster.paths();
+        }
+
+        @Override
+        public RuleTable.Seen rules() {
+            ServerState state = state();
+            return new RuleTable.Seen(Server.rulesOf(at(url).wal), state.isStandby() ? state.walEnd() : Lsn.ZERO);
         }
 
         @Override

@@ -19,6 +19,7 @@ final class Simulation {
     private final SimulatedGateway gateway;
     private final Cluster cluster;
     private final List<Client> clients = new ArrayList<>();
+    private final boolean changesRules;
     private int sent;
 
     private Simulation(World world, Mode mode) {
@@ -26,8 +27,12 @@ final class Simulation {
         this.mode = mode;
         gateway = new SimulatedGateway(mode, world);
         cluster = gateway.cluster;
-        clients.add(new RandomClient("one", gateway));
-        clients.add(new RandomClient("two", gateway));
+        clients.add(new RandomClient("one", gateway, Permissions.ONE));
+        clients.add(new RandomClient("two", gateway, Permissions.TWO));
+        if (world.oneIn(2)) {
+            clients.add(new PatternClient("patterns", gateway));
+        }
+        changesRules = world.oneIn(2);
         if (mode.hasHistory()) {
             clients.add(new ResumingClient("resumer", gateway));
         }
@@ -76,7 +81,9 @@ final class Simulation {
     private void act() {
         int choice = world.random.nextInt(20);
         Client client = clients.get(world.random.nextInt(clients.size()));
-        if (choice < 6) {
+        if (changesRules && world.oneIn(15)) {
+            cluster.changeRules();
+        } else if (choice < 6) {
             write(world.oneIn(40) ? 50 : 1 + world.random.nextInt(3));
         } else if (choice < 16) {
             client.act();

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ListenSettingsTest {
-    private static final ListenSettings AT_START = new ListenSettings("start", "");
+    private static final ListenSettings AT_START = new ListenSettings("start", "", "");
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
@@ -39,7 +39,7 @@ class ListenSettingsTest {
                 new Dialect(Encoding.UTF8, Encoding.UTF8, true),
                 Script.Purpose.RELAY,
                 bytes -> {});
-        ListenSettings after = new ListenSettings("before", "")
+        ListenSettings after = new ListenSettings("before", "", "")
                 .with((Command.Assign) script.steps().get(0).command(), AT_START);
 
         assertThat(after.problem().isPresent() ? null : after.since()).isEqualTo(since);
@@ -56,7 +56,7 @@ class ListenSettingsTest {
     void aStartUpPacketGivesItAndAPoolerIsSentTheRest(String name, String value, String since, String rest) {
         Startup startup = startup(name, value);
 
-        assertThat(ListenSettings.of(startup).since()).isEqualTo(Objects.toString(since, ""));
+        assertThat(ListenSettings.of(startup::setting).since()).isEqualTo(Objects.toString(since, ""));
         assertThat(startup.without(ListenSettings.NAMES).packet())
                 .isEqualTo((rest == null ? startup() : startup("options", rest)).packet());
     }

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.hub.Denial;
+import io.walnotify.hub.channels.ChannelPattern;
+import io.walnotify.hub.channels.PatternIndex;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.hub.topology.ServerIdentity;
@@ -13,12 +15,15 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,7 +65,14 @@ public final class Admission {
 
     private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
+    /** Each notification whose channel has that start is tried against all of them. */
+    private static final int MOST_PATTERNS_ALIKE = 1000;
+
     private final Hub hub;
+    private final Access access;
+
+    /** The keys of the patterns that it has let in, until every request has been decided. */
+    private Set<String> patterns = Set.of();
 
     /** Says whether the listener's server shows all that the hub's does. */
     private Predicate<ServerIdentity> followsHub = server -> true;
@@ -81,12 +93,20 @@ public final class Admission {
     private Availability.@Nullable Outage awaitedOutage;
     private boolean asking;
 
-    Admission(Hub hub) {
+    Admission(Hub hub, Access access) {
         this.hub = hub;
+        this.access = access;
     }
 
-    public void connectedTo(Predicate<ServerIdentity> showsAllOf) {
+    /** {@code role} is the OID of the role that has logged in there. */
+    public void connectedTo(Predicate<ServerIdentity> showsAllOf, long role) {
         followsHub = showsAllOf;
+        access.setRole(role);
+    }
+
+    /** Throws unless the role may hear a channel, which has reached it in another way than through the hub. */
+    public void requireAllowed(String channel) {
+        access.require(List.of(channel));
     }
 
     /** Takes all that one statement or query string asks for. */
@@ -133,7 +153,10 @@ public final class Admission {
             return waitUpTo(
                     hub.historyLength().isPresent() ? RECONNECT_TIMEOUT : Availability.SHORT_WAIT, null, OTHER_SERVER);
         }
-        CompletableFuture<?> inForce = wanted == null || wanted.isDone() || !hub.availability.isQueueHeard()
+        access.require(request.channels());
+        admitPatterns(request.channels());
+        CompletableFuture<?> inForce = wanted == null
+                        || (!wanted.isCompletedExceptionally() && (wanted.isDone() || !hub.availability.isQueueHeard()))
                 ? hub.want(request.channels())
                 : wanted;
         wanted = inForce;
@@ -146,6 +169,54 @@ public final class Admission {
 
         resultOf(inForce);
         return request.since().isEmpty() ? Verdict.SERVE : findStart(request.since(), request.channels());
+    }
+
+    private void admitPatterns(Collection<String> names) {
+        List<String> keys = names.stream().filter(ChannelPattern::isKey).toList();
+        if (keys.isEmpty()) {
+            return;
+        }
+        requirePatternsServed();
+        PatternIndex<String> asked = new PatternIndex<>();
+        for (String key : keys) {
+            ChannelPattern pattern = ChannelPattern.ofKey(key);
+            if (asked.countAlike(pattern) + hub.get(state -> state.log.countPatternsLike(pattern))
+                    >= MOST_PATTERNS_ALIKE) {
+                throw new Denial(
+                        Denial.Reason.TOO_MANY_CHANNELS,
+                        "A database's listeners may have " + MOST_PATTERNS_ALIKE
+                                + " patterns with the same text before the first wildcard. Give "
+                                + Printable.quote(pattern.text()) + " a longer start.");
+            }
+            asked.put(pattern, key);
+        }
+        patterns = patterns.isEmpty() ? new HashSet<>() : patterns;
+        patterns.addAll(keys);
+    }
+
+    void requirePatternsServed() {
+        if (!hub.availability.servesPatterns()) {
+            throw new Denial(
+                    Denial.Reason.NO_PATTERNS,
+                    "A pattern would miss stock NOTIFY, since the server's queue has no patterns. Have the walnotify module capture all of it "
+                            + "with walnotify.capture, or start the gateway with --hear wal.");
+        }
+    }
+
+    /** These channels, and those of the patterns that it has let in which are written the same. */
+    List<String> withPatterns(Collection<String> written) {
+        return Stream.concat(
+                        written.stream(),
+                        written.stream().map(ChannelPattern::key).filter(patterns::contains))
+                .toList();
+    }
+
+    /** Nothing has been kept for a pattern that was committed without a verdict. */
+    void requirePatternsAdmitted(Collection<String> names) {
+        if (names.stream().anyMatch(name -> ChannelPattern.isKey(name) && !patterns.contains(name))) {
+            throw new Denial(
+                    Denial.Reason.NO_PATTERNS, "a LISTEN has committed, and the gateway could not serve its pattern.");
+        }
     }
 
     private Verdict findStart(String since, List<String> channels) {
@@ -211,7 +282,16 @@ public final class Admission {
     }
 
     /** Whether channels that the server has taken without asking can be served from now on. If not, they are asked for. */
-    public boolean isInForce(Collection<String> channels) {
+    public boolean admitsAtOnce(Collection<String> channels) {
+        Availability.Outage outage = hub.availability.outage();
+        if (outage != null && !channels.isEmpty()) {
+            throw new Denial(outage.reason(), "a function's LISTEN cannot be served. " + outage.cause());
+        }
+        admitPatterns(channels);
+        return isInForce(channels);
+    }
+
+    private boolean isInForce(Collection<String> channels) {
         CompletableFuture<?> inForce = hub.want(channels);
         return inForce.isDone() && !inForce.isCompletedExceptionally();
     }
@@ -255,5 +335,9 @@ public final class Admission {
 
     void transactionEnded() {
         starts = Map.of();
+    }
+
+    void forgetPatterns() {
+        patterns = Set.of();
     }
 }

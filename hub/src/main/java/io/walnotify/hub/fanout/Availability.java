@@ -153,6 +153,11 @@ final class Availability {
         return copiesSuffice;
     }
 
+    /** Whether the WAL has all that listeners are to hear. Nobody can listen to the stock queue by a pattern. */
+    boolean servesPatterns() {
+        return hear == Hear.WAL || copiesSuffice;
+    }
+
     /** Whether the stock source is ready. */
     boolean isQueueHeard() {
         return queueIsHeard;

@@ -1,5 +1,6 @@
 package io.walnotify.hub.fanout;
 
+import io.walnotify.hub.channels.ChannelPattern;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -28,10 +29,13 @@ public record ChannelDelta(boolean clears, Set<String> added, Set<String> remove
         }
     }
 
-    public void unlisten(String channel) {
-        added.remove(channel);
-        since.remove(channel);
-        removed.add(channel);
+    /** Gives up the channel, and the pattern that is written the same. */
+    public void unlisten(String written) {
+        for (String name : List.of(written, ChannelPattern.key(written))) {
+            added.remove(name);
+            since.remove(name);
+            removed.add(name);
+        }
     }
 
     /** Changes a {@link LinkedHashSet}, and returns the channels that it took out. */

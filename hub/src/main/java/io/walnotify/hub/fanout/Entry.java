@@ -16,7 +16,12 @@ final class Entry {
         /** A copy that has come after all, as a relay's does. */
         LATE_COPY,
         /** A copy once more, for the one subscription that has passed it while it still waited for the queue. */
-        PASSED_COPY
+        PASSED_COPY;
+
+        /** Whether it is the WAL's own entry for its item. */
+        boolean isFromWal() {
+            return this == WAL || this == GAP || this == COPY || this == LATE_COPY;
+        }
     }
 
     /** The objects that hold a notification, beside its bytes. */
@@ -37,6 +42,9 @@ final class Entry {
     /** Whether it came faster than it was written: in a large transaction, or while the feed caught up. */
     final boolean inBurst;
 
+    /** For an entry on a pattern's list, that of the same item on its own channel, which it keeps in the log. */
+    final @Nullable Entry original;
+
     /** Its neighbours on the same channel, as far as the log still has them. */
     @Nullable
     Entry previous;
@@ -46,6 +54,9 @@ final class Entry {
 
     /** How many places have yet to pass it. */
     int readers;
+
+    /** How many entries have it as their original. */
+    int repeats;
 
     boolean recent = true;
 
@@ -61,6 +72,25 @@ final class Entry {
         this.kind = kind;
         this.twin = twin == 0 ? sequence : twin;
         this.inBurst = inBurst;
+        original = null;
+    }
+
+    /** The same item for a pattern. It is never recent, since a pattern that nobody expects has no list. */
+    Entry(long sequence, ChannelLog pattern, Entry original) {
+        this.sequence = sequence;
+        this.original = original;
+        transaction = original.transaction;
+        channel = pattern;
+        item = original.item;
+        kind = original.kind;
+        twin = original.twin;
+        inBurst = original.inBurst;
+        recent = false;
+    }
+
+    /** The channel or the pattern's key under which it is read. */
+    String name() {
+        return original == null ? item.channel() : channel.name;
     }
 
     /** What it adds to a place's lag. */
@@ -70,6 +100,6 @@ final class Entry {
 
     /** What it takes of the heap. */
     long footprint() {
-        return 64 + item.footprint();
+        return 64 + (original == null ? item.footprint() : 0);
     }
 }

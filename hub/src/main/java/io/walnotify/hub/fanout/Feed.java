@@ -36,6 +36,8 @@ public final class Feed {
     private static final int SLICE_BYTES = 512 * 1024;
     private static final Pause WHILE_LOG_IS_FULL = new Pause.For(Duration.ofMillis(2));
 
+    private static final Pause WHILE_RULES_ARE_UNREAD = new Pause.For(Duration.ofMillis(100));
+
     /** A transaction that arrives this long after its commit shows that the feed is catching up. */
     private static final Duration CATCHING_UP = Duration.ofSeconds(1);
 
@@ -51,6 +53,10 @@ public final class Feed {
     private @Nullable Pause owed;
 
     private long owedSince;
+
+    /** Whether the rules have to be read before those events go in. */
+    private boolean needsRules;
+
     private CompletableFuture<?> writing = CompletableFuture.completedFuture(null);
     private int sliceBytes;
 
@@ -80,6 +86,7 @@ public final class Feed {
             next = 0;
             owed = source.step(timeout, events);
             owedSince = hub.clocks.nanoTime();
+            needsRules = events.stream().anyMatch(Feed::mayFollowNewRules);
         } else if (!makeRoom()) {
             burst.waiting(hub.clocks.now());
             return WHILE_LOG_IS_FULL;
@@ -90,9 +97,30 @@ public final class Feed {
             owed = null;
             return pause;
         }
+        if (!hasRules()) {
+            return WHILE_RULES_ARE_UNREAD;
+        }
         appendSlice();
         wakeListeners();
         return Pause.NONE;
+    }
+
+    /** A source has missed the markers from before it is ready. */
+    private static boolean mayFollowNewRules(SourceEvent event) {
+        return event instanceof SourceEvent.RulesChanged || event instanceof SourceEvent.Ready;
+    }
+
+    /** The server shows all these events, so one reading serves for all their markers. */
+    private boolean hasRules() {
+        RuleMonitor rules = hub.ruleMonitor;
+        if (needsRules && rules != null) {
+            if (events.stream().anyMatch(SourceEvent.Ready.class::isInstance)) {
+                rules.acceptAnyReplay();
+            }
+            needsRules = !rules.readChange(owedSince);
+            return !needsRules;
+        }
+        return true;
     }
 
     private boolean makeRoom() {
@@ -148,7 +176,7 @@ public final class Feed {
             append(marked.marker(), marked.time());
         } else if (event instanceof SourceEvent.Rejected rejected) {
             log(rejected.rejection());
-        } else {
+        } else if (!(event instanceof SourceEvent.RulesChanged)) {
             changeState(event);
         }
     }

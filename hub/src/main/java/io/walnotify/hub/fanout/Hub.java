@@ -6,12 +6,14 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.channels.Rules;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.reader.NotifyData;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -73,6 +75,11 @@ public final class Hub {
     /** A {@link CatchUp} puts itself here. */
     volatile Supplier<CompletableFuture<?>> catchUp = () -> CompletableFuture.completedFuture(null);
 
+    /** So does a {@link RuleMonitor}. */
+    volatile @Nullable RuleMonitor ruleMonitor;
+
+    private volatile Rules rules = Rules.NONE;
+
     /** {@code wanted} is how the stock source learns of channels, if there is one. */
     public Hub(
             Hear hear,
@@ -122,6 +129,23 @@ public final class Hub {
     /** Completes when all that has committed on the primary by now is in the log, or when that is not worth waiting for. */
     public CompletableFuture<?> catchUp() {
         return catchUp.get();
+    }
+
+    Rules rules() {
+        return rules;
+    }
+
+    /** Whether any channel is closed to some role. */
+    public boolean hasRules() {
+        return !rules.isEmpty();
+    }
+
+    /** Every listener is woken, to see whether it has lost a channel. */
+    void setRules(Rules now) {
+        if (!now.equals(rules)) {
+            rules = now;
+            HubState.wake(get(state -> List.copyOf(state.places.listening())));
+        }
     }
 
     /** Why nobody can listen now, if that is so. */

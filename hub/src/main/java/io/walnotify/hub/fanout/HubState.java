@@ -39,6 +39,9 @@ final class HubState {
     private static final String BROKE = "the feed broke, so notifications may be missed. ";
     private static final String QUEUE_LOST = BROKE + "The primary's queue was lost.";
 
+    private static final String UNCAPTURED =
+            "stock NOTIFY is no longer all captured, so this listener's patterns would miss some.";
+
     final NotificationLog log = new NotificationLog();
     final Availability availability;
     final Places places;
@@ -60,6 +63,8 @@ final class HubState {
 
     /** The same for what only the queue carries. */
     private long queueCompleteAfter = LogPlace.NEVER;
+
+    private boolean servedPatterns;
 
     /** The WAL is known to have nothing from the boundary up to here. */
     private Lsn quietUntil = Lsn.ZERO;
@@ -135,7 +140,7 @@ final class HubState {
         wake(toWake);
     }
 
-    private static void wake(List<LogPlace> places) {
+    static void wake(List<LogPlace> places) {
         places.forEach(place -> place.listener.executor().execute(place.listener.wake()));
     }
 
@@ -192,16 +197,23 @@ final class HubState {
     private long append(
             Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst, List<LogPlace> toWake) {
         Entry entry = log.append(item, kind, transaction, twin, inBurst);
+        offer(entry, toWake);
+        if (kind.isFromWal()) {
+            log.repeatForPatterns(entry, repeated -> offer(repeated, toWake));
+        }
+        if (!watches.isEmpty()) {
+            List.copyOf(watches.getOrDefault(item.channel(), List.of())).forEach(watch -> watch.offer(entry));
+        }
+        return entry.transaction;
+    }
+
+    private void offer(Entry entry, List<LogPlace> toWake) {
         long now = clocks.nanoTime();
         for (LogPlace place : entry.channel.places()) {
             if (place.offer(entry, now)) {
                 toWake.add(place);
             }
         }
-        if (!watches.isEmpty()) {
-            List.copyOf(watches.getOrDefault(item.channel(), List.of())).forEach(watch -> watch.offer(entry));
-        }
-        return entry.transaction;
     }
 
     /** Ends the listeners if the availability has changed so that they cannot be served. */
@@ -218,6 +230,10 @@ final class HubState {
             if (availability.copiesSuffice() && !availability.isQueueHeard()) {
                 places.endAll(place -> place.needsQueue, new Denial(Denial.Reason.FEED_BROKEN, QUEUE_LOST));
             }
+            if (servedPatterns && !availability.servesPatterns()) {
+                places.endAll(place -> place.patterns > 0, new Denial(Denial.Reason.FEED_BROKEN, UNCAPTURED));
+            }
+            servedPatterns = availability.servesPatterns();
             return;
         }
         completeAfter = LogPlace.NEVER;

@@ -42,6 +42,9 @@ final class LogPlace {
     /** Whether it would miss something while the stock source is away. */
     boolean needsQueue;
 
+    /** How many patterns it listens to, which miss stock notifications that have no copy. */
+    int patterns;
+
     /** A long entry that has been read, and is kept for as long as the socket may still need its bytes. */
     private @Nullable Entry beingWritten;
 
@@ -90,6 +93,16 @@ final class LogPlace {
     @Nullable
     Position nextPosition() {
         return inOrder.isEmpty() ? null : inOrder.first().item.position();
+    }
+
+    /** The position of the next entry of the WAL that it is to be given under a name, if there is one. */
+    @Nullable
+    Position nextPosition(String name) {
+        Entry entry = firstUnread.get(log.find(name));
+        while (entry != null && (entry.transaction <= start || entry.kind == Entry.Kind.QUEUED)) {
+            entry = entry.next;
+        }
+        return entry == null ? null : entry.item.position();
     }
 
     /** Sets the start, and skips the unread transactions that had begun to arrive by then. */
@@ -162,7 +175,7 @@ final class LogPlace {
 
         int bytes = 0;
         while (bytes < size && !inOrder.isEmpty()) {
-            if (!wanted.test(inOrder.first().item.channel())) {
+            if (!wanted.test(inOrder.first().name())) {
                 if (inOrder.first().sequence > decided) {
                     break;
                 }

@@ -1,10 +1,14 @@
 package io.walnotify.hub.fanout;
 
 import io.walnotify.hub.Item;
+import io.walnotify.hub.channels.ChannelPattern;
+import io.walnotify.hub.channels.PatternIndex;
+import io.walnotify.reader.RuleTable;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The entries that are recent or unread, by channel. The caller holds the hub's lock, except for {@link #end}. */
@@ -16,6 +20,7 @@ final class NotificationLog {
     private static final int CHANNEL_FOOTPRINT = 192;
 
     private final Map<String, ChannelLog> channels = new HashMap<>();
+    private final PatternIndex<ChannelLog> patterns = new PatternIndex<>();
     private final Deque<Entry> recent = new ArrayDeque<>();
     private volatile long end;
 
@@ -44,7 +49,23 @@ final class NotificationLog {
     }
 
     ChannelLog channel(String name) {
-        return channels.computeIfAbsent(name, ChannelLog::new);
+        return channels.computeIfAbsent(name, first -> {
+            ChannelLog made = new ChannelLog(first);
+            if (ChannelPattern.isKey(first)) {
+                patterns.put(ChannelPattern.ofKey(first), made);
+            }
+            return made;
+        });
+    }
+
+    /** No pattern matches walnotify's own channels. */
+    static boolean isForPatterns(Item item) {
+        return !item.channel().equals(RuleTable.CHANNEL) && !item.channel().equals(Subscription.POSITION_CHANNEL);
+    }
+
+    /** See {@link PatternIndex#countAlike}. */
+    int countPatternsLike(ChannelPattern pattern) {
+        return patterns.countAlike(pattern);
     }
 
     @Nullable
@@ -58,8 +79,8 @@ final class NotificationLog {
     }
 
     void forgetIfUnused(ChannelLog channel) {
-        if (channel.isUnused()) {
-            channels.remove(channel.name, channel);
+        if (channel.isUnused() && channels.remove(channel.name, channel) && ChannelPattern.isKey(channel.name)) {
+            patterns.remove(ChannelPattern.ofKey(channel.name));
         }
     }
 
@@ -83,6 +104,28 @@ final class NotificationLog {
                         ? uncopied(item.channel())
                         : item.channel());
         Entry entry = new Entry(skipNumber(), transaction, channel, item, kind, twin, inBurst);
+        link(entry);
+        recent.add(entry);
+        recentBytes += entry.size();
+        return entry;
+    }
+
+    /** Appends the last entry's item for each pattern that matches it. Places take each one up in {@code offer}, or never. */
+    void repeatForPatterns(Entry original, Consumer<Entry> offer) {
+        if (patterns.isEmpty() || !isForPatterns(original.item)) {
+            return;
+        }
+        for (ChannelLog pattern : patterns.matching(original.item.wholeChannel())) {
+            Entry entry = new Entry(skipNumber(), pattern, original);
+            link(entry);
+            original.repeats++;
+            offer.accept(entry);
+            dropIfUnused(entry);
+        }
+    }
+
+    private void link(Entry entry) {
+        ChannelLog channel = entry.channel;
         if (channel.last == null) {
             footprint += CHANNEL_FOOTPRINT;
         } else {
@@ -90,10 +133,7 @@ final class NotificationLog {
             entry.previous = channel.last;
         }
         channel.last = entry;
-        recent.add(entry);
-        recentBytes += entry.size();
         footprint += entry.footprint();
-        return entry;
     }
 
     void retain(Entry entry) {
@@ -113,7 +153,7 @@ final class NotificationLog {
 
     /** The neighbours are not linked to each other, since a reader must never step over a missing entry. */
     private void dropIfUnused(Entry entry) {
-        if (entry.recent || entry.readers > 0) {
+        if (entry.recent || entry.readers > 0 || entry.repeats > 0) {
             return;
         }
         footprint -= entry.footprint();
@@ -129,6 +169,10 @@ final class NotificationLog {
             entry.channel.last = null;
             footprint -= CHANNEL_FOOTPRINT;
             forgetIfUnused(entry.channel);
+        }
+        if (entry.original != null) {
+            entry.original.repeats--;
+            dropIfUnused(entry.original);
         }
     }
 }

@@ -1,6 +1,7 @@
 package io.walnotify.hub.fanout;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.Position;
 import io.walnotify.hub.Denial;
@@ -8,6 +9,7 @@ import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Hear;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.history.Backlog;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,6 +23,15 @@ final class Reader {
     private final Hub hub;
     private final LogPlace place;
     private final Set<String> channels;
+    private final Access access;
+
+    /** Null if the hub has no history. */
+    private final @Nullable DueNames dueNames;
+
+    /** What it was last given from the log and from the history. An item that matches several names comes again right behind that. */
+    private long lastLive;
+
+    private @Nullable Position lastPast;
 
     /** Null unless some channels are still read from the history. */
     private @Nullable Resumption resumption;
@@ -37,7 +48,9 @@ final class Reader {
     /** Where the log ended at its first LISTEN. */
     private long startedAt;
 
-    Reader(Hub hub, LogPlace place, Set<String> channels) {
+    Reader(Hub hub, LogPlace place, Set<String> channels, Access access) {
+        this.access = access;
+        dueNames = hub.historyLength().isPresent() ? new DueNames() : null;
         this.hub = hub;
         this.place = place;
         this.channels = channels;
@@ -75,7 +88,9 @@ final class Reader {
         hearing = next;
         changedAt = state.log.skipNumber();
         if (hearsUncopied()) {
-            channels.forEach(channel -> place.subscribe(NotificationLog.uncopied(channel)));
+            channels.stream()
+                    .filter(name -> !ChannelPattern.isKey(name))
+                    .forEach(channel -> place.subscribe(NotificationLog.uncopied(channel)));
             state.repeatCopiesAhead(
                     copy -> channels.contains(copy.channel())
                             && !resuming.contains(copy.channel())
@@ -89,15 +104,30 @@ final class Reader {
     /** Reads a channel from a position in the history, or else from the log after a sequence number. */
     void add(HubState state, String channel, @Nullable Position start, long after) {
         if (start != null) {
-            resumption = resumption == null ? new Resumption(requireNonNull(state.history), place) : resumption;
+            resumption = resumption == null
+                    ? new Resumption(requireNonNull(state.history), place, this::nameFor)
+                    : resumption;
             resumption.add(channel, start);
             resumedAt.put(channel, state.log.end());
         } else if (!readsFromHistory(channel)) {
             follow(channel, after);
         }
-        if (hearsUncopied()) {
+        if (hearsUncopied() && !ChannelPattern.isKey(channel)) {
             follow(NotificationLog.uncopied(channel), after);
         }
+        if (dueNames != null) {
+            Position first = start == null ? place.nextPosition(channel) : null;
+            Position before = start == null ? requireNonNull(state.history).end() : start;
+            dueNames.add(
+                    channel,
+                    first == null ? position -> position.isAfter(before) : position -> !first.isAfter(position));
+        }
+    }
+
+    /** Null if it may not hear the item. */
+    private @Nullable String nameFor(Item item) {
+        String name = requireNonNull(dueNames).nameFor(item);
+        return access.allows(item, name) ? name : null;
     }
 
     private void follow(String name, long after) {
@@ -110,12 +140,16 @@ final class Reader {
         place.unsubscribe(NotificationLog.uncopied(channel));
     }
 
-    int resumedChannels() {
-        return resumedAt.size();
+    /** How many things it keeps for its channels, each about as large as a channel. */
+    int extraPerChannel() {
+        return resumedAt.size() + (dueNames == null ? 0 : dueNames.size() / 3);
     }
 
     void stopResuming(String channel) {
         resumedAt.remove(channel);
+        if (dueNames != null) {
+            dueNames.remove(channel);
+        }
         if (resumption != null) {
             resumption.remove(channel);
         }
@@ -145,15 +179,18 @@ final class Reader {
         List<Item> past = new ArrayList<>(0);
         List<Entry> live = new ArrayList<>();
         Backlog.Outcome outcome = hub.get(state -> read(size, decided, past, live));
+        access.requireUnchanged();
         int delivered = 0;
         try {
             for (Item item : past) {
-                delivered += write(item, Subscription.Sharing.NONE, out);
+                lastPast = item.position();
+                delivered += write(item, requireNonNull(dueNames).nameFor(item), Subscription.Sharing.NONE, out);
             }
             for (Entry entry : live) {
-                if (hears(entry)) {
+                if (hears(entry) && !isRepeat(entry)) {
                     delivered += write(
                             entry.item,
+                            entry.name(),
                             entry.shared ? Subscription.Sharing.WITH_OTHERS : Subscription.Sharing.WITH_LOG,
                             out);
                 }
@@ -180,6 +217,10 @@ final class Reader {
                 && hub.historyLength().isPresent()) {
             return false;
         }
+        if (entry.original != null && (entry.kind == Entry.Kind.GAP || !channels.contains(entry.item.channel()))) {
+            // Only a channel that it listens to by name can reach it in another way than as a copy.
+            return true;
+        }
         return switch (entry.kind) {
             case LATE_COPY -> missedTwin(entry);
             case COPY -> missedTwin(entry) || hearingWhenFirstSeen(entry).includes(entry.kind);
@@ -191,6 +232,16 @@ final class Reader {
         };
     }
 
+    private boolean isRepeat(Entry entry) {
+        long before = lastLive;
+        lastLive = requireNonNullElse(entry.original, entry).sequence;
+        return lastLive == before
+                || (lastPast != null
+                        && entry.kind.isFromWal()
+                        && !lastPast.isAfter(entry.item.position())
+                        && !entry.item.position().isAfter(lastPast));
+    }
+
     /** Whether the stock notification of this copy came before its channel resumed. The history had neither of the two. */
     private boolean missedTwin(Entry copy) {
         return copy.twin <= resumedAt.getOrDefault(copy.item.channel(), -1L);
@@ -200,11 +251,14 @@ final class Reader {
         return entry.twin > changedAt ? hearing : hearingBefore;
     }
 
-    private static int write(Item item, Subscription.Sharing sharing, Subscription.Output out) {
+    private int write(Item item, String name, Subscription.Sharing sharing, Subscription.Output out) {
+        if (!access.allows(item, name)) {
+            return 0;
+        }
         if (item instanceof GapMarker marker && marker.trust() == GapMarker.Trust.VERIFIED) {
             throw new Denial(Denial.Reason.RELAY_GAP, marker.text());
         }
-        out.write(item, sharing);
+        out.write(item, name, sharing);
         return item instanceof Publication ? 1 : 0;
     }
 }

@@ -5,6 +5,8 @@ import io.walnotify.hub.Item;
 import io.walnotify.hub.history.Backlog;
 import io.walnotify.hub.history.History;
 import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads a listener's channels from the history until they have caught up, and then hands them to its place in the live log. A
@@ -15,9 +17,10 @@ final class Resumption {
     private final LogPlace place;
     private final Backlog backlog;
 
-    Resumption(History history, LogPlace place) {
+    /** For {@code names}, see {@link Backlog}. */
+    Resumption(History history, LogPlace place, Function<Item, @Nullable String> names) {
         this.place = place;
-        backlog = new Backlog(history, () -> place.listener.executor().execute(place.listener.wake()));
+        backlog = new Backlog(history, names, () -> place.listener.executor().execute(place.listener.wake()));
     }
 
     void add(String channel, Position start) {

@@ -4,6 +4,7 @@ import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.reader.NotifyData;
@@ -43,7 +44,8 @@ public final class Subscription {
     /** Takes what is delivered. */
     @FunctionalInterface
     public interface Output {
-        void write(Item item, Sharing sharing);
+        /** {@code name} is its channel, or the key of the pattern that has matched it. */
+        void write(Item item, String name, Sharing sharing);
     }
 
     /** On a hub with history, this channel has the listener's own position, and nothing that a writer sends. */
@@ -58,6 +60,7 @@ public final class Subscription {
     private final LogPlace place;
     private final Admission admission;
     private final Reader reader;
+    private final Access access;
     private final Set<String> channels = new LinkedHashSet<>();
 
     /** The expected channels, each with the number of the last request that named it, and in that order. */
@@ -79,15 +82,16 @@ public final class Subscription {
     Subscription(Hub hub, Listener listener) {
         this.hub = hub;
         place = new LogPlace(hub.log, listener);
-        admission = new Admission(hub);
-        reader = new Reader(hub, place, channels);
+        access = new Access(hub, listener.role(), channels);
+        admission = new Admission(hub, access);
+        reader = new Reader(hub, place, channels, access);
     }
 
     public Admission admission() {
         return admission;
     }
 
-    /** In the order in which they were first listened to. */
+    /** With the keys of its patterns, in the order in which they were first listened to. */
     public Set<String> channels() {
         return Collections.unmodifiableSet(channels);
     }
@@ -99,7 +103,8 @@ public final class Subscription {
     /** The heap that its channels take, in bytes. */
     public long footprint() {
         int followed = channels.size() * (reader.hearsUncopied() ? 2 : 1);
-        return (long) CHANNEL_FOOTPRINT * (followed + reader.resumedChannels() + expected.size() + unlistened.size());
+        return (long) CHANNEL_FOOTPRINT
+                * (followed + 3L * place.patterns + reader.extraPerChannel() + expected.size() + unlistened.size());
     }
 
     /** Notes that a transaction may start now. */
@@ -115,7 +120,7 @@ public final class Subscription {
         }
         return hub.get(state -> {
             state.places.register(place, true, !channels.isEmpty());
-            for (String channel : listens) {
+            for (String channel : admission.withPatterns(listens)) {
                 expected.remove(channel);
                 expected.put(channel, requests);
                 if (!reader.readsFromHistory(channel)) {
@@ -145,6 +150,12 @@ public final class Subscription {
                 starts.put(channel, admission.startOf(since));
             }
         });
+        access.requireUnchanged();
+        access.require(delta.added());
+        admission.requirePatternsAdmitted(delta.added());
+        long patternsAdded = delta.added().stream()
+                .filter(name -> ChannelPattern.isKey(name) && !channels.contains(name))
+                .count();
         List<String> dropped = delta.applyTo(channels);
         unlistened.addAll(dropped);
         long after = first ? request.sequence() : transactionStart;
@@ -154,6 +165,13 @@ public final class Subscription {
                 place.startAfter(after);
             }
             dropped.forEach(reader::stopResuming);
+            place.patterns += (int) (patternsAdded
+                    - dropped.stream()
+                            .filter(name -> ChannelPattern.isKey(name) && !channels.contains(name))
+                            .count());
+            if (place.patterns > 0) {
+                admission.requirePatternsServed();
+            }
             boolean staysResumable = hearing() == Hearing.RESUMABLE && !first && !delta.clears() && !channels.isEmpty();
             Hearing next = staysResumable || reportsPositions() ? Hearing.RESUMABLE : hearing;
             admission.require(next);
@@ -210,6 +228,9 @@ public final class Subscription {
             }
             if (channels.isEmpty() && expected.isEmpty()) {
                 place.stop();
+            }
+            if (expected.isEmpty()) {
+                admission.forgetPatterns();
             }
             state.places.register(place, !channels.isEmpty() || !expected.isEmpty(), !channels.isEmpty());
         });
@@ -272,10 +293,11 @@ public final class Subscription {
                 .map(position -> new Since.Reported(position, hub.clocks.now()).toPublication(POSITION_CHANNEL));
     }
 
-    /** Throws if it listens, and its server is not the one that shows the hub's transactions. Call it before each delivery. */
-    public void requireHubsServer() {
+    /** Throws if it listens, and has lost a channel or its server is not the one that shows the hub's transactions. Call it before each delivery. */
+    public void requireServed() {
         if (!channels.isEmpty()) {
             admission.requireHubsServer();
+            access.requireUnchanged();
         }
     }
 

@@ -4,6 +4,7 @@ import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Item;
+import io.walnotify.hub.channels.ChannelPattern;
 import java.time.Instant;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A listener's place in the history, on the channels on which it has yet to catch up. It reads them merged in commit order. */
@@ -27,6 +29,7 @@ public final class Backlog {
     }
 
     private final History history;
+    private final Function<Item, @Nullable String> names;
     private final Runnable wake;
 
     /** Each channel is owed what follows both its own start and the cursor. */
@@ -37,8 +40,9 @@ public final class Backlog {
     private volatile boolean waiting;
     private volatile @Nullable Throwable failure;
 
-    /** Any thread may call {@code wake}. */
-    public Backlog(History history, Runnable wake) {
+    /** {@code names} gives the channel or pattern under which an item is due, if any. Any thread may call {@code wake}. */
+    public Backlog(History history, Function<Item, @Nullable String> names, Runnable wake) {
+        this.names = names;
         this.history = history;
         this.wake = wake;
         cursor = history.end();
@@ -51,7 +55,11 @@ public final class Backlog {
             cursor = start;
         }
         starts.put(channel, start);
-        hashes.set(Segment.hashOf(channel));
+        if (ChannelPattern.isKey(channel)) {
+            hashes.set(0, Segment.HASHES);
+        } else {
+            hashes.set(Segment.hashOf(channel));
+        }
     }
 
     public void remove(String channel) {
@@ -115,7 +123,7 @@ public final class Backlog {
     }
 
     private boolean isOwed(Item entry) {
-        Position start = starts.get(entry.channel());
+        Position start = starts.get(names.apply(entry));
         return start != null && entry.position().isAfter(start);
     }
 

@@ -11,6 +11,7 @@ import io.walnotify.Rejection;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.reader.GapKey;
+import io.walnotify.reader.RuleTable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -85,6 +86,9 @@ public final class EventTranslator {
         lastMoved = ready || position.equals(last) ? lastMoved : nanoTime.getAsLong();
         last = position;
         if (event instanceof Notification notification) {
+            if (notification.channel().equals(RuleTable.CHANNEL)) {
+                out.add(new SourceEvent.RulesChanged());
+            }
             out.add(new SourceEvent.Notified(notification));
         } else if (event instanceof Gap gap) {
             out.add(new SourceEvent.GapMarked(gaps.check(gap), gap.time()));

@@ -41,6 +41,9 @@ public sealed interface SourceEvent {
     /** How the primary is set up, which the stock source reports before it is ready and at each change. */
     record PathsSeen(NotifyPaths paths) implements SourceEvent {}
 
+    /** The rules on channels have changed, or anyone has claimed so. */
+    record RulesChanged() implements SourceEvent {}
+
     /** Someone waits until the events before this one are in the hub. */
     record Awaited(CompletableFuture<?> arrival) implements SourceEvent {}
 

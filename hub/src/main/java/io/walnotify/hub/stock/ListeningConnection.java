@@ -38,7 +38,8 @@ public final class ListeningConnection implements StockQueue {
 
     public ListeningConnection(DatabaseUrl primary, Runnable onArrival) {
         this.onArrival = onArrival;
-        listener = new StockListener(primary.with("ApplicationName", "walnotify listener"));
+        listener =
+                new StockListener(primary.with("ApplicationName", "walnotify listener"), StockListener.OnRefusal.GO_ON);
 
         thread.start();
     }
@@ -104,7 +105,10 @@ public final class ListeningConnection implements StockQueue {
             notifications.addAll(read.notifications());
             bytes += read.bytes();
             while (!unanswered.isEmpty() && unanswered.element().number() <= read.answered()) {
-                applied.add(unanswered.remove().change());
+                Sent answered = unanswered.remove();
+                listener.takeRefusal(answered.number())
+                        .ifPresent(cause -> answered.change().refuse(cause));
+                applied.add(answered.change());
             }
         }
         return new Arrivals(notifications, applied, bytes);

@@ -18,6 +18,11 @@ public final class SenderMarkers {
     private int forwarder;
     private int sender;
 
+    /** A change of the rules is announced on the same channel. */
+    static boolean announcesRules(NotifyData heard) {
+        return heard.channel().equals(CHANNEL) && heard.payload().equals("rules");
+    }
+
     /** Takes each notification in turn. Returns it with its sender's pid, or nothing for a marker. */
     Optional<NotifyData> restore(NotifyData heard) {
         if (!heard.channel().equals(CHANNEL)) {

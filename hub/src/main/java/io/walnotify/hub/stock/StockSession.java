@@ -182,6 +182,9 @@ final class StockSession {
     /** The server does not say where a transaction ends. All that is reported together was visible before any of it, so it counts as one. */
     private void report(Held visible, List<SourceEvent> out) {
         for (NotifyData heard : visible.arrivals().notifications()) {
+            if (SenderMarkers.announcesRules(heard)) {
+                out.add(new SourceEvent.RulesChanged());
+            }
             markers.restore(heard)
                     .ifPresent(sent -> out.add(
                             new SourceEvent.StockNotified(sent, visible.by().lsn())));

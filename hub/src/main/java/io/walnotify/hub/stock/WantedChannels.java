@@ -2,6 +2,7 @@ package io.walnotify.hub.stock;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Lsn;
+import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Denial;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -30,7 +31,15 @@ public final class WantedChannels {
     static final Duration KEPT_UNUSED = Duration.ofSeconds(30);
 
     /** A statement for the server. {@code inForce} is to be completed once it has taken effect. */
-    public record Change(boolean listen, String channel, CompletableFuture<@Nullable Void> inForce) {}
+    public record Change(boolean listen, String channel, CompletableFuture<@Nullable Void> inForce) {
+        /** A channel that was in force before a break is no longer. */
+        void refuse(WalNotifyException cause) {
+            inForce.obtrudeException(new Denial(
+                    Denial.Reason.NOT_READY,
+                    "The gateway's own role needs walnotify.grant_listen() for the channel too, or REPLICATION. "
+                            + cause.getMessage()));
+        }
+    }
 
     private static final class Channel {
         final CompletableFuture<@Nullable Void> inForce = new CompletableFuture<>();
@@ -79,7 +88,7 @@ public final class WantedChannels {
             }
             for (String name : valid) {
                 Channel channel = channels.get(name);
-                if (channel == null) {
+                if (channel == null || channel.inForce.isCompletedExceptionally()) {
                     channel = new Channel();
                     channels.put(name, channel);
                     unsent.add(new Change(true, name, channel.inForce));

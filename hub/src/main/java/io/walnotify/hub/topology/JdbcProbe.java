@@ -6,6 +6,7 @@ import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
 import io.walnotify.Printable;
 import io.walnotify.WalNotifyException;
+import io.walnotify.reader.RuleTable;
 import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.StartTime;
@@ -115,6 +116,11 @@ public final class JdbcProbe implements ServerProbe {
             side.close();
         }
         return paths.orElseGet(this::paths);
+    }
+
+    @Override
+    public RuleTable.Seen rules() {
+        return side.query("read the rules on channels in", RuleTable::read);
     }
 
     @Override

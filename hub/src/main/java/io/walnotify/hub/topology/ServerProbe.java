@@ -1,6 +1,7 @@
 package io.walnotify.hub.topology;
 
 import io.walnotify.Lsn;
+import io.walnotify.reader.RuleTable;
 
 /** The I/O with one host. It connects when needed, and each call throws a {@link WalNotifyException} if the host does not answer. */
 public interface ServerProbe extends AutoCloseable {
@@ -8,6 +9,8 @@ public interface ServerProbe extends AutoCloseable {
 
     /** For a primary. */
     NotifyPaths paths();
+
+    RuleTable.Seen rules();
 
     /** A timeline that a standby has reached, perhaps minutes ago. Any login may ask. */
     int leastTimeline();

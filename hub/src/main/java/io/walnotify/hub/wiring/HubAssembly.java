@@ -10,6 +10,7 @@ import io.walnotify.hub.fanout.CatchUp;
 import io.walnotify.hub.fanout.FanOutLimits;
 import io.walnotify.hub.fanout.Feed;
 import io.walnotify.hub.fanout.Hub;
+import io.walnotify.hub.fanout.RuleMonitor;
 import io.walnotify.hub.history.Archive;
 import io.walnotify.hub.history.ArchiveCache;
 import io.walnotify.hub.history.History;
@@ -23,6 +24,7 @@ import io.walnotify.hub.stock.StockSource;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.hub.topology.ServerMonitor;
+import io.walnotify.hub.topology.ServerProbe;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.replay.StreamStatus;
@@ -79,6 +81,8 @@ public final class HubAssembly implements AutoCloseable {
         Semaphore stockNews = new Semaphore(0);
         WantedChannels wanted = new WantedChannels(clocks.nanos(), stockNews::release);
         hub = new Hub(options.hear(), limits, history, wanted, this::hasShown, clocks);
+        RuleMonitor rules = new RuleMonitor(hub, () -> topology.server().use(ServerProbe::rules));
+        jobs.add(Job.every(RuleMonitor.INTERVAL, "rule-monitor", rules::check));
         staleness = new StalenessMonitor(topology, wal, clocks);
         if (wal != null) {
             addFeed("wal-feed", wal, new Semaphore(0), options.hear() == Hear.AUTO ? Hear.WITHOUT_WAL : "");

@@ -1,0 +1,102 @@
+package io.walnotify.hub.fanout;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.walnotify.Lsn;
+import io.walnotify.WalNotifyException;
+import io.walnotify.hub.channels.Rules;
+import io.walnotify.reader.RuleTable;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a hub's {@link Rules} up to date. Any thread may use it.
+ *
+ * <p>A change of the rules sends a marker through each source, and a {@link Feed} reads them before it passes one. So what commits later
+ * is judged by the new rules. Nothing announces a change of membership, so they are also read at intervals.
+ */
+public final class RuleMonitor {
+    public static final Duration INTERVAL = Duration.ofSeconds(2);
+
+    private static final Logger LOG = LoggerFactory.getLogger(RuleMonitor.class);
+
+    /** A failure that may pass by itself closes channels after this long. */
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    private final Hub hub;
+    private final Supplier<RuleTable.Seen> server;
+    private final Object lock = new Object();
+
+    /** A standby's replay goes back when one of its backends crashes. What it shows before this place is out of date. */
+    @GuardedBy("lock")
+    private Lsn replayed = Lsn.ZERO;
+
+    @GuardedBy("lock")
+    private long lastRead;
+
+    /** {@code server} throws a {@link WalNotifyException} if it cannot read them. */
+    public RuleMonitor(Hub hub, Supplier<RuleTable.Seen> server) {
+        this.hub = hub;
+        this.server = server;
+        lastRead = hub.clocks.nanoTime();
+        hub.setRules(Rules.unknown("They have not been read yet."));
+        hub.ruleMonitor = this;
+    }
+
+    /** Call it at each interval. */
+    public void check() {
+        synchronized (lock) {
+            read().filter(failure -> isLasting(failure, lastRead))
+                    .ifPresent(failure -> close(hub.rules().withoutGrants(failure.getMessage())));
+        }
+    }
+
+    /** For a source that starts anew, and will bring the markers of all that its server has yet to show. */
+    void acceptAnyReplay() {
+        synchronized (lock) {
+            replayed = Lsn.ZERO;
+        }
+    }
+
+    /** For when the rules may have changed before a {@link Clocks#nanoTime}. False if the caller has to wait and ask again. */
+    boolean readChange(long since) {
+        synchronized (lock) {
+            Optional<WalNotifyException> failure = read();
+            if (failure.isPresent() && isLasting(failure.get(), since)) {
+                close(Rules.unknown(failure.get().getMessage()));
+                return true;
+            }
+            return failure.isEmpty();
+        }
+    }
+
+    private boolean isLasting(WalNotifyException failure, long since) {
+        return failure.kind() != WalNotifyException.Kind.UNAVAILABLE || hub.clocks.hasPassed(PATIENCE, since);
+    }
+
+    private void close(Rules closed) {
+        if (hub.rules().doubt().isEmpty()) {
+            closed.doubt().ifPresent(cause -> LOG.warn("Channels are closed until their rules can be read. {}", cause));
+        }
+        hub.setRules(closed);
+    }
+
+    @GuardedBy("lock")
+    private Optional<WalNotifyException> read() {
+        try {
+            RuleTable.Seen seen = server.get();
+            if (!seen.replayed().equals(Lsn.ZERO) && replayed.isAfter(seen.replayed())) {
+                throw new WalNotifyException(
+                        WalNotifyException.Kind.UNAVAILABLE, "The standby's replay has gone back.");
+            }
+            replayed = seen.replayed().max(replayed);
+            lastRead = hub.clocks.nanoTime();
+            hub.setRules(hub.rules().updatedTo(seen.table()));
+            return Optional.empty();
+        } catch (WalNotifyException e) {
+            return Optional.of(e);
+        }
+    }
+}
