@@ -14,7 +14,7 @@
   <allow pkg="io.walnotify.hub.channels"/>
 
   <subpackage name="topology">
-    <allow class="io\.walnotify\.(reader\.(ServerConnection|Snapshot|StartTime)|schema\.OwnSession)" regex="true"/>
+    <allow class="io\.walnotify\.(reader\.(ServerConnection|Snapshot|StartTime)|schema\.(OwnSession|ServerSettings))" regex="true"/>
   </subpackage>
   <subpackage name="source">
     <allow pkg="io\.walnotify\.(replay|hub\.topology)" regex="true"/>

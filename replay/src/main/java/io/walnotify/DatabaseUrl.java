@@ -108,6 +108,11 @@ public final class DatabaseUrl {
         return new DatabaseUrl(hosts, database, changed);
     }
 
+    /** A copy for another database of the same servers. */
+    public DatabaseUrl withDatabase(String name) {
+        return new DatabaseUrl(hosts, name, properties);
+    }
+
     /** A copy that names just this host, whatever its role. */
     public DatabaseUrl at(Host host) {
         return only(host, hosts.indexOf(host)).with("targetServerType", "any");

@@ -73,6 +73,7 @@ record ConnectionsPage(Gateway gateway) implements HttpHandler {
                 .put("port", login.address().getPort())
                 .put("user", login.user())
                 .put("database", login.database())
+                .put("listens_in", login.listensIn())
                 .put("application_name", login.application())
                 .put("tls", login.tls())
                 .put("since", login.time().truncatedTo(ChronoUnit.MILLIS).toString())

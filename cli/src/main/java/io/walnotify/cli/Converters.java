@@ -135,9 +135,18 @@ final class Converters {
         }
     }
 
-enum Match { EXACT, PATTERN }
+    enum Match {
+        EXACT,
+        PATTERN
+    }
 
-static final class Matching implements ITypeConverter<Match> { @Override public Match convert(String text) {
-return Stream.of(Match.values()).filter(match -> match.name().equalsIgnoreCase(text)).findFirst()
-.orElseThrow(() -> new TypeConversionException("it must be exact or pattern")); } }
+    static final class Matching implements ITypeConverter<Match> {
+        @Override
+        public Match convert(String text) {
+            return Stream.of(Match.values())
+                    .filter(match -> match.name().equalsIgnoreCase(text))
+                    .findFirst()
+                    .orElseThrow(() -> new TypeConversionException("it must be exact or pattern"));
+        }
+    }
 }

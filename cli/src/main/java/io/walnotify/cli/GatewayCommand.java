@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.cli.metrics.Endpoint;
+import io.walnotify.gateway.server.DatabaseChoice;
 import io.walnotify.gateway.server.Gateway;
 import io.walnotify.gateway.server.Limits;
 import io.walnotify.gateway.server.SessionOptions;
@@ -12,8 +13,11 @@ import io.walnotify.hub.wiring.FeedOptions;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.LinkedHashSet;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -104,6 +108,22 @@ final class GatewayCommand implements Callable<Integer> {
                     "With --listen-only, how many clients may have a server connection at once. The others wait. Default: ${DEFAULT-VALUE}.")
     int maxLogins;
 
+    @Option(
+            names = "--databases",
+            paramLabel = "NAME",
+            split = ",",
+            description =
+                    "Serve LISTEN only in these databases and in that of --db, from the start. Default: in every database, from its first LISTEN.")
+    Set<String> databases = new LinkedHashSet<>();
+
+    @Option(
+            names = "--max-databases",
+            paramLabel = "N",
+            defaultValue = "256",
+            converter = Converters.Count.class,
+            description = "How many databases that are not named may have sessions at once. Default: ${DEFAULT-VALUE}.")
+    int maxDatabases;
+
     @Mixin
     ResumeOptions resume;
 
@@ -193,9 +213,16 @@ final class GatewayCommand implements Callable<Integer> {
                 requireNonNullElse(hear, notifyViaWal || resume.needsWal() ? Hear.BOTH : Hear.AUTO),
                 maxStaleness.isZero() ? null : maxStaleness,
                 gapKey.read(),
-                resume.read(hear));
+                resume.read(hear, database.url.database()));
+        DatabaseChoice choice = new DatabaseChoice(
+                databases.stream()
+                        .map(String::strip)
+                        .filter(name -> !name.isEmpty())
+                        .collect(Collectors.toSet()),
+                maxDatabases,
+                resume.logsBeside(database.url.database()));
         try (Termination termination = new Termination(requireNonNullElse(drain, Duration.ZERO));
-                Gateway gateway = new Gateway(feed, access.access(), limits, options);
+                Gateway gateway = new Gateway(feed, choice, access.access(), limits, options);
                 Endpoint endpoint = metrics.serve(
                         GatewayMetrics.of(gateway), showConnections ? new ConnectionsPage(gateway) : null)) {
             gateway.onFailure(termination::wake);

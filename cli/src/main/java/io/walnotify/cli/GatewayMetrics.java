@@ -1,12 +1,15 @@
 package io.walnotify.cli;
 
+import io.walnotify.Printable;
 import io.walnotify.cli.metrics.Metrics;
 import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.server.Gateway;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.wiring.HubAssembly;
+import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** What the gateway command exports. */
 final class GatewayMetrics {
@@ -15,7 +18,7 @@ final class GatewayMetrics {
     static Metrics of(Gateway gateway) {
         HubAssembly hub = gateway.hub();
         Supplier<Hub.Figures> feed = hub.hub()::figures;
-        Metrics metrics = new Metrics().stream(hub::status, hub::decodingDelay);
+        Metrics metrics = ofEachDatabase(gateway).stream(hub::status, hub::decodingDelay);
         return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
                 .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
                 .healthyWhile(gateway::reachesServer, "--server does not accept connections")
@@ -89,5 +92,54 @@ final class GatewayMetrics {
                         "cause",
                         Cause.class,
                         gateway.stats()::ended);
+    }
+
+    private static Metrics ofEachDatabase(Gateway gateway) {
+        String prefix = "walnotify_gateway_database_";
+        return new Metrics()
+                .healthOfDatabases(name -> Stream.of(
+                                Optional.of("the gateway is shutting down").filter(any -> gateway.isDraining()),
+                                Optional.ofNullable(gateway.hubs().get(name))
+                                        .filter(hub -> !serves(hub))
+                                        .map(hub -> "LISTEN cannot be served in database " + Printable.quote(name)
+                                                + "; the log says why"))
+                        .flatMap(Optional::stream)
+                        .toList())
+                .gauges(
+                        prefix + "serving",
+                        "0 while LISTEN is wanted in a database and cannot be served, else 1.",
+                        "database",
+                        gateway::hubs,
+                        hub -> serves(hub) ? 1 : 0)
+                .gauges(
+                        prefix + "listeners",
+                        "Clients that listen in a database.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.hub().figures().listeners())
+                .gauges(
+                        prefix + "staleness_seconds",
+                        "How far they are behind the primary.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.staleness().toMillis() / 1e3)
+                .gauges(prefix + "queued_bytes", "Memory held for them.", "database", gateway::hubs, hub ->
+                        (double) hub.hub().figures().queuedBytes())
+                .counters(
+                        prefix + "notifications_total",
+                        "Notifications read since the database was opened.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.hub().figures().notifications())
+                .counters(
+                        prefix + "deliveries_total",
+                        "Notifications written to its listeners since then.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.hub().figures().deliveries());
+    }
+
+    private static boolean serves(HubAssembly hub) {
+        return !hub.isWanted() || hub.hub().outage().isEmpty();
     }
 }

@@ -1,18 +1,24 @@
 package io.walnotify.cli;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.walnotify.Printable;
 import io.walnotify.SlotName;
 import io.walnotify.hub.Hear;
 import io.walnotify.hub.kafka.KafkaLog;
 import io.walnotify.hub.wiring.HistoryOptions;
+import io.walnotify.hub.wiring.NotificationLogReader;
 import io.walnotify.tools.settings.SettingsFile;
 import io.walnotify.tools.worker.KafkaErrors;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -61,9 +67,13 @@ final class ResumeOptions {
     @Nullable
     String kafka;
 
-    @Option(names = "--kafka-topic", paramLabel = "NAME", description = "Default: " + DEFAULT_TOPIC + ".")
-    @Nullable
-    String topic;
+    @Option(
+            names = "--kafka-topic",
+            paramLabel = "[DATABASE=]NAME",
+            split = ",",
+            description = "The log topic of --db's database, or of another. It may be repeated. Default: "
+                    + DEFAULT_TOPIC + " for that of --db.")
+    List<String> topics = new ArrayList<>();
 
     @Option(
             names = "--kafka-config",
@@ -76,10 +86,11 @@ final class ResumeOptions {
         return slot != null || history != null || kafka != null;
     }
 
-    HistoryOptions read(@Nullable Hear hear) {
+    /** For the database of {@code --db}. */
+    HistoryOptions read(@Nullable Hear hear, String own) {
         require(kafka == null || slot == null, "A gateway reads either --slot or --kafka. Give only one.");
         require(
-                kafka != null || (topic == null && kafkaConfig == null),
+                kafka != null || (topics.isEmpty() && kafkaConfig == null),
                 "--kafka-topic and --kafka-config need --kafka");
         require(historySize == null || history != null || kafka != null, "--history-size needs --history");
         require(
@@ -89,16 +100,35 @@ final class ResumeOptions {
                 requireNonNullElse(history, kafka == null ? Duration.ZERO : IN_MEMORY_WITH_KAFKA),
                 historySize == null ? OptionalLong.empty() : OptionalLong.of(historySize),
                 slot,
-                kafka == null ? null : log(kafka));
+                kafka == null ? null : log(topicsByDatabase(own).getOrDefault(own, DEFAULT_TOPIC)));
     }
 
-    private KafkaLog log(String brokers) {
-        String name = requireNonNullElse(topic, DEFAULT_TOPIC);
+    /** The logs of the other databases. */
+    Map<String, NotificationLogReader> logsBeside(String own) {
+        return topicsByDatabase(own).entrySet().stream()
+                .filter(topic -> !topic.getKey().equals(own))
+                .collect(Collectors.toMap(Map.Entry::getKey, topic -> log(topic.getValue())));
+    }
+
+    /** A topic's name has no equals sign, and a database's may. */
+    private Map<String, String> topicsByDatabase(String own) {
+        Map<String, String> byDatabase = new HashMap<>();
+        for (String topic : topics) {
+            int equals = topic.lastIndexOf('=');
+            String database = equals < 0 ? own : topic.substring(0, equals).strip();
+            require(
+                    byDatabase.put(database, topic.substring(equals + 1).strip()) == null,
+                    "--kafka-topic is given twice for database " + Printable.quote(database));
+        }
+        return byDatabase;
+    }
+
+    private KafkaLog log(String name) {
         require(
                 name.matches("[A-Za-z0-9._-]{1,249}"),
                 "--kafka-topic must have 1 to 249 letters, digits, dots, underscores and hyphens");
         Map<String, String> settings = new HashMap<>(kafkaConfig == null ? Map.of() : SettingsFile.read(kafkaConfig));
-        settings.put("bootstrap.servers", brokers);
+        settings.put("bootstrap.servers", requireNonNull(kafka));
         return KafkaLog.of(settings, name, KafkaErrors::rootCause);
     }
 

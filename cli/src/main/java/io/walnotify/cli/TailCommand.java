@@ -1,19 +1,18 @@
 package io.walnotify.cli;
-import java.util.ArrayList;
-import io.walnotify.hub.channels.ChannelPattern;
-import java.util.List;
-import picocli.CommandLine.ParameterException;
 
 import io.walnotify.Event;
 import io.walnotify.Gap;
 import io.walnotify.Notification;
 import io.walnotify.Printable;
 import io.walnotify.Rejection;
+import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import java.io.PrintWriter;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import org.slf4j.Logger;
@@ -23,16 +22,15 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
 @Command(name = "tail", description = "Print notifications as they commit, from a temporary slot.")
 final class TailCommand implements Callable<Integer> {
     private static final Logger LOG = LoggerFactory.getLogger(TailCommand.class);
 
-    
-
-@Spec
-CommandSpec spec;
+    @Spec
+    CommandSpec spec;
 
     @Mixin
     DatabaseOptions database;
@@ -43,20 +41,31 @@ CommandSpec spec;
     @Option(names = "--channel", paramLabel = "C", description = "Print only this channel. It may be repeated.")
     Set<String> channels = new HashSet<>();
 
-    @Option(names = "--match", paramLabel = "exact|pattern", defaultValue = "exact", converter = Converters.Matching.class,
-description = "With pattern, --channel takes * for any characters, ? for one, and \\ before a literal one. Default: exact.")
-Converters.Match match;
+    @Option(
+            names = "--match",
+            paramLabel = "exact|pattern",
+            defaultValue = "exact",
+            converter = Converters.Matching.class,
+            description =
+                    "With pattern, --channel takes * for any characters, ? for one, and \\ before a literal one. Default: exact.")
+    Converters.Match match;
 
-@Option(names = "--json", description = "Print JSON Lines with every field.")
+    @Option(names = "--json", description = "Print JSON Lines with every field.")
     boolean json;
 
-private final List<ChannelPattern> patterns = new ArrayList<>();
+    private final List<ChannelPattern> patterns = new ArrayList<>();
 
     @Override
     public Integer call() throws InterruptedException {
-        try { channels.stream().filter(any -> match == Converters.Match.PATTERN).map(ChannelPattern::new).forEach(patterns::add); } catch (IllegalArgumentException e) {
-throw new ParameterException(spec.commandLine(), "--channel is too long: " + e.getMessage(), e); }
-PrintWriter out = spec.commandLine().getOut();
+        try {
+            channels.stream()
+                    .filter(any -> match == Converters.Match.PATTERN)
+                    .map(ChannelPattern::new)
+                    .forEach(patterns::add);
+        } catch (IllegalArgumentException e) {
+            throw new ParameterException(spec.commandLine(), "--channel is too long: " + e.getMessage(), e);
+        }
+        PrintWriter out = spec.commandLine().getOut();
         try (NotificationStream stream =
                 NotificationStream.open(StreamOptions.temporary(database.url).withPrimary(primary.url))) {
             Runtime.getRuntime().addShutdownHook(new Thread(stream::close));
@@ -89,6 +98,8 @@ PrintWriter out = spec.commandLine().getOut();
     }
 
     private boolean isWanted(String channel) {
-        return patterns.isEmpty() ? channels.isEmpty() || channels.contains(channel) : patterns.stream().anyMatch(pattern -> pattern.matches(channel));
+        return patterns.isEmpty()
+                ? channels.isEmpty() || channels.contains(channel)
+                : patterns.stream().anyMatch(pattern -> pattern.matches(channel));
     }
 }

@@ -7,6 +7,7 @@
  * <p><b>Locks.</b> Each is private to its class. A thread that holds one may take only those that come later in this list:
  *
  * <ol>
+ *   <li>{@code RuleMonitor}, and then {@code OtherCatalog}, for as long as they read;
  *   <li>{@code Topology}, while it looks for the primary;
  *   <li>{@code ServerMonitor}, and then its {@code SideConnection}, for as long as a query takes;
  *   <li>{@code WantedChannels};

@@ -50,6 +50,7 @@ public final class StockListener implements AutoCloseable {
     private final AtomicLong sent = new AtomicLong();
     private final AtomicLong answered = new AtomicLong();
     private final Map<Long, WalNotifyException> refusals = new ConcurrentHashMap<>();
+    private volatile @Nullable String lastValue;
     private long waitedNanos;
 
     public StockListener(DatabaseUrl url) {
@@ -89,6 +90,16 @@ public final class StockListener implements AutoCloseable {
         send("");
     }
 
+    /** Sends a query that gives one value at most. */
+    public void ask(String sql) {
+        send(sql);
+    }
+
+    /** The last value that a query has given, if any has. */
+    public @Nullable String lastValue() {
+        return lastValue;
+    }
+
     public boolean isAnswered() {
         return answered.get() == sent.get();
     }
@@ -105,19 +116,19 @@ public final class StockListener implements AutoCloseable {
 
     /** What has arrived, after a short wait if nothing has. Equal ones may be from separate transactions, so none folds. */
     public List<NotifyData> read() {
-        return read(MAX_BATCH_TIME);
+        return read(READ_TIMEOUT, MAX_BATCH_TIME);
     }
 
-    /** The same, without waiting for more to follow. */
+    /** The same for a thread that does nothing else: it waits longer for the first, and not for more to follow. */
     public List<NotifyData> readOnce() {
-        return read(Duration.ZERO);
+        return read(SILENCE_TIMEOUT.dividedBy(2), Duration.ZERO);
     }
 
-    private List<NotifyData> read(Duration batchTime) {
+    private List<NotifyData> read(Duration timeout, Duration batchTime) {
         List<NotifyData> notifications = new ArrayList<>();
         try {
-            boolean received = socket.receive(READ_TIMEOUT);
-            waitedNanos = received || isAnswered() ? 0 : waitedNanos + READ_TIMEOUT.toNanos();
+            boolean received = socket.receive(timeout);
+            waitedNanos = received || isAnswered() ? 0 : waitedNanos + timeout.toNanos();
             if (waitedNanos > SILENCE_TIMEOUT.toNanos()) {
                 throw new SocketTimeoutException(
                         "the server has not answered for " + SILENCE_TIMEOUT.toSeconds() + " s");
@@ -143,6 +154,9 @@ public final class StockListener implements AutoCloseable {
             bytes += frame.body().remaining();
             if (frame.type() == 'Z') {
                 answered.incrementAndGet();
+            } else if (frame.type() == 'D') { // After the number of columns and the value's length.
+                lastValue = UTF_8.decode(frame.body().position(frame.body().position() + 6))
+                        .toString();
             } else if (frame.type() == 'A') {
                 int pid = frame.body().getInt();
                 String[] fields = UTF_8.decode(frame.body()).toString().split("\0", -1);

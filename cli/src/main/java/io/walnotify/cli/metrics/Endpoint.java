@@ -1,6 +1,7 @@
 package io.walnotify.cli.metrics;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
@@ -18,6 +19,8 @@ import org.slf4j.LoggerFactory;
 /** Serves /metrics and /health, which hold no channel's name, payload or address, and any pages of the command's own. */
 public final class Endpoint implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Endpoint.class);
+
+    private static final String DATABASE = "database=";
 
     private final @Nullable HTTPServer server;
 
@@ -56,7 +59,10 @@ public final class Endpoint implements AutoCloseable {
     }
 
     private static void health(HttpExchange exchange, Metrics metrics) throws IOException {
-        List<String> healthProblems = metrics.healthProblems();
+        String query = requireNonNullElse(exchange.getRequestURI().getQuery(), "");
+        List<String> healthProblems = query.startsWith(DATABASE)
+                ? metrics.healthProblems(query.substring(DATABASE.length()))
+                : metrics.healthProblems();
         if (!exchange.getRequestURI().getPath().equals("/health")) {
             reply(exchange, 404, "try /metrics or /health");
         } else if (healthProblems.isEmpty()) {

@@ -13,12 +13,16 @@ import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.function.DoubleSupplier;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 
 /**
  * A command's figures, and the conditions of its health. Each is read when it is asked for, on the endpoint's threads.
@@ -29,6 +33,7 @@ public final class Metrics {
 
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final List<Condition> conditions = new CopyOnWriteArrayList<>();
+    private volatile Function<String, List<String>> databaseProblems = any -> healthProblems();
 
     /** An alert needs the start time in order to see a count that was made before the first scrape. */
     public Metrics() {
@@ -102,14 +107,45 @@ public final class Metrics {
     /** A counter for each constant, which is the label's value in lower case. */
     public <E extends Enum<E>> Metrics counters(
             String name, String help, String label, Class<E> type, ToLongFunction<E> value) {
+        Map<String, E> constants = EnumSet.allOf(type).stream()
+                .collect(Collectors.toMap(constant -> constant.name().toLowerCase(Locale.ROOT), constant -> constant));
+        return counters(name, help, label, () -> constants, value);
+    }
+
+    /** A gauge for each key of a map, which is the label's value. */
+    public <T> Metrics gauges(
+            String name, String help, String label, Supplier<Map<String, T>> subjects, ToDoubleFunction<T> value) {
         return register(() -> {
-            CounterSnapshot.Builder family = family(name, help);
-            for (E constant : EnumSet.allOf(type)) {
-                family.dataPoint(
-                        count(Labels.of(label, constant.name().toLowerCase(Locale.ROOT)), value.applyAsLong(constant)));
-            }
+            GaugeSnapshot.Builder family = GaugeSnapshot.builder().name(name).help(help);
+            subjects.get()
+                    .forEach((key, subject) -> family.dataPoint(GaugeDataPointSnapshot.builder()
+                            .labels(Labels.of(label, key))
+                            .value(value.applyAsDouble(subject))
+                            .build()));
             return family.build();
         });
+    }
+
+    /** The same for a counter. */
+    public <T> Metrics counters(
+            String name, String help, String label, Supplier<Map<String, T>> subjects, ToLongFunction<T> value) {
+        return register(() -> {
+            CounterSnapshot.Builder family = family(name, help);
+            subjects.get()
+                    .forEach((key, subject) ->
+                            family.dataPoint(count(Labels.of(label, key), value.applyAsLong(subject))));
+            return family.build();
+        });
+    }
+
+    /** {@code problems} gives the answer to {@code /health?database=NAME}. */
+    public Metrics healthOfDatabases(Function<String, List<String>> problems) {
+        databaseProblems = problems;
+        return this;
+    }
+
+    List<String> healthProblems(String database) {
+        return databaseProblems.apply(database);
     }
 
     PrometheusRegistry registry() {

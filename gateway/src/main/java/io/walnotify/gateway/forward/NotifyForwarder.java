@@ -5,18 +5,21 @@ import static java.util.Objects.requireNonNullElseGet;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.schema.Installation;
 import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,23 +34,35 @@ public final class NotifyForwarder implements Forwarder, AutoCloseable {
     private static final int FIRST_SCHEMA_VERSION = 2;
     private static final Duration LONGEST_QUEUED = Duration.ofSeconds(10);
 
-    private final Topology topology;
+    private final Catalog catalog;
     private final boolean stockViaWal;
 
     private final Deque<PrimaryWriter> idle = new ConcurrentLinkedDeque<>();
-    private final AtomicLong forwarded = new AtomicLong();
-    private final AtomicLong failures = new AtomicLong();
+    private final AtomicLong forwarded;
+    private final AtomicLong failures;
     private final ExecutorService threads =
             Executors.newFixedThreadPool(CONNECTIONS, DaemonThreads.named("walnotify-forwarder"));
 
     /** Stock notifications go through the WAL if that is asked for, or if this gateway would not hear them otherwise. */
-    public NotifyForwarder(Topology topology, Hear hear, boolean viaWal) {
-        this.topology = topology;
-        this.stockViaWal = viaWal || !hear.stock();
+    public NotifyForwarder(Catalog catalog, Hear hear, boolean viaWal) {
+        this(catalog, viaWal || !hear.stock(), new AtomicLong(), new AtomicLong());
+    }
+
+    private NotifyForwarder(Catalog catalog, boolean stockViaWal, AtomicLong forwarded, AtomicLong failures) {
+        this.catalog = catalog;
+        this.stockViaWal = stockViaWal;
+        this.forwarded = forwarded;
+        this.failures = failures;
+    }
+
+    /** One with connections of its own, which adds to the same counts. */
+    public NotifyForwarder inDatabase(Catalog other) {
+        return new NotifyForwarder(other, stockViaWal, forwarded, failures);
     }
 
     /** Throws unless the server has what forwarding needs. The primary need not be up. */
     public void check(@Nullable DatabaseUrl primary) {
+        Topology topology = catalog.topology();
         if (topology.server().ask().isStandby() && primary == null) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.SERVER,
@@ -73,9 +88,12 @@ public final class NotifyForwarder implements Forwarder, AutoCloseable {
                     "The gateway's connections to the primary have been busy for " + LONGEST_QUEUED.toSeconds() + " s.",
                     null));
         }
-        PrimaryWriter writer = requireNonNullElseGet(idle.pollFirst(), () -> new PrimaryWriter(topology, stockViaWal));
+        PrimaryWriter writer = requireNonNullElseGet(idle.pollFirst(), () -> new PrimaryWriter(catalog, stockViaWal));
         Optional<Failure> failure = writer.commit(notifications);
         idle.addFirst(writer);
+        if (threads.isShutdown()) {
+            closeIdle();
+        }
         return failure;
     }
 
@@ -104,7 +122,11 @@ public final class NotifyForwarder implements Forwarder, AutoCloseable {
 
     @Override
     public void close() {
-        threads.shutdownNow();
-        idle.forEach(PrimaryWriter::close);
+        threads.shutdown();
+        closeIdle();
+    }
+
+    private void closeIdle() {
+        Stream.generate(idle::pollFirst).takeWhile(Objects::nonNull).forEach(PrimaryWriter::close);
     }
 }

@@ -2,6 +2,7 @@ package io.walnotify.gateway.forward;
 
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.stock.SenderMarkers;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.SideConnection;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.reader.NotifyData;
@@ -25,7 +26,7 @@ final class PrimaryWriter implements AutoCloseable {
 
     private static final String NOT_IN_PREREQUISITE_STATE = "55000";
 
-    private final Topology topology;
+    private final Catalog catalog;
     private final boolean stockViaWal;
     private Topology.@Nullable Primary connectedTo;
     private @Nullable SideConnection connection;
@@ -33,8 +34,8 @@ final class PrimaryWriter implements AutoCloseable {
     /** They last as long as the connection, since a change of wal_level takes a restart. */
     private @Nullable ServerSettings settings;
 
-    PrimaryWriter(Topology topology, boolean stockViaWal) {
-        this.topology = topology;
+    PrimaryWriter(Catalog catalog, boolean stockViaWal) {
+        this.catalog = catalog;
         this.stockViaWal = stockViaWal;
     }
 
@@ -50,7 +51,7 @@ final class PrimaryWriter implements AutoCloseable {
         } catch (WalNotifyException e) {
             String sqlState = e.getCause() instanceof SQLException cause ? cause.getSQLState() : null;
             close();
-            topology.doubt();
+            catalog.topology().doubt();
             // A connection may have died while it was idle.
             return wasConnected && sqlState != null && Failure.isConnectionLoss(sqlState)
                     ? commit(notifications)
@@ -75,11 +76,12 @@ final class PrimaryWriter implements AutoCloseable {
     }
 
     private SideConnection connected() {
-        Topology.Primary primary = topology.primary();
+        Topology.Primary primary = catalog.topology().primary();
         if (connection == null || !primary.equals(connectedTo)) {
             close();
             connectedTo = primary;
-            connection = new SideConnection(primary.url().with("ApplicationName", "walnotify forwarder"));
+            connection = new SideConnection(
+                    catalog.reach(primary.monitor(), primary.url()).with("ApplicationName", "walnotify forwarder"));
         }
         return connection;
     }

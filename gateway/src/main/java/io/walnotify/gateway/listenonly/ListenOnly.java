@@ -80,10 +80,11 @@ public final class ListenOnly {
             ConnectionPair connection,
             ProxySession proxy,
             String role,
+            String database,
             AuthenticationRelay.Proof proof,
             Duration timeout,
             ProxyOptions options) {
-        roles.watch(new RoleMonitor.Login(role, proof), connection.client());
+        roles.watch(new RoleMonitor.Login(role, database, proof), connection.client());
         return new AttachedSession(
                 connection, proxy, timeout, options, () -> limiter.endTurn(requireNonNull(connection.server())));
     }

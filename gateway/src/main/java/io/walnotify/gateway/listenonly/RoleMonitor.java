@@ -16,6 +16,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
@@ -35,12 +36,17 @@ final class RoleMonitor {
     private static final Duration LONGEST_UNCHECKED = Duration.ofSeconds(30);
 
     private static final String MAY_LOG_IN = """
-            SELECT given, r.oid, r.rolvaliduntil <= now() FROM unnest(?::bytea[]) AS given
+            SELECT given, r.oid, r.rolvaliduntil <= now(), base FROM unnest(?::bytea[], ?::text[]) AS logins (given, base)
+            JOIN pg_database AS d ON d.datname = base::name
             JOIN pg_roles AS r ON r.rolname = convert_from(given, getdatabaseencoding())::name
-            WHERE r.rolcanlogin AND has_database_privilege(r.oid, current_database(), 'CONNECT')""";
+            WHERE r.rolcanlogin AND has_database_privilege(r.oid, d.oid, 'CONNECT')""";
 
     /** The role has a character for each byte. */
-    record Login(String role, AuthenticationRelay.Proof proof) {}
+    record Login(String role, String database, AuthenticationRelay.Proof proof) {
+        List<String> key() {
+            return List.of(role, database);
+        }
+    }
 
     private record Role(long oid, boolean passwordExpired) {}
 
@@ -68,12 +74,12 @@ final class RoleMonitor {
     void check() {
         Map<Channel, Login> present = Map.copyOf(clients);
         try {
-            Map<String, Role> roles = present.isEmpty()
+            Map<List<String>, Role> roles = present.isEmpty()
                     ? Map.of()
                     : server.query("read the roles of", connection -> rolesOf(present.values(), connection));
             Map<Channel, Long> confirmed = new HashMap<>();
             present.forEach((client, login) -> {
-                Role role = roles.get(login.role());
+                Role role = roles.get(login.key());
                 // Another oid is another role of the same name.
                 if (role != null
                         && role.oid() == lastOids.getOrDefault(client, role.oid())
@@ -99,19 +105,19 @@ final class RoleMonitor {
     }
 
     /** Of the roles that may log in. */
-    private static Map<String, Role> rolesOf(Collection<Login> logins, Connection connection) throws SQLException {
+    private static Map<List<String>, Role> rolesOf(Collection<Login> logins, Connection connection)
+            throws SQLException {
         try (PreparedStatement query = connection.prepareStatement(MAY_LOG_IN)) {
+            List<List<String>> keys = logins.stream().map(Login::key).distinct().toList();
             query.setObject(
-                    1,
-                    logins.stream()
-                            .map(Login::role)
-                            .distinct()
-                            .map(role -> role.getBytes(ISO_8859_1))
-                            .toArray(byte[][]::new));
-            Map<String, Role> roles = new HashMap<>();
+                    1, keys.stream().map(key -> key.get(0).getBytes(ISO_8859_1)).toArray(byte[][]::new));
+            query.setObject(2, keys.stream().map(key -> key.get(1)).toArray(String[]::new));
+            Map<List<String>, Role> roles = new HashMap<>();
             try (ResultSet rows = query.executeQuery()) {
                 while (rows.next()) {
-                    roles.put(new String(rows.getBytes(1), ISO_8859_1), new Role(rows.getLong(2), rows.getBoolean(3)));
+                    roles.put(
+                            List.of(new String(rows.getBytes(1), ISO_8859_1), rows.getString(4)),
+                            new Role(rows.getLong(2), rows.getBoolean(3)));
                 }
             }
             return roles;

@@ -71,7 +71,9 @@ final class PairReader {
         client.channel()
                 .config()
                 .setAutoRead(done
-                        && (deferred == null || mayReadAhead(session.get()))
+                        && (session.get().pausesClient()
+                                ? client.input().unread() <= MOST_READ_AHEAD
+                                : deferred == null || mayReadAhead(session.get()))
                         && receiver.output().isWritable());
         account(session.get(), server);
         // Netty reports room only for what it holds itself, and not when the writer's own queue has run empty.
@@ -123,7 +125,8 @@ final class PairReader {
 
     private boolean readClient(Supplier<Session> session, @Nullable Peer server, long deadline) {
         Framer.Policy policy = (type, length) -> session.get().wantedFromClient(type, length);
-        while (deferred == null || session.get().fromClient(deferred)) {
+        while (!session.get().pausesClient()
+                && (deferred == null || session.get().fromClient(deferred))) {
             if (deferred instanceof FrontendMessage.Terminate) {
                 closeAnnounced.run();
             }

@@ -22,6 +22,11 @@ public interface Session {
         return false;
     }
 
+    /** While this is true, the client's bytes are left as they are, for the next session to divide into messages. */
+    default boolean pausesClient() {
+        return false;
+    }
+
     /** Whether the client has no request under way and no transaction open, so that to end it now undoes nothing. */
     default boolean isIdle() {
         return false;

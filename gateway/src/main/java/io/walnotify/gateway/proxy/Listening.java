@@ -33,6 +33,7 @@ public final class Listening {
     private final RequestGate gate;
     private boolean backendListens;
 
+    private Runnable onClose = () -> {};
     private boolean usesPatterns;
     private boolean warned;
 
@@ -63,9 +64,15 @@ public final class Listening {
         return gate;
     }
 
+    /** The action is run when the session has ended. */
+    public void onClose(Runnable action) {
+        onClose = action;
+    }
+
     public void close() {
         gate.stopWaiting();
         subscription.close();
+        onClose.run();
     }
 
     Hub hub() {

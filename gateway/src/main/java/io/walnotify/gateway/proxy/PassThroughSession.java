@@ -1,6 +1,5 @@
 package io.walnotify.gateway.proxy;
 
-import io.walnotify.Printable;
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.Backend;
@@ -14,14 +13,11 @@ import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.protocol.TransactionStatus;
 
 /**
- * A session that the feed does not cover: one in another database, or a replication connection. Nothing is rewritten,
- * so a standby refuses LISTEN itself. A primary serves it, and the client is warned of what it will not hear. Behind a pooler it would
- * hear nothing, so the connection ends.
+ * A session that has no hub: a replication connection, or one that does not say which database it is in, as a pooler's console does.
+ * Nothing is rewritten, so a standby refuses LISTEN itself. Anywhere else it would miss notifications, so the connection ends.
  */
 public final class PassThroughSession implements Session {
     private final ConnectionPair connection;
-    private final SessionBackend backend;
-    private final String servedDatabase;
 
     /** A COPY leaves a Sync unanswered, after which the session is never taken for idle. */
     private int unanswered;
@@ -29,10 +25,8 @@ public final class PassThroughSession implements Session {
     private boolean betweenTransactions = true;
     private boolean unsynced;
 
-    public PassThroughSession(ConnectionPair connection, SessionBackend backend, String servedDatabase) {
+    public PassThroughSession(ConnectionPair connection) {
         this.connection = connection;
-        this.backend = backend;
-        this.servedDatabase = servedDatabase;
     }
 
     @Override
@@ -47,8 +41,11 @@ public final class PassThroughSession implements Session {
     @Override
     public int wantedFromServer(char type, int length) {
         return switch (type) {
-            case Backend.COMMAND_COMPLETE, Backend.PARAMETER_STATUS, Backend.ERROR_RESPONSE, Backend.READY_FOR_QUERY ->
-                MessageLimits.ofReport(length);
+            case Backend.COMMAND_COMPLETE,
+                    Backend.PARAMETER_STATUS,
+                    Backend.ERROR_RESPONSE,
+                    Backend.READY_FOR_QUERY,
+                    Backend.NOTIFICATION_RESPONSE -> MessageLimits.ofReport(length);
             default -> Framer.OPAQUE;
         };
     }
@@ -69,16 +66,14 @@ public final class PassThroughSession implements Session {
         if (message instanceof BackendMessage.ReadyForQuery ready) {
             unanswered--;
             betweenTransactions = ready.status() == TransactionStatus.IDLE;
-        } else if (message instanceof BackendMessage.CommandComplete complete
-                && complete.tag().equals("LISTEN")) {
-            String served = "The gateway serves LISTEN to sessions in database " + Printable.quote(servedDatabase);
-            if (backend.pooler() != null) {
-                throw new Refusal(Cause.NOT_SERVED, "this LISTEN would hear nothing through a pooler. " + served);
-            }
-            connection.toClient(Backend.warning(
-                    "this LISTEN is left to the server, which delivers only stock NOTIFY. " + served,
-                    connection.parameters().encoding()));
+        } else if (message instanceof BackendMessage.NotificationResponse
+                || (message instanceof BackendMessage.CommandComplete complete
+                        && complete.tag().equals("LISTEN"))) {
+            throw new Refusal(
+                    Cause.NOT_SERVED,
+                    "the gateway serves no LISTEN on a replication connection, or on one that has not told it its database");
         }
+
         connection.toClient(
                 message instanceof BackendMessage.ParameterStatus status
                         ? connection.parameters().observe(status)

@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A session that has logged in to the feed's database.
+ * A session that has logged in, and listens through its database's hub.
  *
  * <p>A standby accepts UNLISTEN. So where the client writes LISTEN, the {@link RequestSender} sends UNLISTEN, and the
  * {@link ResponseInterpreter} changes the tag back. The server thus does the syntax check, the notices, the

@@ -5,10 +5,11 @@ import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Future;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.gateway.net.ServerConnector;
+import io.walnotify.hub.Clocks;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.topology.HostChoice;
+import io.walnotify.hub.topology.JdbcProbe;
 import io.walnotify.hub.topology.Topology;
-import io.walnotify.hub.wiring.HubIo;
 import io.walnotify.hub.wiring.Job;
 import java.time.Duration;
 import java.util.List;
@@ -26,9 +27,9 @@ final class ClientsServer implements Supplier<ServerConnector>, AutoCloseable {
     private volatile boolean reachable = true;
 
     /** {@code server} is null for the feed's. */
-    ClientsServer(@Nullable DatabaseUrl server, DatabaseUrl feed, Topology topology, HubIo io) {
+    ClientsServer(@Nullable DatabaseUrl server, DatabaseUrl feed, Topology topology) {
         url = server == null ? feed : server.withDefaultsFrom(feed);
-        hosts = server == null ? null : new HostChoice(url, io.probes(), io.clocks());
+        hosts = server == null ? null : new HostChoice(url, JdbcProbe::new, Clocks.SYSTEM);
         connector = hosts == null
                 ? ServerConnector.following(url, topology::serverUrl, "--db")
                 : ServerConnector.following(url, hosts::url, "--server");

@@ -17,7 +17,7 @@ final class ConnectedClient {
     /** The server cuts names to this length, so a start-up packet's longer ones need not be kept. */
     private static final int MAX_NAME = 63;
 
-    private final ConnectionReport.Login login;
+    private ConnectionReport.Login login;
     private @Nullable Subscription subscription;
 
     private ConnectedClient(ConnectionReport.Login login) {
@@ -30,14 +30,25 @@ final class ConnectedClient {
                         (InetSocketAddress) client.remoteAddress(),
                         cut(startup.user()),
                         cut(startup.database()),
+                        null,
                         cut(startup.applicationName()),
                         client.pipeline().get(SslHandler.class) != null,
                         Instant.now())));
     }
 
     /** For a client that has logged in, and whose LISTEN the gateway serves. */
-    static void listensWith(Channel client, Subscription subscription) {
-        client.attr(KEY).get().subscription = subscription;
+    static void listensWith(Channel client, String database, Subscription subscription) {
+        ConnectedClient known = client.attr(KEY).get();
+        ConnectionReport.Login login = known.login;
+        known.login = new ConnectionReport.Login(
+                login.address(),
+                login.user(),
+                login.database(),
+                database,
+                login.application(),
+                login.tls(),
+                login.time());
+        known.subscription = subscription;
     }
 
     /** Null until the client has logged in. */

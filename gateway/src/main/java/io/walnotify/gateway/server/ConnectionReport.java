@@ -29,9 +29,19 @@ public record ConnectionReport(int total, List<Connection> connections) {
             .reversed()
             .thenComparing(connection -> connection.login().time());
 
-    /** What a client said at its start-up, and when the server let it in. */
+    /**
+     * What a client said at its start-up, and when the server let it in.
+     *
+     * @param listensIn the database whose notifications it can hear, for which a pooler may have another name
+     */
     public record Login(
-            InetSocketAddress address, String user, String database, String application, boolean tls, Instant time) {}
+            InetSocketAddress address,
+            String user,
+            String database,
+            @Nullable String listensIn,
+            String application,
+            boolean tls,
+            Instant time) {}
 
     /**
      * One client.

@@ -27,11 +27,9 @@ import io.walnotify.gateway.net.Drain;
 import io.walnotify.gateway.net.MemoryBudget;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
-import io.walnotify.gateway.proxy.ProxyOptions;
-import io.walnotify.hub.fanout.FanOutLimits;
+import io.walnotify.hub.Clocks;
 import io.walnotify.hub.wiring.FeedOptions;
 import io.walnotify.hub.wiring.HubAssembly;
-import io.walnotify.hub.wiring.HubIo;
 import io.walnotify.hub.wiring.Job;
 import io.walnotify.hub.wiring.JobThreads;
 import java.net.InetSocketAddress;
@@ -39,18 +37,20 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A running gateway: a port, an event loop for each processor, and one hub. */
+/** A running gateway: a port, an event loop for each processor, and a hub for each database. */
 public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
-    private static final String SHUTTING_DOWN = "the gateway is shutting down";
+    static final String SHUTTING_DOWN = "the gateway is shutting down";
 
     private final EventLoopGroup loops = new MultiThreadIoEventLoopGroup(
             Runtime.getRuntime().availableProcessors(),
@@ -61,6 +61,7 @@ public final class Gateway implements AutoCloseable {
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
     private final ConnectionMemory.Budgets budgets;
     private final FeedOptions from;
+    private final Databases databases;
     private final HubAssembly hub;
     private final ClientsServer server;
     private final @Nullable NotifyForwarder forwarder;
@@ -72,47 +73,31 @@ public final class Gateway implements AutoCloseable {
     private volatile boolean draining;
     private volatile boolean closed;
 
-    public Gateway(FeedOptions from, AccessRules access, Limits limits, SessionOptions options) {
+    public Gateway(FeedOptions from, DatabaseChoice choice, AccessRules access, Limits limits, SessionOptions options) {
         this.from = from;
-
         MemoryShares shares = MemoryShares.of(
                 Runtime.getRuntime().maxMemory(), PlatformDependent.maxDirectMemory(), from.hear(), from.history());
-        HubIo io = HubIo.real();
-        hub = new HubAssembly(from, new FanOutLimits(limits.maxLag(), shares.log()), shares.history(), io);
-        jobs.addAll(hub.jobs());
-        server = new ClientsServer(options.server(), from.server(), hub.topology(), io);
+        DatabaseFactory factory = new DatabaseFactory(from, options, choice, limits.maxLag(), shares, this::fail);
+        databases = new Databases(factory.own(), choice, factory);
+        hub = factory.own().hub();
+        forwarder = factory.own().forwarder();
+        if (!choice.allNamed().isEmpty()) {
+            jobs.add(Job.every(Databases.NAMES_INTERVAL, "database-monitor", databases::followNames));
+        }
+        server = new ClientsServer(options.server(), from.server(), hub.topology());
         jobs.addAll(server.jobs(loops.next()));
-        ListeningFunctions functions = new ListeningFunctions(hub.topology().server());
-        jobs.add(Job.every(ListeningFunctions.INTERVAL, "function-monitor", functions::check));
-
         budgets = new ConnectionMemory.Budgets(
                 new MemoryBudget(shares.connections(), "give the gateway a larger heap"),
                 new MemoryBudget(shares.buffers(), "give the gateway more direct memory"));
-        forwarder = options.forwardNotify()
-                ? new NotifyForwarder(hub.topology(), from.hear(), options.notifyViaWal())
-                : null;
         ListenOnly listenOnly = null;
         if (options.listenOnly().isPresent()) {
             listenOnly = new ListenOnly(
-                    hub.topology().server(), options.listenOnly().getAsInt(), hub::awaitsServer, io.clocks());
+                    hub.topology().server(), options.listenOnly().getAsInt(), hub::awaitsServer, Clocks.SYSTEM);
             jobs.add(listenOnly.roleChecks());
         }
         SessionFactory sessions = new SessionFactory(
-                access,
-                limits,
-                new SessionFactory.Served(server.database(), options.reportReadWrite()),
-                new ProxyOptions(
-                        limits.maxMessage(),
-                        from.hear(),
-                        options.backend(from.server().database(), io.clocks()),
-                        options.route(from.hear(), forwarder),
-                        functions,
-                        new Cancellations(),
-                        io.clocks().wall()),
-                server,
-                hub.hub(),
-                stats,
-                listenOnly);
+                access, limits, options, from.hear(), server, databases, new Cancellations(), stats, listenOnly);
+
         acceptor = new ClientAcceptor(access, limits, budgets, stats, sessions);
 
         ClientTls tls = access.tls();
@@ -136,6 +121,7 @@ public final class Gateway implements AutoCloseable {
         if (forwarder != null) {
             forwarder.check(from.primary());
         }
+        databases.own().start();
         jobs.forEach(threads::start);
         CountDownLatch reported = new CountDownLatch(1);
         CompletableFuture.anyOf(hub.hub().firstReport(), failure).thenRun(reported::countDown);
@@ -198,8 +184,15 @@ public final class Gateway implements AutoCloseable {
         }
     }
 
+    /** That of its own database. */
     public HubAssembly hub() {
         return hub;
+    }
+
+    /** The hubs of the databases that are open, by name. Just after a rename two may have had one name, and the later counts. */
+    public Map<String, HubAssembly> hubs() {
+        return databases.all().stream()
+                .collect(Collectors.toMap(ServedDatabase::name, ServedDatabase::hub, (earlier, later) -> later));
     }
 
     public Optional<NotifyForwarder> forwarder() {
@@ -268,12 +261,13 @@ public final class Gateway implements AutoCloseable {
         Refusal shutdown = new Refusal(
                 Cause.SHUTDOWN, failure.isDone() ? "the gateway has failed; its log says why" : SHUTTING_DOWN);
         clients.forEach(client -> client.pipeline().fireUserEventTriggered(shutdown));
+        CompletableFuture<?> closing = databases.close();
         threads.close();
-        hub.close();
+        closing.completeOnTimeout(null, 5, TimeUnit.SECONDS).join();
 
         clients.newCloseFuture().awaitUninterruptibly(1, TimeUnit.SECONDS);
         loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(5, TimeUnit.SECONDS);
         server.close();
-        forwarder().ifPresent(NotifyForwarder::close);
+        hub.topology().close();
     }
 }

@@ -1,9 +1,8 @@
 package io.walnotify.gateway.server;
 
 import io.walnotify.WalNotifyException;
-import io.walnotify.hub.topology.ServerMonitor;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.SideConnection;
-import java.time.Duration;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -11,7 +10,6 @@ import org.slf4j.LoggerFactory;
 
 /** The names of the database's functions that may run LISTEN, by their text. One thread checks, and any may ask. */
 final class ListeningFunctions implements Supplier<Set<String>> {
-    static final Duration INTERVAL = Duration.ofSeconds(1);
 
     private static final Logger LOG = LoggerFactory.getLogger(ListeningFunctions.class);
     private static final String VERSION =
@@ -22,25 +20,25 @@ final class ListeningFunctions implements Supplier<Set<String>> {
             UNION SELECT lower(proname) FROM found, pg_proc WHERE oid >= 16384 AND strpos(lower(prosrc), name) > 0)
         SELECT ARRAY(SELECT name FROM found LIMIT 32)""";
 
-    private final ServerMonitor server;
+    private final Catalog catalog;
     private String version = "";
     private volatile Set<String> names = Set.of();
 
-    ListeningFunctions(ServerMonitor server) {
-        this.server = server;
+    ListeningFunctions(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    private <T> T ask(String sql, SideConnection.Row<T> reader) {
+        return catalog.use(
+                probe -> probe.query("read the functions of", open -> SideConnection.row(open, sql, reader)));
     }
 
     void check() {
         try {
-            String now = server.query(
-                    "read the functions of", open -> SideConnection.row(open, VERSION, row -> row.getString(1)));
+            String now = ask(VERSION, row -> row.getString(1));
             if (!now.equals(version)) {
-                names = server.query(
-                        "read the functions of",
-                        open -> SideConnection.row(
-                                open,
-                                NAMES,
-                                row -> Set.of((String[]) row.getArray(1).getArray())));
+                names = ask(NAMES, row -> Set.of((String[]) row.getArray(1).getArray()));
+
                 version = now;
             }
         } catch (WalNotifyException e) {

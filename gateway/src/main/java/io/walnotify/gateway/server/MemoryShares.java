@@ -16,6 +16,17 @@ import io.walnotify.hub.wiring.HistoryOptions;
 record MemoryShares(long log, long connections, long buffers, long history) {
     private static final long FOR_A_SOURCE = 48 << 20;
     private static final long SMALLEST_SHARE = 16 << 20;
+    private static final long FOR_ANOTHER_STREAM = 16 << 20;
+
+    /** How many more databases' WAL a heap has room for. */
+    static int extraStreams(long heap) {
+        return (int) Math.max(1, (heap + (8 << 20)) >> 26);
+    }
+
+    /** What is left for the log while the WAL of so many more databases is read. */
+    long logBeside(int streams) {
+        return Math.max(SMALLEST_SHARE, log - streams * FOR_ANOTHER_STREAM);
+    }
 
     static MemoryShares of(long heap, long direct, Hear hear, HistoryOptions options) {
         long history = options.length().isZero() ? 0 : options.size().orElse(heap / 4);

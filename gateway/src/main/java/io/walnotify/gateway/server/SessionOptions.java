@@ -25,7 +25,7 @@ public record SessionOptions(
         boolean notifyViaWal,
         boolean forwardNotify,
         OptionalInt listenOnly) {
-    /** {@code database} is the feed's. */
+    /** {@code database} is its name on the server. */
     SessionBackend backend(String database, Clocks clocks) {
         SessionBackend first = server == null
                 ? new SessionBackend.Own()
@@ -34,7 +34,12 @@ public record SessionOptions(
     }
 
     /** What is forwarded through the WAL goes that way after a promotion too. */
-    NotifyRoute route(Hear hear, @Nullable Forwarder forwarder) {
+    NotifyRoute route(Hear hear, @Nullable Forwarder forwarder, DatabaseCheck.Schema schema) {
+        if (schema == DatabaseCheck.Schema.MISSING) { // A listen-only session forwards without the schema.
+            return forwarder == null || listenOnly.isEmpty() || !hear.stock()
+                    ? new NotifyRoute.Server()
+                    : new NotifyRoute.Primary(forwarder, new NotifyRoute.Server());
+        }
         NotifyRoute direct = notifyViaWal ? new NotifyRoute.Wal() : new NotifyRoute.Server();
         return forwarder == null
                 ? direct

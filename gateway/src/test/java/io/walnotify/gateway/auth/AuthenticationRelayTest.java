@@ -9,7 +9,6 @@ import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.TransactionStatus;
 import io.walnotify.gateway.proxy.PassThroughSession;
-import io.walnotify.gateway.proxy.SessionBackend;
 import java.net.InetSocketAddress;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -28,7 +27,7 @@ class AuthenticationRelayTest {
             own.stats,
             new AuthenticationRelay.Login(
                     new InetSocketAddress(NetUtil.createInetAddressFromIpAddressString("192.0.2.1"), 1), "alice"),
-            proof -> new PassThroughSession(own.pair, new SessionBackend.Own(), "app")));
+            proof -> new PassThroughSession(own.pair)));
 
     @Test
     void aQueryThatIsSentAheadWaitsForTheEndOfTheLogin() {

@@ -9,7 +9,6 @@ import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.gateway.proxy.PassThroughSession;
-import io.walnotify.gateway.proxy.SessionBackend;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -20,8 +19,7 @@ class ConnectionPairTest {
     private static final Refusal SHUTDOWN = new Refusal(Cause.SHUTDOWN, "shutting down");
 
     @AutoClose
-    private final EmbeddedPair sockets =
-            new EmbeddedPair(own -> new PassThroughSession(own.pair, new SessionBackend.Own(), "app"));
+    private final EmbeddedPair sockets = new EmbeddedPair(own -> new PassThroughSession(own.pair));
 
     @Test
     void anEndInsideAServersMessageLetsThatFinishFirst() {

@@ -6,12 +6,14 @@ import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.fanout.FanOutLimits;
 import io.walnotify.hub.fanout.Feed;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.source.Supervisor;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.replay.StreamStatus;
@@ -29,7 +31,7 @@ public final class ScriptedHub {
 
     public final Hub hub = new Hub(
             Hear.WAL,
-            new FanOutLimits(1 << 20, 32 << 20),
+            new FanOutLimits(1 << 20, SharedMemory.alone(32 << 20)),
             null,
             new WantedChannels(() -> 0, () -> {}),
             (server, position, since) -> true,
@@ -39,7 +41,7 @@ public final class ScriptedHub {
     private Runnable eventLoop = () -> {};
 
     public ScriptedHub() {
-        feed = new Feed(hub, new Script());
+        feed = new Feed(hub, new Supervisor(new Script()));
         dispatch(READY);
     }
 

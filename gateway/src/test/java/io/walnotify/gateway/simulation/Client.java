@@ -60,7 +60,7 @@ abstract class Client implements Connection.Handler {
     /** False if its server is down. */
     final boolean connect() {
         if ((mode.front() == Mode.Front.POOLER ? cluster.primary : cluster.server).isUp()) {
-            connection = new Connection(name, role, gateway, this);
+            connection = new Connection(name, role, SimulatedIo.APP, gateway, this);
         }
         return isConnected();
     }

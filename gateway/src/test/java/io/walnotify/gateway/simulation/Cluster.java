@@ -78,6 +78,14 @@ final class Cluster {
         }
     }
 
+    void notifyNeighbour(String channel) {
+        primary.neighbours.forEach((listener, channels) -> {
+            if (channels.contains(channel)) {
+                listener.accept(new Commit.Note(null, 0, Commit.Way.STOCK, channel, Neighbour.PAYLOAD, 7));
+            }
+        });
+    }
+
     void changeRules() {
         if (installed && primary.isUp()) {
             commit(List.of());

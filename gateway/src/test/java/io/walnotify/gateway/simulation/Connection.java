@@ -37,7 +37,7 @@ final class Connection {
     boolean isDraining;
     boolean cancelled;
 
-    Connection(String name, long role, SimulatedGateway gateway, Handler handler) {
+    Connection(String name, long role, String database, SimulatedGateway gateway, Handler handler) {
         this.name = name;
         this.handler = handler;
         world = gateway.world;
@@ -47,7 +47,7 @@ final class Connection {
         backend = new ServerSession(gateway.cluster, server, pid, role);
         this.role = role;
         this.gateway = gateway;
-        gateway.open(socket, backend.socket, server.standby, pid);
+        gateway.open(socket, backend.socket, server.standby, pid, database);
         world.log(name, "connects");
     }
 

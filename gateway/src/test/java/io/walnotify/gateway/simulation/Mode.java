@@ -9,6 +9,7 @@ record Mode(
         Hear hear,
         Feed feed,
         Front front,
+        Database database,
         boolean listenOnly,
         boolean forwards,
         Duration clockAhead,
@@ -28,12 +29,27 @@ record Mode(
         POOLER
     }
 
+    /** What the clients' database is to the gateway. Unless it is its own, that has a listener and notifications too. */
+    enum Database {
+        OWN,
+        NAMED,
+        ON_DEMAND
+    }
+
     static Mode pick(Random random) {
         Hear hear = oneOf(random, Hear.AUTO, Hear.WAL, Hear.STOCK, Hear.BOTH, Hear.BOTH, Hear.BOTH);
+        Feed feed = hear == Hear.STOCK
+                ? Feed.TEMPORARY_SLOT
+                : hear == Hear.AUTO
+                        ? oneOf(random, Feed.TEMPORARY_SLOT, Feed.TEMPORARY_SLOT, Feed.TEMPORARY_SLOT_WITH_HISTORY)
+                        : oneOf(random, Feed.values());
         return new Mode(
                 hear,
-                hear == Hear.STOCK || hear == Hear.AUTO ? Feed.TEMPORARY_SLOT : oneOf(random, Feed.values()),
+                feed,
                 oneOf(random, Front.PRIMARY, Front.STANDBY, Front.STANDBY, Front.POOLER),
+                random.nextInt(3) > 0
+                        ? Database.OWN
+                        : feed == Feed.DURABLE_SLOT || feed == Feed.KAFKA ? Database.NAMED : Database.ON_DEMAND,
                 random.nextInt(3) == 0,
                 random.nextBoolean(),
                 Duration.ofSeconds(oneOf(random, 0, 0, 3, -3)),

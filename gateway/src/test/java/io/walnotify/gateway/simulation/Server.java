@@ -34,6 +34,9 @@ final class Server {
     /** The sessions that listen on it, with their channels. */
     final Map<Consumer<Commit.Note>, Set<String>> listeners = new LinkedHashMap<>();
 
+    /** The same in the other database. */
+    final Map<Consumer<Commit.Note>, Set<String>> neighbours = new LinkedHashMap<>();
+
     /** When it last stopped showing each commit that it had shown. */
     private final Map<Commit, Long> shownUntil = new IdentityHashMap<>();
 
@@ -79,6 +82,7 @@ final class Server {
         incarnation++;
         receiver++;
         listeners.clear();
+        neighbours.clear();
         downUntil = Math.max(downUntil, world.nanoTime() + downtime.toNanos());
     }
 
@@ -114,11 +118,11 @@ final class Server {
                 .reduce(RuleTable.EMPTY, (earlier, later) -> later);
     }
 
-    ServerState state() {
+    ServerState state(ServerState.Database database) {
         requireUp();
         return new ServerState(
                 new ServerIdentity(SYSTEM_ID, startTime),
-                new ServerState.Database(DATABASE, "app"),
+                database,
                 timelines.current(),
                 end(),
                 end(),

@@ -23,13 +23,17 @@ import io.walnotify.gateway.proxy.ProxySession;
 import io.walnotify.gateway.proxy.SessionBackend;
 import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.fanout.FanOutLimits;
 import io.walnotify.hub.fanout.Hub;
+import io.walnotify.hub.source.ExtraStreams;
 import io.walnotify.hub.source.Pause;
+import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.wiring.FeedOptions;
 import io.walnotify.hub.wiring.HistoryOptions;
 import io.walnotify.hub.wiring.HubAssembly;
 import io.walnotify.hub.wiring.HubIo;
+import io.walnotify.hub.wiring.HubShares;
 import io.walnotify.hub.wiring.Job;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -42,6 +46,8 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** A real hub and real sessions, on simulated I/O. Its jobs take their steps in a random order, on the caller's thread. */
 final class SimulatedGateway implements AutoCloseable {
@@ -71,7 +77,12 @@ final class SimulatedGateway implements AutoCloseable {
     boolean hasBeenDisturbed;
 
     private final HubAssembly hub;
+
+    /** That of the gateway's own database, which may be the same. */
+    private final HubAssembly own;
+
     private final ProxyOptions options;
+    private final ProxyOptions neighbourOptions;
     private final ListenOnly listenOnly;
     private final List<Running> jobs;
     private final Deque<Runnable> forwarding = new ArrayDeque<>();
@@ -82,7 +93,7 @@ final class SimulatedGateway implements AutoCloseable {
         this.mode = mode;
         this.world = world;
         cluster = new Cluster(mode.front(), world);
-        cluster.installed = mode.hear() != Hear.AUTO || world.oneIn(2);
+        cluster.installed = mode.hear() != Hear.AUTO || mode.hasHistory() || world.oneIn(2);
         cluster.capturesAll = cluster.installed && mode.hearsBoth() && world.oneIn(3);
         cluster.subscribes = !mode.faults() && world.oneIn(3);
         startedOnPrimary = !cluster.server.standby;
@@ -95,12 +106,40 @@ final class SimulatedGateway implements AutoCloseable {
                 mode.feed() == Mode.Feed.DURABLE_SLOT ? new SlotName("gateway") : null,
                 connector == null ? null : connector.log(() -> io.waited = true));
         HubIo ways = io.io();
-        hub = new HubAssembly(
-                new FeedOptions(SimulatedIo.SERVER, SimulatedIo.PRIMARY, mode.hear(), null, null, history),
-                new FanOutLimits(MAX_LAG, 64 << 20),
-                historySize,
-                ways);
-        jobs = new ArrayList<>(hub.jobs().stream().map(Running::new).toList());
+        FeedOptions feed = new FeedOptions(SimulatedIo.SERVER, SimulatedIo.PRIMARY, mode.hear(), null, null, history);
+        SharedMemory memory = new SharedMemory(() -> 64 << 20);
+        Function<ExtraStreams.Claim, HubShares> shares = claim ->
+                new HubShares(new FanOutLimits(MAX_LAG, memory.open()), SharedMemory.alone(historySize), claim);
+        if (mode.database() == Mode.Database.OWN) {
+            own = HubAssembly.own(feed, shares.apply(ExtraStreams.Claim.NONE), ways);
+            hub = own;
+        } else {
+            own = HubAssembly.own(
+                    new FeedOptions(
+                            SimulatedIo.SERVER.withDatabase(SimulatedIo.NEIGHBOUR),
+                            SimulatedIo.PRIMARY.withDatabase(SimulatedIo.NEIGHBOUR),
+                            Hear.STOCK,
+                            null,
+                            null,
+                            new HistoryOptions(Duration.ZERO, OptionalLong.empty(), null, null)),
+                    shares.apply(ExtraStreams.Claim.NONE),
+                    ways);
+            ExtraStreams streams = new ExtraStreams(own.topology(), 1);
+            boolean named = mode.database() == Mode.Database.NAMED;
+            hub = HubAssembly.other(
+                    own.topology(),
+                    new ServerState.Database(Server.DATABASE, SimulatedIo.APP),
+                    feed,
+                    named ? HubAssembly.Start.AT_ONCE : HubAssembly.Start.ON_DEMAND,
+                    shares.apply(named ? streams.named() : streams.unnamed()),
+                    ways);
+        }
+        jobs = new ArrayList<>(Stream.of(hub, own)
+                .distinct()
+                .flatMap(each -> each.jobs().stream())
+                .map(Running::new)
+                .toList());
+
         NotifyRoute route = mode.forwards()
                 ? new NotifyRoute.Primary(
                         this::forward, mode.hear().stock() ? new NotifyRoute.Server() : new NotifyRoute.WalWithCalls())
@@ -117,6 +156,14 @@ final class SimulatedGateway implements AutoCloseable {
                 () -> functions,
                 new Cancellations(),
                 ways.clocks().wall());
+        neighbourOptions = new ProxyOptions(
+                1 << 20,
+                Hear.STOCK,
+                options.backend(),
+                new NotifyRoute.Server(),
+                Set::of,
+                new Cancellations(),
+                ways.clocks().wall());
         listenOnly = new ListenOnly(hub.topology().server(), 32, () -> false, ways.clocks());
     }
 
@@ -124,8 +171,13 @@ final class SimulatedGateway implements AutoCloseable {
         return hub.hub();
     }
 
+    boolean hasStarted() {
+        return (mode.database() == Mode.Database.ON_DEMAND || hub().firstReady().isDone())
+                && own.hub().firstReady().isDone();
+    }
+
     /** Starts a session that has logged in. */
-    void open(Socket client, Socket server, boolean onStandby, int pid) {
+    void open(Socket client, Socket server, boolean onStandby, int pid, String database) {
         SessionParameters parameters = new SessionParameters(false);
         parameters.observe((BackendMessage.ParameterStatus)
                 BackendMessage.decode(Backend.parameterStatus("in_hot_standby", onStandby ? "on" : "off")));
@@ -133,10 +185,22 @@ final class SimulatedGateway implements AutoCloseable {
                 BackendMessage.decode(Message.of('K').int32(pid).int32(0).build()));
         ConnectionPair pair =
                 new ConnectionPair(client, parameters, new ConnectionMemory(client, budgets), new ConnectionStats());
-        ProxySession proxy = new ProxySession(pair, hub(), options, "role", ListenSettings.DEFAULT);
+        boolean ofClients = database.equals(SimulatedIo.APP);
+        ProxySession proxy = new ProxySession(
+                pair,
+                ofClients ? hub() : own.hub(),
+                ofClients ? options : neighbourOptions,
+                "role",
+                ListenSettings.DEFAULT);
         Session session = mode.listenOnly()
                 ? listenOnly.attach(
-                        pair, proxy, "role", AuthenticationRelay.Proof.PASSWORD, Duration.ofSeconds(60), options)
+                        pair,
+                        proxy,
+                        "role",
+                        database,
+                        AuthenticationRelay.Proof.PASSWORD,
+                        Duration.ofSeconds(60),
+                        options)
                 : proxy;
         pair.open(session, client.eventLoop().newSucceededFuture(server), new Startup(new byte[0]));
         client.runPendingTasks();
@@ -203,7 +267,7 @@ final class SimulatedGateway implements AutoCloseable {
     /** The clients must have gone. */
     @Override
     public void close() {
-        hub.close();
+        Stream.of(hub, own).distinct().forEach(HubAssembly::close);
         Hub.Figures left = hub().figures();
         Checker.Guarantee.BOUNDED.check(
                 left.listeners() == 0

@@ -25,7 +25,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -34,12 +36,18 @@ final class SimulatedIo {
     static final DatabaseUrl SERVER = DatabaseUrl.parse("postgresql://gateway@server/app");
     static final DatabaseUrl PRIMARY = DatabaseUrl.parse("postgresql://gateway@primary/app");
 
+    static final String APP = "app";
+    static final String NEIGHBOUR = "neighbour";
+
+    private static final ServerState.Database OF_APP = new ServerState.Database(Server.DATABASE, APP);
+    private static final ServerState.Database OF_NEIGHBOUR = new ServerState.Database(Server.DATABASE + 1, NEIGHBOUR);
+
     final Deque<Runnable> archiveTasks = new ArrayDeque<>();
     private final Cluster cluster;
     private final World world;
     private final Mode mode;
     private Walsender stream;
-    private Queue queue;
+    private final Map<String, Queue> queues = new TreeMap<>();
 
     /** Whether the last step of a job has waited for I/O, or would have. */
     boolean waited;
@@ -61,7 +69,7 @@ final class SimulatedIo {
         return new HubIo(
                 Probe::new,
                 options -> new SimulatedSlot(),
-                (url, onArrival) -> queue = new Queue(at(url), onArrival),
+                (url, onArrival) -> queues.compute(url.database(), (name, old) -> new Queue(url, onArrival)),
                 archiveTasks::add,
                 clocks);
     }
@@ -73,13 +81,21 @@ final class SimulatedIo {
     }
 
     void cutStockConnection() {
-        if (queue != null) {
-            queue.incarnation = -1;
+        if (queues.containsKey(APP)) {
+            queues.get(APP).incarnation = -1;
         }
     }
 
     private Server at(DatabaseUrl url) {
-        return url.equals(SERVER) ? cluster.server : cluster.primary;
+        return url.hosts().equals(SERVER.hosts()) ? cluster.server : cluster.primary;
+    }
+
+    private static boolean isApp(DatabaseUrl url) {
+        return url.database().equals(APP);
+    }
+
+    private String catalogVersion() {
+        return cluster.paths() + "/";
     }
 
     private final class Probe implements ServerProbe {
@@ -95,19 +111,39 @@ final class SimulatedIo {
                 throw new WalNotifyException(
                         WalNotifyException.Kind.UNAVAILABLE, "The query was in conflict with recovery.");
             }
-            return at(url).state();
+            return at(url).state(isApp(url) ? OF_APP : OF_NEIGHBOUR);
         }
 
         @Override
         public NotifyPaths paths() {
             state();
-            return cluster.paths();
+            return isApp(url) ? cluster.paths() : NotifyPaths.UNKNOWN;
+        }
+
+        @Override
+        public List<Listed> databases() {
+            state();
+            return List.of(new Listed(OF_APP, true), new Listed(OF_NEIGHBOUR, true));
+        }
+
+        @Override
+        public String catalogVersion() {
+            state();
+            return SimulatedIo.this.catalogVersion();
+        }
+
+        @Override
+        public OptionalInt freeAfterAnotherStream() {
+            state();
+            return OptionalInt.of(5);
         }
 
         @Override
         public RuleTable.Seen rules() {
             ServerState state = state();
-            return new RuleTable.Seen(Server.rulesOf(at(url).wal), state.isStandby() ? state.walEnd() : Lsn.ZERO);
+            return new RuleTable.Seen(
+                    isApp(url) ? Server.rulesOf(at(url).wal) : RuleTable.EMPTY,
+                    state.isStandby() ? state.walEnd() : Lsn.ZERO);
         }
 
         @Override
@@ -128,7 +164,7 @@ final class SimulatedIo {
         @Override
         public void sendNotify(String channel) {
             at(url).requireUp();
-            queue.accept(new Commit.Note(null, 0, Commit.Way.STOCK, channel, "", 1));
+            queues.get(url.database()).accept(new Commit.Note(null, 0, Commit.Way.STOCK, channel, "", 1));
         }
 
         @Override
@@ -143,6 +179,7 @@ final class SimulatedIo {
     private final class SimulatedSlot implements Slot {
         @Override
         public void open(DatabaseUrl server, Position resumeAfter) {
+            Checker.Guarantee.PERMITTED.check(isApp(server), () -> "the slot is in " + server);
             stream = new Walsender(
                     mode.feed() == Mode.Feed.DURABLE_SLOT ? "gateway" : null,
                     resumeAfter,
@@ -194,13 +231,14 @@ final class SimulatedIo {
         private final List<NotifyData> arrived = new ArrayList<>();
         private final List<WantedChannels.Change> applied = new ArrayList<>();
         private int incarnation;
+        private String pingAnswer;
 
-        Queue(Server server, Runnable onArrival) {
+        Queue(DatabaseUrl url, Runnable onArrival) {
+            server = at(url);
             server.requireUp();
-            this.server = server;
             this.onArrival = onArrival;
             incarnation = server.incarnation;
-            server.listeners.put(this, channels);
+            (isApp(url) ? server.listeners : server.neighbours).put(this, channels);
         }
 
         @Override
@@ -223,7 +261,14 @@ final class SimulatedIo {
         }
 
         @Override
-        public void ping() {}
+        public void ping(String sql) {
+            pingAnswer = sql.isEmpty() ? null : catalogVersion();
+        }
+
+        @Override
+        public String pingAnswer() {
+            return pingAnswer;
+        }
 
         /** It is sometimes slow, so that the WAL's copies come first. */
         @Override
@@ -249,6 +294,7 @@ final class SimulatedIo {
         @Override
         public void close() {
             server.listeners.remove(this);
+            server.neighbours.remove(this);
         }
     }
 }

@@ -19,6 +19,7 @@ final class Simulation {
     private final SimulatedGateway gateway;
     private final Cluster cluster;
     private final List<Client> clients = new ArrayList<>();
+    private final Neighbour neighbour;
     private final boolean changesRules;
     private int sent;
 
@@ -32,6 +33,7 @@ final class Simulation {
         if (world.oneIn(2)) {
             clients.add(new PatternClient("patterns", gateway));
         }
+        neighbour = mode.database() == Mode.Database.OWN ? null : new Neighbour(gateway);
         changesRules = world.oneIn(2);
         if (mode.hasHistory()) {
             clients.add(new ResumingClient("resumer", gateway));
@@ -54,8 +56,11 @@ final class Simulation {
     }
 
     private void run() throws InterruptedException {
-        passUntil(gateway.hub().firstReady()::isDone, "the gateway has not started");
+        passUntil(gateway::hasStarted, "the gateway has not started");
         for (int i = 0; i < ACTIONS; i++) {
+            if (mode.database() == Mode.Database.ON_DEMAND && world.oneIn(100)) {
+                leaveForAWhile();
+            }
             act();
             pass(Duration.ofMillis(Mode.oneOf(world.random, 0, 1, 1, 20, 20, 300)));
         }
@@ -75,7 +80,27 @@ final class Simulation {
             Checker.Guarantee.SERVED_AGAIN.check(attempt < 5, () -> "listeners are ended again and again");
         }
         clients.forEach(Client::hangUp);
+        if (neighbour != null) {
+            int before = neighbour.heard;
+            passUntil(
+                    () -> {
+                        cluster.notifyNeighbour("c");
+                        return neighbour.heard > before;
+                    },
+                    "the other database's listener hears nothing");
+            neighbour.hangUp();
+        }
         gateway.close();
+    }
+
+    /** A hub that was started on demand then stops its sources, and its history starts anew. */
+    private void leaveForAWhile() throws InterruptedException {
+        world.log("--", "all leave for a while");
+        clients.forEach(Client::hangUp);
+        cluster.hasLostHistory = true;
+        for (int i = 0; i < 20; i++) {
+            pass(Duration.ofSeconds(2));
+        }
     }
 
     private void act() {
@@ -149,6 +174,7 @@ final class Simulation {
 
     private void write(int count) {
         gateway.hasHadBurst |= count > 10;
+        cluster.notifyNeighbour("a");
         Commit.Way stock = world.random.nextBoolean() ? Commit.Way.STOCK : Commit.Way.COPIED;
         commit(Stream.generate(() -> note(
                         world.random.nextBoolean() ? Commit.Way.WAL : stock,
@@ -261,6 +287,9 @@ final class Simulation {
         cluster.replay(world.random.nextInt(6));
         gateway.step();
         clients.forEach(client -> client.step(time));
+        if (neighbour != null) {
+            neighbour.step(time);
+        }
         Hub.Figures held = gateway.hub().figures();
         Checker.Guarantee.BOUNDED.check(
                 held.historyBytes() <= gateway.historySize + 2000

@@ -2,7 +2,7 @@ package io.walnotify.hub.kafka;
 
 import io.walnotify.Printable;
 import io.walnotify.hub.Clocks;
-import io.walnotify.hub.topology.ServerMonitor;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.wiring.NotificationLogReader;
 import io.walnotify.reader.GapKey;
 import java.time.Duration;
@@ -50,8 +50,8 @@ public record KafkaLog(
     }
 
     @Override
-    public Opened open(ServerMonitor server, Duration history, @Nullable GapKey gapKey, Clocks clocks) {
-        KafkaSource source = new KafkaSource(this, server, history, gapKey, clocks);
+    public Opened open(Catalog catalog, Duration history, @Nullable GapKey gapKey, Clocks clocks) {
+        KafkaSource source = new KafkaSource(this, catalog, history, gapKey, clocks);
         return new Opened(
                 source,
                 new KafkaArchive(

@@ -15,6 +15,7 @@ import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.Staleness;
 import io.walnotify.hub.source.VisibilityGate;
 import io.walnotify.hub.source.WalSource;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.ServerMonitor;
 import io.walnotify.hub.topology.ServerProbe;
 import io.walnotify.hub.topology.ServerState;
@@ -47,6 +48,7 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
     private record Database(long systemId, ServerState.Database database) {}
 
     private final LogTopic topic;
+    private final Catalog catalog;
     private final ServerMonitor monitor;
     private final Duration history;
     private final Clocks clocks;
@@ -71,8 +73,9 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
     private volatile @Nullable String failure;
     private volatile StreamStatus status = new StreamStatus(false, 0, 0, Duration.ZERO, Duration.ZERO);
 
-    KafkaSource(KafkaLog where, ServerMonitor monitor, Duration history, @Nullable GapKey gapKey, Clocks clocks) {
-        this.monitor = monitor;
+    KafkaSource(KafkaLog where, Catalog catalog, Duration history, @Nullable GapKey gapKey, Clocks clocks) {
+        this.catalog = catalog;
+        monitor = catalog.topology().server();
         this.history = history;
         this.clocks = clocks;
         topic = new LogTopic(where, this::isOwn, clocks);
@@ -147,7 +150,7 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
         askedAt = clocks.nanoTime();
         ServerState now = monitor.ask();
         now = now.timeline() != 0 ? now : now.onTimeline(monitor.use(ServerProbe::askTimeline));
-        Database database = new Database(now.identity().systemId(), now.database());
+        Database database = new Database(now.identity().systemId(), catalog.database(now));
         Event held = log.gate().held().peek();
         Position next = held == null ? released : held.position();
         boolean moved = served != null && !database.equals(served);

@@ -111,6 +111,7 @@ public final class Admission {
 
     /** Takes all that one statement or query string asks for. */
     public Verdict admit(List<Request> requests) {
+        hub.noteDemand();
         if (!asking) {
             firstAsked = hub.clocks.now();
             waitingSince = hub.clocks.nanoTime();
@@ -283,9 +284,16 @@ public final class Admission {
 
     /** Whether channels that the server has taken without asking can be served from now on. If not, they are asked for. */
     public boolean admitsAtOnce(Collection<String> channels) {
+        if (channels.isEmpty()) {
+            return true;
+        }
+        hub.noteDemand();
         Availability.Outage outage = hub.availability.outage();
-        if (outage != null && !channels.isEmpty()) {
-            throw new Denial(outage.reason(), "a function's LISTEN cannot be served. " + outage.cause());
+        if (outage != null) {
+            if (outage.patience().equals(Availability.SHORT_WAIT)) {
+                throw new Denial(outage.reason(), "a function's LISTEN cannot be served. " + outage.cause());
+            }
+            return false;
         }
         admitPatterns(channels);
         return isInForce(channels);

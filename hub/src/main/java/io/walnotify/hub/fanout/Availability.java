@@ -1,5 +1,7 @@
 package io.walnotify.hub.fanout;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Hear;
 import io.walnotify.hub.source.SourceEvent;
@@ -100,16 +102,20 @@ final class Availability {
             needed.remove(stockSource);
         }
         Set<ServerIdentity> servers = new HashSet<>();
+        Outage broken = null;
         for (SourceEvent state : needed) {
             if (state instanceof SourceEvent.Unavailable unavailable) {
-                return Outage.broken(unavailable.reason());
+                if (unavailable.outlook() == SourceEvent.Outlook.NEEDS_OPERATOR) {
+                    return new Outage(Denial.Reason.FEED_BROKEN, unavailable.reason(), SHORT_WAIT);
+                }
+                broken = broken == null ? Outage.broken(unavailable.reason()) : broken;
             }
             if (state instanceof SourceEvent.Ready ready) {
                 servers.add(ready.server());
             }
         }
-        if (needed.contains(null)) {
-            return NOT_STARTED;
+        if (broken != null || needed.contains(null)) {
+            return requireNonNullElse(broken, NOT_STARTED);
         }
         if (servers.size() > 1) {
             return Outage.broken(

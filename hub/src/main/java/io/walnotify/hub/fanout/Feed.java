@@ -8,7 +8,6 @@ import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.source.Pause;
-import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.Supervisor;
 import java.time.Duration;
@@ -69,9 +68,9 @@ public final class Feed {
     /** Whether the source has started a history, and has not been ready since. */
     private boolean rereading;
 
-    public Feed(Hub hub, Source source) {
+    public Feed(Hub hub, Supervisor source) {
         this.hub = hub;
-        this.source = new Supervisor(source);
+        this.source = source;
         number = hub.get(state -> state.availability.addSource());
     }
 

@@ -6,8 +6,10 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.channels.Rules;
 import io.walnotify.hub.history.History;
+import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.reader.NotifyData;
@@ -48,6 +50,8 @@ public final class Hub {
 
     private static final Logger LOG = LoggerFactory.getLogger(Hub.class);
 
+    private static final Duration DEMAND_LASTS = Duration.ofSeconds(30);
+
     final Clocks clocks;
     final FanOutLimits limits;
     final WantedChannels wanted;
@@ -79,6 +83,8 @@ public final class Hub {
     volatile @Nullable RuleMonitor ruleMonitor;
 
     private volatile Rules rules = Rules.NONE;
+    private volatile Runnable onDemand = () -> {};
+    private volatile @Nullable Long lastDemand;
 
     /** {@code wanted} is how the stock source learns of channels, if there is one. */
     public Hub(
@@ -97,6 +103,21 @@ public final class Hub {
         state = new HubState(hear, limits, history, wanted::contains, clocks);
         log = state.log;
         availability = state.availability;
+    }
+
+    /** One that serves nobody, and gives this cause. */
+    public static Hub refusing(String cause, Clocks clocks) {
+        Hub hub = new Hub(
+                Hear.STOCK,
+                new FanOutLimits(0, SharedMemory.alone(0)),
+                null,
+                new WantedChannels(clocks.nanos(), () -> {}),
+                (server, position, since) -> false,
+                clocks);
+        hub.setRules(Rules.unknown(cause));
+        hub.changeAvailability(now ->
+                now.report(now.addSource(), new SourceEvent.Unavailable(cause, SourceEvent.Outlook.NEEDS_OPERATOR)));
+        return hub;
     }
 
     /** It has no channel until its {@link Admission} has let one in. */
@@ -129,6 +150,24 @@ public final class Hub {
     /** Completes when all that has committed on the primary by now is in the log, or when that is not worth waiting for. */
     public CompletableFuture<?> catchUp() {
         return catchUp.get();
+    }
+
+    /** The action is run on a listener's thread whenever a LISTEN finds that the hub is not ready. */
+    public void onDemand(Runnable action) {
+        onDemand = action;
+    }
+
+    void noteDemand() {
+        lastDemand = clocks.nanoTime();
+        if (availability.outage() != null) {
+            onDemand.run();
+        }
+    }
+
+    /** Whether anyone listens, or has asked to a short while ago. */
+    public boolean isInDemand() {
+        Long last = lastDemand;
+        return last != null && (!clocks.hasPassed(DEMAND_LASTS, last) || !get(now -> now.places.isEmpty()));
     }
 
     Rules rules() {

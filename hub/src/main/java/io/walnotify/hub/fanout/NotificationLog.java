@@ -1,6 +1,7 @@
 package io.walnotify.hub.fanout;
 
 import io.walnotify.hub.Item;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.channels.PatternIndex;
 import io.walnotify.reader.RuleTable;
@@ -24,6 +25,7 @@ final class NotificationLog {
     private final Deque<Entry> recent = new ArrayDeque<>();
     private volatile long end;
 
+    private long recentLimit = RECENT_BYTES;
     private long recentBytes;
     private long unreadBytes;
     private long footprint;
@@ -93,12 +95,7 @@ final class NotificationLog {
 
     /** The entry stays recent until the next call at least, so that places can take it up meanwhile. */
     Entry append(Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst) {
-        while (recentBytes > RECENT_BYTES) {
-            Entry oldest = recent.remove();
-            recentBytes -= oldest.size();
-            oldest.recent = false;
-            dropIfUnused(oldest);
-        }
+        trimRecent();
         ChannelLog channel = channel(
                 kind == Entry.Kind.UNCOPIED || kind == Entry.Kind.PASSED_COPY
                         ? uncopied(item.channel())
@@ -121,6 +118,24 @@ final class NotificationLog {
             original.repeats++;
             offer.accept(entry);
             dropIfUnused(entry);
+        }
+    }
+
+    /** Where there are many hubs, each keeps fewer recent entries. */
+    void keepRecent(SharedMemory.Share memory) {
+        long limit = Math.min(RECENT_BYTES, Math.max(RECENT_BYTES / memory.sharers(), memory.equalPart() / 4));
+        if (limit != recentLimit) {
+            recentLimit = limit;
+            trimRecent();
+        }
+    }
+
+    private void trimRecent() {
+        while (recentBytes > recentLimit) {
+            Entry oldest = recent.remove();
+            recentBytes -= oldest.size();
+            oldest.recent = false;
+            dropIfUnused(oldest);
         }
     }
 

@@ -35,6 +35,10 @@ final class Places {
         return listening;
     }
 
+    boolean isEmpty() {
+        return subscribed.isEmpty();
+    }
+
     void register(LogPlace place, boolean subscribes, boolean listens) {
         place.requireNotEnded();
         setMember(subscribed, place, subscribes);
@@ -72,6 +76,8 @@ final class Places {
      */
     boolean makeRoom(boolean spareReaders) {
         long now = clocks.nanoTime();
+        log.keepRecent(limits.memory());
+        limits.memory().setHeld(log.footprint());
         while (log.footprint() > limits.capacity() && log.unreadBytes() > 0) {
             long furthest = subscribed.stream().mapToLong(LogPlace::lag).max().orElseThrow();
             List<LogPlace> behind = subscribed.stream()

@@ -4,10 +4,11 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Lsn;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.channels.Rules;
+import io.walnotify.hub.topology.Catalog;
+import io.walnotify.hub.topology.ServerProbe;
 import io.walnotify.reader.RuleTable;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -18,7 +19,6 @@ import org.slf4j.LoggerFactory;
  * is judged by the new rules. Nothing announces a change of membership, so they are also read at intervals.
  */
 public final class RuleMonitor {
-    public static final Duration INTERVAL = Duration.ofSeconds(2);
 
     private static final Logger LOG = LoggerFactory.getLogger(RuleMonitor.class);
 
@@ -26,7 +26,8 @@ public final class RuleMonitor {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
     private final Hub hub;
-    private final Supplier<RuleTable.Seen> server;
+    private final Catalog catalog;
+    private final Runnable onChange;
     private final Object lock = new Object();
 
     /** A standby's replay goes back when one of its backends crashes. What it shows before this place is out of date. */
@@ -36,20 +37,27 @@ public final class RuleMonitor {
     @GuardedBy("lock")
     private long lastRead;
 
-    /** {@code server} throws a {@link WalNotifyException} if it cannot read them. */
-    public RuleMonitor(Hub hub, Supplier<RuleTable.Seen> server) {
+    @GuardedBy("lock")
+    private boolean hasRead;
+
+    /** {@code onChange} is told when a feed has had them read. */
+    public RuleMonitor(Hub hub, Catalog catalog, Runnable onChange) {
+        this.onChange = onChange;
         this.hub = hub;
-        this.server = server;
+        this.catalog = catalog;
         lastRead = hub.clocks.nanoTime();
         hub.setRules(Rules.unknown("They have not been read yet."));
         hub.ruleMonitor = this;
     }
 
-    /** Call it at each interval. */
+    /** Call it every second or so, while there are rules. */
     public void check() {
         synchronized (lock) {
             read().filter(failure -> isLasting(failure, lastRead))
-                    .ifPresent(failure -> close(hub.rules().withoutGrants(failure.getMessage())));
+                    .ifPresent(failure -> close(
+                            hasRead
+                                    ? hub.rules().withoutGrants(failure.getMessage())
+                                    : Rules.unknown(failure.getMessage())));
         }
     }
 
@@ -64,6 +72,7 @@ public final class RuleMonitor {
     boolean readChange(long since) {
         synchronized (lock) {
             Optional<WalNotifyException> failure = read();
+            onChange.run();
             if (failure.isPresent() && isLasting(failure.get(), since)) {
                 close(Rules.unknown(failure.get().getMessage()));
                 return true;
@@ -78,7 +87,9 @@ public final class RuleMonitor {
 
     private void close(Rules closed) {
         if (hub.rules().doubt().isEmpty()) {
-            closed.doubt().ifPresent(cause -> LOG.warn("Channels are closed until their rules can be read. {}", cause));
+            closed.doubt()
+                    .ifPresent(cause -> LOG.warn(
+                            "{}Channels are closed until their rules can be read. {}", catalog.subject(), cause));
         }
         hub.setRules(closed);
     }
@@ -86,13 +97,14 @@ public final class RuleMonitor {
     @GuardedBy("lock")
     private Optional<WalNotifyException> read() {
         try {
-            RuleTable.Seen seen = server.get();
+            RuleTable.Seen seen = catalog.use(ServerProbe::rules);
             if (!seen.replayed().equals(Lsn.ZERO) && replayed.isAfter(seen.replayed())) {
                 throw new WalNotifyException(
                         WalNotifyException.Kind.UNAVAILABLE, "The standby's replay has gone back.");
             }
             replayed = seen.replayed().max(replayed);
             lastRead = hub.clocks.nanoTime();
+            hasRead = true;
             hub.setRules(hub.rules().updatedTo(seen.table()));
             return Optional.empty();
         } catch (WalNotifyException e) {

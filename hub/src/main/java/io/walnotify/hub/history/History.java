@@ -8,6 +8,7 @@ import io.walnotify.Provenance;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Item;
+import io.walnotify.hub.SharedMemory;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -23,8 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The WAL's latest notifications, in memory, and the way to the older ones. */
 public final class History {
-    /** Notifications are kept for this long after they arrive, within this many bytes of heap. */
-    public record Limits(Duration length, long size) {}
+    /** Notifications are kept for this long after they arrive, as far as the memory allows. */
+    public record Limits(Duration length, SharedMemory.Share memory) {}
 
     /** Says whether the primary has been asked since a {@link Clocks#nanoTime}, and its WAL ended before a place. */
     @FunctionalInterface
@@ -117,16 +118,19 @@ public final class History {
     }
 
     private void prepareFor(Position position) {
-        if (!open.accepts(position) || open.size() == SEGMENT_ENTRIES || open.footprint() > limits.size() / 64) {
+        if (!open.accepts(position)
+                || open.size() == SEGMENT_ENTRIES
+                || open.footprint() > limits.memory().equalPart() / 64) {
             seal();
         }
         openedAt = open.isEmpty() ? clock.instant() : openedAt;
     }
 
     private void trim() {
-        while (footprint() > limits.size() && !sealed.isEmpty()) {
+        while (footprint() > limits.memory().limit() && !sealed.isEmpty()) {
             dropOldest();
         }
+        limits.memory().setHeld(footprint());
     }
 
     /** Drops what is too old, unless a listener has yet to read it. */
@@ -141,6 +145,7 @@ public final class History {
                 && !isBeingRead(sealed.firstEntry().getValue().segment())) {
             dropOldest();
         }
+        trim();
     }
 
     private boolean isBeingRead(Segment segment) {

@@ -4,8 +4,8 @@ import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.NotifyPaths;
-import io.walnotify.hub.topology.Topology;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
 import java.util.List;
@@ -17,23 +17,24 @@ import org.jspecify.annotations.Nullable;
  * source is unavailable in between, as after a break.
  */
 public final class OptionalSource implements WalSource {
-    private static final Pause UNTIL_NEXT_LOOK = new Pause.For(Duration.ofMillis(50));
+    private static final Pause UNTIL_NEW_PATHS = new Pause.ForNews(Duration.ofHours(1));
 
     private final WalSource source;
-    private final Topology topology;
+    private final Catalog catalog;
     private volatile boolean absent;
     private boolean started;
 
-    public OptionalSource(WalSource source, Topology topology) {
+    /** Its thread has to be woken when the catalog has new paths. */
+    public OptionalSource(WalSource source, Catalog catalog) {
         this.source = source;
-        this.topology = topology;
+        this.catalog = catalog;
     }
 
     @Override
     public Pause step(Duration timeout, List<SourceEvent> out) throws InterruptedException {
-        NotifyPaths paths = topology.lastPaths().orElse(null);
+        NotifyPaths paths = catalog.lastPaths().orElse(null);
         if (paths == null || (absent && !paths.wal())) {
-            return UNTIL_NEXT_LOOK;
+            return UNTIL_NEW_PATHS;
         }
         if (absent) {
             out.add(new SourceEvent.Unavailable(
@@ -47,11 +48,12 @@ public final class OptionalSource implements WalSource {
         }
         absent = !paths.wal();
         started = true;
-        return absent ? UNTIL_NEXT_LOOK : source.step(timeout, out);
+        return absent ? UNTIL_NEW_PATHS : source.step(timeout, out);
     }
 
     @Override
     public Optional<String> broke(WalNotifyException cause) {
+        absent = false;
         return source.broke(cause)
                 .map(reason -> cause.kind() == WalNotifyException.Kind.PRIVILEGE ? reason + Hear.WITHOUT_WAL : reason);
     }

@@ -10,6 +10,7 @@ import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.hub.Clocks;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.Topology;
 import io.walnotify.reader.GapKey;
 import io.walnotify.replay.StreamStatus;
@@ -30,8 +31,12 @@ public final class SlotSource implements WalSource {
     /** An ordinary start takes less than this, and clients had better wait for it than have their LISTEN refused. */
     private static final Duration ORDINARY_START = Duration.ofSeconds(2);
 
+    private static final Pause UNTIL_ITS_TURN = new Pause.For(Duration.ofMillis(20));
+
     private final Topology topology;
+    private final Catalog catalog;
     private final Slot slot;
+    private final ExtraStreams.Claim claim;
 
     /** How far a durable slot trails what has been read. Null if the slot is temporary. */
     private final @Nullable Duration trailsBy;
@@ -52,8 +57,15 @@ public final class SlotSource implements WalSource {
     private @Nullable Position resumeAfter;
 
     public SlotSource(
-            Topology topology, Slot slot, @Nullable Duration trailsBy, @Nullable GapKey gapKey, Clocks clocks) {
-        this.topology = topology;
+            Catalog catalog,
+            Slot slot,
+            ExtraStreams.Claim claim,
+            @Nullable Duration trailsBy,
+            @Nullable GapKey gapKey,
+            Clocks clocks) {
+        this.catalog = catalog;
+        this.claim = claim;
+        topology = catalog.topology();
         this.slot = slot;
         this.trailsBy = trailsBy;
         this.clocks = clocks;
@@ -72,8 +84,11 @@ public final class SlotSource implements WalSource {
                 // A durable stream would try a wrong address without end.
                 topology.server().ask();
             }
+            if (!claim.tryTake()) {
+                return UNTIL_ITS_TURN;
+            }
             breaks.addAndGet(slot.condition().status().reconnects());
-            slot.open(server, resumeAfter);
+            slot.open(catalog.reach(topology.server(), server), resumeAfter);
             streamsFrom = server;
         }
         List<Event> events = slot.poll(timeout);
@@ -94,12 +109,13 @@ public final class SlotSource implements WalSource {
     }
 
     private void start(Position start, boolean made, List<SourceEvent> out) {
+        claim.started();
         translator.readyAt(made ? Lsn.ZERO : topology.server().ask().walEnd());
         if (resumeAfter == null) {
             Duration history = requireNonNullElse(trailsBy, Duration.ZERO);
             Slot.Coverage known = history.isZero()
                     ? Slot.Coverage.NONE
-                    : slot.cover(requireNonNull(streamsFrom), firstStream && !made);
+                    : slot.cover(catalog.reach(topology.server(), requireNonNull(streamsFrom)), firstStream && !made);
             out.add(translator.start(start, clocks.now().minus(known.reach()), known.clockAhead()));
             trail = new SlotTrail(history);
         }
@@ -123,7 +139,7 @@ public final class SlotSource implements WalSource {
     @Override
     public Optional<String> broke(WalNotifyException cause) {
         breaks.addAndGet(slot.condition().status().reconnects() + (streaming ? 1 : 0));
-        slot.close();
+        close();
         streamsFrom = null;
         streaming = false;
         firstStream = false;
@@ -171,5 +187,6 @@ public final class SlotSource implements WalSource {
     @Override
     public void close() {
         slot.close();
+        claim.release();
     }
 }

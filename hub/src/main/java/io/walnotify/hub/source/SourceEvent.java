@@ -23,7 +23,17 @@ public sealed interface SourceEvent {
     record Ready(ServerIdentity server) implements SourceEvent {}
 
     /** From here on, notifications may be left out, so nobody may go on listening. It ends the present transaction. */
-    record Unavailable(String reason) implements SourceEvent {}
+    record Unavailable(String reason, Outlook outlook) implements SourceEvent {
+        public Unavailable(String reason) {
+            this(reason, Outlook.PASSING);
+        }
+    }
+
+    /** Whether it is worth waiting for a source. */
+    enum Outlook {
+        PASSING,
+        NEEDS_OPERATOR
+    }
 
     /**
      * The WAL's events that follow are all there are after this position, and do not continue the earlier ones. It comes while the

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Lsn;
 import io.walnotify.hub.Clocks;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.ServerMonitor;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.Topology;
@@ -22,6 +23,7 @@ public final class StalenessMonitor {
     private static final Duration PRIMARY_OUTDATED = Duration.ofSeconds(2);
 
     private final Topology topology;
+    private final String subject;
     private final @Nullable WalSource source;
     private final Clocks clocks;
     private final StalenessEstimator estimator;
@@ -29,8 +31,9 @@ public final class StalenessMonitor {
     private Duration nextWarning = FIRST_WARNING;
 
     /** Without a {@code source}, notifications wait for nothing but the server's replay. */
-    public StalenessMonitor(Topology topology, @Nullable WalSource source, Clocks clocks) {
-        this.topology = topology;
+    public StalenessMonitor(Catalog catalog, @Nullable WalSource source, Clocks clocks) {
+        topology = catalog.topology();
+        subject = catalog.subject();
         this.source = source;
         this.clocks = clocks;
         estimator = new StalenessEstimator(clocks.nanoTime());
@@ -46,10 +49,10 @@ public final class StalenessMonitor {
         Staleness now = source == null ? estimate() : source.refine(estimate());
         staleness = now;
         if (now.age().compareTo(nextWarning) >= 0) {
-            LOG.warn("{}", now.describe());
+            LOG.warn("{}{}", subject, now.describe());
             nextWarning = now.age().plus(WARNING_INTERVAL);
         } else if (now.age().compareTo(FIRST_WARNING) < 0 && !nextWarning.equals(FIRST_WARNING)) {
-            LOG.info("Listeners have caught up with the primary");
+            LOG.info("{}Listeners have caught up with the primary", subject);
             nextWarning = FIRST_WARNING;
         }
     }

@@ -19,16 +19,30 @@ public final class Supervisor {
         STARTING,
         /** It has said what it is waiting for, and only a refusal means a wrong setting. */
         WAITING,
-        READY_ONCE
+        READY_ONCE,
+        /** It is not the gateway's own database's, so no failure stops the gateway. Its listeners are told instead. */
+        OF_OTHER_DATABASE
     }
 
     private final Source source;
-    private Stage stage = Stage.STARTING;
+    private final String subject;
+    private Stage stage;
     private Duration retry = FIRST_RETRY;
     private String logged = "";
 
     public Supervisor(Source source) {
+        this(source, "", Stage.STARTING);
+    }
+
+    private Supervisor(Source source, String subject, Stage stage) {
         this.source = source;
+        this.subject = subject;
+        this.stage = stage;
+    }
+
+    /** One that never throws. Its lines in the log start with {@code subject}. */
+    public static Supervisor ofOtherDatabase(Source source, String subject) {
+        return new Supervisor(source, subject, Stage.OF_OTHER_DATABASE);
     }
 
     /** As {@link Source#step}, but it throws only if the source cannot start. */
@@ -42,7 +56,11 @@ public final class Supervisor {
                 throw e;
             }
             Optional<String> outage = source.broke(e);
-            outage.ifPresent(reason -> out.add(new SourceEvent.Unavailable(reason)));
+            boolean lasts = stage == Stage.OF_OTHER_DATABASE
+                    && e.kind() != WalNotifyException.Kind.UNAVAILABLE
+                    && e.kind() != WalNotifyException.Kind.GAP;
+            outage.ifPresent(reason -> out.add(new SourceEvent.Unavailable(
+                    reason, lasts ? SourceEvent.Outlook.NEEDS_OPERATOR : SourceEvent.Outlook.PASSING)));
             log(outage.map(reason -> "The feed is down: " + reason).orElse("Notifications wait. " + e.getMessage()));
             pause = new Pause.For(retry);
             retry = Collections.min(List.of(retry.multipliedBy(2), LONGEST_RETRY));
@@ -50,7 +68,7 @@ public final class Supervisor {
         }
         for (SourceEvent event : out) {
             if (event instanceof SourceEvent.Ready || event instanceof SourceEvent.Absent) {
-                stage = Stage.READY_ONCE;
+                stage = stage == Stage.OF_OTHER_DATABASE ? stage : Stage.READY_ONCE;
             } else if (event instanceof SourceEvent.Unavailable && stage == Stage.STARTING) {
                 stage = Stage.WAITING;
             }
@@ -64,7 +82,7 @@ public final class Supervisor {
 
     private void log(String line) {
         if (!line.equals(logged)) {
-            LOG.warn("{}", line);
+            LOG.warn("{}{}", subject, line);
         }
         logged = line;
     }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,12 +32,15 @@ public final class ListeningConnection implements StockQueue {
     private final Thread thread =
             DaemonThreads.named("walnotify-stock-listener").newThread(this::read);
     private final Runnable onArrival;
+    private final IntSupplier sharers;
     private final Semaphore room = new Semaphore(CAPACITY);
     private final Queue<Read> reads = new ConcurrentLinkedQueue<>();
     private final Deque<Sent> unanswered = new ArrayDeque<>();
     private volatile @Nullable Throwable failure;
 
-    public ListeningConnection(DatabaseUrl primary, Runnable onArrival) {
+    /** It holds an equal part of what all the {@code sharers} may hold together. */
+    public ListeningConnection(DatabaseUrl primary, Runnable onArrival, IntSupplier sharers) {
+        this.sharers = sharers;
         this.onArrival = onArrival;
         listener =
                 new StockListener(primary.with("ApplicationName", "walnotify listener"), StockListener.OnRefusal.GO_ON);
@@ -50,11 +54,12 @@ public final class ListeningConnection implements StockQueue {
                 List<NotifyData> notifications = listener.readOnce();
                 if (!notifications.isEmpty() || listener.answered() > answered) {
                     answered = listener.answered();
-                    int bytes = notifications.stream()
-                            .mapToInt(ListeningConnection::footprint)
+                    long footprint = notifications.stream()
+                            .mapToLong(ListeningConnection::footprint)
                             .sum();
-                    room.acquire(Math.min(bytes, CAPACITY));
-                    reads.add(new Read(notifications, answered, Math.min(bytes, CAPACITY)));
+                    int bytes = (int) Math.min(footprint * sharers.getAsInt(), CAPACITY);
+                    room.acquire(bytes);
+                    reads.add(new Read(notifications, answered, bytes));
                     onArrival.run();
                 }
             }
@@ -84,10 +89,15 @@ public final class ListeningConnection implements StockQueue {
     }
 
     @Override
-    public void ping() {
+    public void ping(String sql) {
         if (listener.isAnswered()) {
-            listener.ping();
+            listener.ask(sql);
         }
+    }
+
+    @Override
+    public @Nullable String pingAnswer() {
+        return listener.lastValue();
     }
 
     @Override

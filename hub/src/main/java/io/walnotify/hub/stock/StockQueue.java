@@ -17,8 +17,12 @@ public interface StockQueue extends AutoCloseable {
     /** Sends as many of the changes as there is room for. */
     void send(Supplier<WantedChannels.@Nullable Change> changes);
 
-    /** A server that does not answer makes the connection fail. */
-    void ping();
+    /** Runs a query, unless another is unanswered. A server that does not answer makes the connection fail. */
+    void ping(String sql);
+
+    /** The value that the last such query has given, if any has. */
+    @Nullable
+    String pingAnswer();
 
     Arrivals take();
 

@@ -8,6 +8,7 @@ import io.walnotify.hub.Clocks;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.VisibilityGate;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.hub.topology.ServerMonitor;
@@ -51,6 +52,7 @@ final class StockSession {
         SERVING
     }
 
+    private final Catalog catalog;
     private final Topology topology;
     private final Topology.Primary primary;
     private final StockQueue queue;
@@ -77,13 +79,14 @@ final class StockSession {
     private long unflushedSince;
 
     StockSession(
-            Topology topology,
+            Catalog catalog,
             ServerState server,
             Topology.Primary primary,
             StockQueue queue,
             WantedChannels wanted,
             Clocks clocks) {
-        this.topology = topology;
+        this.catalog = catalog;
+        topology = catalog.topology();
         this.serverAtStart = server;
         this.server = server;
         this.primary = primary;
@@ -125,7 +128,12 @@ final class StockSession {
         long pause = gathering.pauseNanos(clocks.nanoTime());
         return pause > 0
                 ? new Pause.For(Duration.ofNanos(pause))
-                : new Pause.ForNews(!unplaced.isEmpty() ? RETRY : gate.held().isEmpty() ? timeout : gate.pause());
+                : new Pause.ForNews(
+                        !unplaced.isEmpty()
+                                ? RETRY
+                                : gate.held().isEmpty()
+                                        ? catalog.interval().minus(clocks.since(lastCheck))
+                                        : gate.pause());
     }
 
     /** While the listening connection lasts nothing is lost, so a query that fails, as in a recovery conflict, is only a delay. */
@@ -147,6 +155,7 @@ final class StockSession {
         if (!arrivals.notifications().isEmpty()
                 && (stage == Stage.AWAITING_PROBE || !arrivals.applied().isEmpty())) {
             reportPaths(out);
+            queue.ping(catalog.pingQuery());
             stage = Stage.SERVING;
             changesUntilReady = wanted.startOver();
             unplaced.add(new StockQueue.Arrivals(List.of(), List.of(), 0));
@@ -154,7 +163,7 @@ final class StockSession {
         }
         if (!arrivals.applied().isEmpty()) {
             stage = Stage.AWAITING_PROBE;
-            primary.monitor().tell(probe -> probe.sendNotify(SenderMarkers.CHANNEL));
+            catalog.sendNotify(primary, SenderMarkers.CHANNEL);
         } else if (clocks.hasPassed(PROBE_TIMEOUT, lastCheck)) {
             throw new WalNotifyException(
                     Kind.SERVER,
@@ -205,10 +214,10 @@ final class StockSession {
     }
 
     private void checkIfDue(List<SourceEvent> out) {
-        if (!clocks.hasPassed(Topology.INTERVAL, lastCheck)) {
+        if (!catalog.sawVersion(queue.pingAnswer()) && !clocks.hasPassed(catalog.interval(), lastCheck)) {
             return;
         }
-        queue.ping();
+        queue.ping(catalog.pingQuery());
         verifyServers(out);
         lastCheck = clocks.nanoTime();
         if (queue.isFull() && gate.stall().compareTo(LONGEST_UNREAD) > 0) {
@@ -238,7 +247,7 @@ final class StockSession {
     }
 
     private void reportPaths(List<SourceEvent> out) {
-        NotifyPaths now = topology.askPaths(primary);
+        NotifyPaths now = catalog.askPaths(primary);
         if (paths != null && !paths.allCaptured() && now.allCaptured()) {
             // Those that were sent before must not be on their way when the queue is no longer needed.
             uncaptured = uncaptured == null ? wanted.ping() : uncaptured;

@@ -6,6 +6,7 @@ import io.walnotify.hub.Clocks;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.topology.Catalog;
 import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerState;
 import io.walnotify.hub.topology.Topology;
@@ -31,7 +32,7 @@ public final class StockSource implements Source {
     /** A primary that has been away for this long may have been replaced by one that does not capture. */
     private static final Duration LONGEST_UNSEEN = Duration.ofMinutes(5);
 
-    private final Topology topology;
+    private final Catalog catalog;
     private final Function<DatabaseUrl, StockQueue> queues;
     private final WantedChannels wanted;
     private final Clocks clocks;
@@ -41,8 +42,8 @@ public final class StockSource implements Source {
     private long lastServed;
 
     public StockSource(
-            Topology topology, Function<DatabaseUrl, StockQueue> queues, WantedChannels wanted, Clocks clocks) {
-        this.topology = topology;
+            Catalog catalog, Function<DatabaseUrl, StockQueue> queues, WantedChannels wanted, Clocks clocks) {
+        this.catalog = catalog;
         this.queues = queues;
         this.wanted = wanted;
         this.clocks = clocks;
@@ -51,6 +52,7 @@ public final class StockSource implements Source {
 
     @Override
     public Pause step(Duration timeout, List<SourceEvent> out) {
+        Topology topology = catalog.topology();
         lastServed = status.connected() ? clocks.nanoTime() : lastServed;
         if (session == null) {
             if (clocks.hasPassed(LONGEST_UNSEEN, lastServed)) {
@@ -59,10 +61,11 @@ public final class StockSource implements Source {
             ServerState server = topology.server().ask();
             topology.doubt();
             Topology.Primary primary = topology.primary();
-            StockQueue opened = queues.apply(primary.url());
+            DatabaseUrl url = catalog.reach(primary.monitor(), primary.url());
+            StockQueue opened = queues.apply(url);
             queue = opened;
-            session = new StockSession(topology, server, primary, opened, wanted, clocks);
-            LOG.info("Listening for stock NOTIFY on {}", primary.url());
+            session = new StockSession(catalog, server, primary, opened, wanted, clocks);
+            LOG.info("Listening for stock NOTIFY on {}", url);
         }
         Pause pause = session.step(timeout, out);
         status = session.status(status.reconnects());
@@ -77,6 +80,7 @@ public final class StockSource implements Source {
     public Optional<String> broke(WalNotifyException cause) {
         close();
         session = null;
+        catalog.sawVersion(null);
         status = new StreamStatus(
                 false, status.reconnects() + (status.connected() ? 1 : 0), 0, Duration.ZERO, Duration.ZERO);
         return Optional.of(cause.getMessage());

@@ -10,11 +10,15 @@ import io.walnotify.reader.RuleTable;
 import io.walnotify.reader.ServerConnection;
 import io.walnotify.reader.Snapshot;
 import io.walnotify.reader.StartTime;
+import io.walnotify.schema.ServerSettings;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** Asks a real server. For one thread at a time. */
@@ -38,6 +42,11 @@ public final class JdbcProbe implements ServerProbe {
                    (SELECT bool_and(has_function_privilege(oid, 'EXECUTE')) FROM pg_proc
                     WHERE proname = 'pg_logical_emit_message' AND pronamespace = 'pg_catalog'::regnamespace)
             FROM pg_control_system(), pg_database AS d WHERE datname = current_database()""".formatted(StartTime.SQL);
+
+    /** A stream takes one slot, and two WAL senders. */
+    private static final String FREE = """
+        SELECT least(current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots) - 1,
+                     current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication) - 2)""";
 
     /** What does not change while a connection lasts. */
     private record Constants(
@@ -116,6 +125,36 @@ public final class JdbcProbe implements ServerProbe {
             side.close();
         }
         return paths.orElseGet(this::paths);
+    }
+
+    @Override
+    public List<Listed> databases() {
+        return side.query("list the databases of", open -> {
+            List<Listed> all = new ArrayList<>();
+            try (PreparedStatement query = open.prepareStatement(
+                            "SELECT oid, datname, has_database_privilege(oid, 'CONNECT') FROM pg_database");
+                    ResultSet rows = query.executeQuery()) {
+                while (rows.next()) {
+                    all.add(new Listed(
+                            new ServerState.Database(rows.getLong(1), rows.getString(2)), rows.getBoolean(3)));
+                }
+            }
+            return all;
+        });
+    }
+
+    @Override
+    public String catalogVersion() {
+        return side.query("query", open -> SideConnection.row(open, OtherCatalog.VERSION, row -> row.getString(1)));
+    }
+
+    @Override
+    public OptionalInt freeAfterAnotherStream() {
+        return side.query(
+                "count the slots of",
+                open -> ServerSettings.read(open).decodingProblem().isPresent()
+                        ? OptionalInt.empty()
+                        : OptionalInt.of(SideConnection.row(open, FREE, row -> row.getInt(1))));
     }
 
     @Override

@@ -88,9 +88,12 @@ public final class ServerMonitor implements AutoCloseable {
         return seen.state() == null && wasAnswering ? look() : seen;
     }
 
+    /** An answer that another thread has asked for meanwhile is as good, so many databases share one query. */
     private Sighting look() {
+        long wanted = clocks.nanoTime();
         synchronized (lock) {
-            Sighting seen = look(probe);
+            Sighting known = last;
+            Sighting seen = known != null && known.askedAt() - wanted > 0 ? known : look(probe);
             last = seen;
             return seen;
         }

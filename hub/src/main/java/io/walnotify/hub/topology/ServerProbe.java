@@ -2,10 +2,23 @@ package io.walnotify.hub.topology;
 
 import io.walnotify.Lsn;
 import io.walnotify.reader.RuleTable;
+import java.util.List;
+import java.util.OptionalInt;
 
 /** The I/O with one host. It connects when needed, and each call throws a {@link WalNotifyException} if the host does not answer. */
 public interface ServerProbe extends AutoCloseable {
+    /** A database of the cluster, and whether the login has CONNECT on it. */
+    record Listed(ServerState.Database database, boolean mayConnect) {}
+
     ServerState state();
+
+    List<Listed> databases();
+
+    /** It changes with whatever the gateway reads of the database's catalog. */
+    String catalogVersion();
+
+    /** Of slots and of WAL senders, the fewer that would be free after one more stream has started. Empty if the server cannot decode. */
+    OptionalInt freeAfterAnotherStream();
 
     /** For a primary. */
     NotifyPaths paths();

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Lsn;
+import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.hub.Clocks;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +44,7 @@ public final class Topology implements AutoCloseable {
     private final Clocks clocks;
     private final Object lock = new Object();
     private volatile @Nullable Verdict verdict;
-    private volatile @Nullable NotifyPaths paths;
+    private final Semaphore checkWanted = new Semaphore(0);
 
     /** While the server is a standby, its primary is looked for among the hosts of {@code primaries}. */
     public Topology(
@@ -121,16 +123,25 @@ public final class Topology implements AutoCloseable {
                 .isPresent();
     }
 
-    /** Asks a primary how notifications can be sent there. */
-    public NotifyPaths askPaths(Primary primary) {
-        NotifyPaths now = primary.monitor().use(ServerProbe::paths);
-        paths = now;
-        return now;
+    /** See {@code Hub.ServerCheck}. */
+    public boolean hasShown(ServerIdentity identity, Position position, long since) {
+        ServerMonitor.Sighting seen = server().last();
+        ServerState state = seen.state();
+        boolean shown = state != null
+                && seen.askedAt() - since > 0
+                && state.identity().equals(identity)
+                && state.shows(position, 0)
+                // On a later timeline, only the source can tell whether the server has kept all that the hub has.
+                && state.timeline() <= position.timeline();
+        if (!shown && checkWanted.availablePermits() == 0) {
+            checkWanted.release();
+        }
+        return shown;
     }
 
-    /** The last such answer, if there has been one. */
-    public Optional<NotifyPaths> lastPaths() {
-        return Optional.ofNullable(paths);
+    /** Released when {@link #checkServer} should not wait for its interval. */
+    public Semaphore checkWanted() {
+        return checkWanted;
     }
 
     /** Asks for a place that is at or past every commit so far. Without the primary, that is as far as the standby has heard of. */

@@ -15,6 +15,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.IntSupplier;
 
 /**
  * All of a hub's ways to the outside, but for the log in Kafka, which comes with its options.
@@ -29,14 +30,15 @@ public record HubIo(
         Executor archiveThread,
         Clocks clocks) {
 
-    public static HubIo real() {
+    /** {@code databases} says how many hubs there are. */
+    public static HubIo real(IntSupplier databases) {
         ThreadPoolExecutor archive = new ThreadPoolExecutor(
                 0, 1, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), DaemonThreads.named("walnotify-archive"));
         return new HubIo(
                 JdbcProbe::new,
                 from -> new ReplicationSlot(
                         from.history().slot(), from.history().length(), from.primary()),
-                ListeningConnection::new,
+                (primary, onArrival) -> new ListeningConnection(primary, onArrival, databases),
                 archive,
                 Clocks.SYSTEM);
     }

@@ -3,8 +3,9 @@ package io.walnotify.hub.wiring;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.threads.DaemonThreads;
 import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -14,7 +15,9 @@ public final class JobThreads implements AutoCloseable {
     private static final Duration TIMEOUT = Duration.ofMillis(250);
     private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(2);
 
-    private final List<Thread> threads = new CopyOnWriteArrayList<>();
+    /** Each with what completes when it has ended. */
+    private final Map<Thread, CompletableFuture<?>> threads = new ConcurrentHashMap<>();
+
     private final Consumer<Throwable> onFailure;
     private volatile boolean closed;
 
@@ -24,9 +27,20 @@ public final class JobThreads implements AutoCloseable {
     }
 
     public void start(Job job) {
-        Thread thread = DaemonThreads.named("walnotify-" + job.name()).newThread(() -> repeat(job));
-        thread.setUncaughtExceptionHandler((dead, failure) -> onFailure.accept(failure));
-        threads.add(thread);
+        CompletableFuture<?> ended = new CompletableFuture<>();
+        Thread thread = DaemonThreads.named("walnotify-" + job.name()).newThread(() -> {
+            try {
+                repeat(job);
+            } finally {
+                ended.complete(null);
+            }
+        });
+        thread.setUncaughtExceptionHandler((dead, failure) -> {
+            if (!closed) {
+                onFailure.accept(failure);
+            }
+        });
+        threads.put(thread, ended);
         thread.start();
     }
 
@@ -50,18 +64,17 @@ public final class JobThreads implements AutoCloseable {
         }
     }
 
+    /** Does not wait. The result completes when every job has ended, after which none opens a connection. */
+    public CompletableFuture<?> stop() {
+        closed = true;
+        threads.keySet().forEach(Thread::interrupt);
+        return CompletableFuture.allOf(threads.values().toArray(CompletableFuture<?>[]::new));
+    }
+
     /** Waits a little for the jobs to end, so that their I/O can be closed. */
     @Override
     public void close() {
-        closed = true;
-        threads.forEach(Thread::interrupt);
-        long deadline = System.nanoTime() + CLOSE_TIMEOUT.toNanos();
-        try {
-            for (Thread thread : threads) {
-                TimeUnit.NANOSECONDS.timedJoin(thread, deadline - System.nanoTime());
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        stop().completeOnTimeout(null, CLOSE_TIMEOUT.toNanos(), TimeUnit.NANOSECONDS)
+                .join();
     }
 }

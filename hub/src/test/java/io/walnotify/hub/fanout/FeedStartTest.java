@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.source.Supervisor;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.wiring.Job;
 import io.walnotify.hub.wiring.JobThreads;
@@ -28,7 +30,7 @@ class FeedStartTest {
     private final BlockingQueue<Supplier<SourceEvent>> script = new LinkedBlockingQueue<>();
     private final Hub hub = new Hub(
             Hear.WAL,
-            new FanOutLimits(1 << 20, 32 << 20),
+            new FanOutLimits(1 << 20, SharedMemory.alone(32 << 20)),
             null,
             new WantedChannels(() -> 0, () -> {}),
             (server, position, since) -> true,
@@ -38,7 +40,7 @@ class FeedStartTest {
     private final JobThreads threads = new JobThreads(failure::complete);
 
     FeedStartTest() {
-        threads.start(new Job("feed", new Feed(hub, new QueuedSource())::step, new Semaphore(0)));
+        threads.start(new Job("feed", new Feed(hub, new Supervisor(new QueuedSource()))::step, new Semaphore(0)));
     }
 
     @Test

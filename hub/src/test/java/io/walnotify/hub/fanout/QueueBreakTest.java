@@ -7,6 +7,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.reader.NotifyData;
@@ -19,7 +20,8 @@ import org.junit.jupiter.api.Test;
 class QueueBreakTest {
     private static final Position PAST_IT = new Position(1, 1, new Lsn(200), 0);
 
-    private final ScriptedFeed wal = new ScriptedFeed(Hear.BOTH, new FanOutLimits(1 << 20, 8 << 20), null);
+    private final ScriptedFeed wal =
+            new ScriptedFeed(Hear.BOTH, new FanOutLimits(1 << 20, SharedMemory.alone(8 << 20)), null);
     private TestClient client;
 
     @BeforeEach

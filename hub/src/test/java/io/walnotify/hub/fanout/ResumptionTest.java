@@ -8,6 +8,7 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Provenance;
 import io.walnotify.hub.Denial;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.hub.source.SourceEvent;
@@ -31,8 +32,11 @@ class ResumptionTest {
     private static final List<String> CHANNELS = List.of("a", "b", "c");
     private final List<Notification> sent = new ArrayList<>();
     private Instant now = Instant.EPOCH;
-    private final History history =
-            new History(new History.Limits(Duration.ofSeconds(30), 64 * 1024), null, (lsn, since) -> false, () -> now);
+    private final History history = new History(
+            new History.Limits(Duration.ofSeconds(30), SharedMemory.alone(64 * 1024)),
+            null,
+            (lsn, since) -> false,
+            () -> now);
     private final ScriptedFeed feed = new ScriptedFeed(1 << 20, 32 << 20, history);
     private final TestClient client = new TestClient(feed);
     private Position end = new Position(1, 1, new Lsn(8), 0);

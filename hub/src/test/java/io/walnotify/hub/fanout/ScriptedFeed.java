@@ -8,10 +8,12 @@ import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.GapMarker;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.Source;
 import io.walnotify.hub.source.SourceEvent;
+import io.walnotify.hub.source.Supervisor;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.replay.StreamStatus;
@@ -38,7 +40,7 @@ final class ScriptedFeed {
     }
 
     ScriptedFeed(long maxLag, long capacity, History history) {
-        this(Hear.WAL, new FanOutLimits(maxLag, capacity), history);
+        this(Hear.WAL, new FanOutLimits(maxLag, SharedMemory.alone(capacity)), history);
     }
 
     ScriptedFeed(Hear hear, FanOutLimits limits, History history) {
@@ -97,7 +99,7 @@ final class ScriptedFeed {
 
     final class Script implements Source {
         private final List<SourceEvent> script = new ArrayList<>();
-        private final Feed feed = new Feed(hub, this);
+        private final Feed feed = new Feed(hub, new Supervisor(this));
 
         void dispatch(SourceEvent... events) {
             script.addAll(List.of(events));

@@ -35,7 +35,7 @@ import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.postgresql.PGNotification;
 
-/** Runs the commands and the SQL of the README and the migration page as they stand, but for the addresses. */
+/** Runs the commands and the SQL of the README and of the pages on migration and tenants as they stand, but for the addresses. */
 @Tag("clients")
 @Execution(ExecutionMode.CONCURRENT)
 class ManualIT {
@@ -127,6 +127,24 @@ class ManualIT {
                     .extracting(PGNotification::getParameter)
                     .containsExactly("by the relay");
         }
+    }
+
+    @Test
+    void theTenants() throws IOException {
+        primary.replaceHba(
+                "host all postgres 127.0.0.1/32 trust",
+                "host all all 127.0.0.1/32 scram-sha-256",
+                "host replication all 127.0.0.1/32 trust");
+        List<MatchResult> blocks = blocks("docs/tenants.md");
+        blocks.subList(0, blocks.size() - 1).forEach(this::run);
+        List<String> clients = lines(blocks.get(blocks.size() - 1));
+
+        shell(clients.get(0));
+        assertThat(lastOutput)
+                .contains("\"tenant_acme_orders\" with payload \"ours\"")
+                .doesNotContain("theirs");
+        shell(clients.get(1));
+        assertThat(lastOutput).contains("\"orders\" with payload \"elsewhere\"");
     }
 
     private void setWalLevel(String level) {

@@ -160,14 +160,13 @@ class FeedIT {
     }
 
     @Test
-    void onAPrimaryAClientHearsBothPathsOrIsWarned() throws SQLException {
+    void onAPrimaryAClientHearsBothPathsOrIsWarned() {
         // Its text does not show what it runs.
         primary.execute(
                 "CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS $$BEGIN EXECUTE 'LIS' || 'TEN hidden'; END$$");
         try (RunningGateway gateway = RunningGateway.start(primary.uri());
                 Client listener = gateway.connect().execute("LISTEN c");
-                Client elsewhere = gateway.withDatabase("postgres").connect();
-                Statement statement = elsewhere.connection().createStatement()) {
+                Client elsewhere = gateway.withDatabase("postgres").connect()) {
             primary.execute("NOTIFY c, 'stock'", "SELECT walnotify.notify('c', 'wal')");
             assertThat(listener.awaitHeard(2))
                     .extracting(PGNotification::getParameter)
@@ -179,8 +178,7 @@ class FeedIT {
                     .extracting(PGNotification::getParameter)
                     .containsExactly("adopted");
 
-            statement.execute("LISTEN c");
-            assertThat(statement.getWarnings().getMessage()).contains("delivers only stock NOTIFY");
+            assertThat(elsewhere.refusalOf("LISTEN c")).hasMessageContaining("walnotify is not installed");
         }
     }
 

@@ -111,13 +111,12 @@ class ListenIT {
     void whatTheGatewayCannotServeGetsTheServersAnswer() throws SQLException {
         PRIMARY.execute("CREATE FUNCTION subscribe() RETURNS void LANGUAGE plpgsql AS 'BEGIN LISTEN c; END'");
         PRIMARY.on(Shared.standby());
-        try (Client client = GATEWAY.connect();
-                Client elsewhere = GATEWAY.withDatabase("postgres").connect()) {
+        try (Client client = GATEWAY.connect()) {
             assertThat(client.refusalOf("SELECT subscribe()").state()).isEqualTo("25006");
             assertThat(client.refusalOf("DO $$BEGIN PERFORM 1; LISTEN c; END$$").state())
                     .isEqualTo("25006");
             assertThat(client.refusalOf("LISTEN *").state()).isEqualTo("42601");
-            assertThat(elsewhere.refusalOf("LISTEN c").state()).isEqualTo("25006");
+
             assertThat(client.connection().isValid(0)).isTrue();
         }
     }

@@ -235,11 +235,11 @@ class ListenOnlyIT {
     }
 
     @Test
-    void aWrongPasswordAndAnotherDatabaseAreRefusedAndTakeNoTurn() {
+    void aWrongPasswordAndAMissingDatabaseAreRefusedAndTakeNoTurn() {
         for (int i = 0; i <= LOGINS; i++) {
             assertThatThrownBy(() -> connect("nobody")).hasMessageContaining("password authentication failed");
         }
-        assertThatThrownBy(() -> GATEWAY.withDatabase("postgres").connect()).hasMessageContaining("listen-only");
+        assertThatThrownBy(() -> GATEWAY.withDatabase("missing").connect()).hasMessageContaining("does not exist");
     }
 
     private static Client connect(String role) throws SQLException {

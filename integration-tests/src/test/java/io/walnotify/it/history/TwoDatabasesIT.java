@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.walnotify.it.fixture.Cli;
+import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Deployment;
 import io.walnotify.it.fixture.Receiver;
@@ -12,6 +13,7 @@ import io.walnotify.it.fixture.RunProcess;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscription;
+import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
 import java.util.List;
 import java.util.Map;
@@ -89,6 +91,40 @@ class TwoDatabasesIT {
                     assertThat(resumer.payloads(200)).map(String::strip).isEqualTo(sentIn(first));
                 }
             }
+        }
+    }
+
+    @Test
+    void oneGatewayReadsALogTopicForEachDatabaseAndHoldsItsHistoryToTheRules() {
+        String role = second.newRole("");
+        Map<String, String> settings = Map.of("log.topic.enabled", "true");
+        try (Deployment one = Deployment.atLeastOnce(first, settings);
+                Deployment two = Deployment.atLeastOnce(second, settings);
+                RunningGateway gateway = RunningGateway.start(
+                        first.uri(),
+                        "--kafka=" + Shared.kafka().bootstrapServers(),
+                        "--history-size=1MB",
+                        "--kafka-topic=" + first.name() + "-log",
+                        "--kafka-topic=" + second.name() + "=" + second.name() + "-log");
+                Resumer firsts = Resumer.listen(gateway, "", "a");
+                Client limited = gateway.withDatabase(second.name()).connectAs(role)) {
+            String start = Resumer.position(gateway.withDatabase(second.name()));
+            second.execute(
+                    "SELECT walnotify.notify(channel, channel || i || repeat(' ', 20000)) FROM generate_series(1, 50) AS i, unnest('{a,b}'::text[]) AS channel",
+                    "SELECT walnotify.protect_channels('b')");
+            first.send("a", "first");
+            assertThat(firsts.payloads(1)).containsExactly("first");
+
+            limited.execute("SET walnotify.since = '" + start + "'", "SET walnotify.match = 'pattern'");
+            Wait.withinLimit().untilAsserted(() -> {
+                try (Client probe = gateway.withDatabase(second.name()).connectAs(role)) {
+                    assertThat(probe.refusalOf("LISTEN b").state()).isEqualTo("42501");
+                }
+            });
+            assertThat(limited.execute("LISTEN \"?\"").awaitPayloads(50))
+                    .map(String::strip)
+                    .isEqualTo(
+                            IntStream.rangeClosed(1, 50).mapToObj(i -> "a" + i).toList());
         }
     }
 

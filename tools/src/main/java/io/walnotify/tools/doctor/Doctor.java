@@ -25,7 +25,8 @@ public final class Doctor {
                 new StockChecks(server, catalog, findings).run(use.wal());
             }
             findings.attempt("channel-exposed", () -> ExposureCheck.run(catalog, findings));
-if (server.standby()) { new StandbyChecks(server, catalog, findings).run(use.wal());
+            if (server.standby()) {
+                new StandbyChecks(server, catalog, findings).run(use.wal());
             }
             Optional<Platform> platform = Platform.detect(catalog);
             platform.filter(found -> use.wal()).flatMap(Platform::slotRisk).ifPresent(findings::accept);

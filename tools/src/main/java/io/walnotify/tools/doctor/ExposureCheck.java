@@ -1,11 +1,10 @@
 package io.walnotify.tools.doctor;
+
+import io.walnotify.Printable;
+import io.walnotify.reader.RuleTable;
 import java.util.Collections;
 import java.util.List;
-import io.walnotify.Printable;
 import java.util.Set;
-
-import io.walnotify.reader.RuleTable;
-import io.walnotify.schema.ServerModule;
 
 /** Says where a protected channel can be heard without a grant. */
 final class ExposureCheck {
@@ -25,10 +24,13 @@ final class ExposureCheck {
         }
         String channels = "protected channels such as " + Printable.quote(Collections.min(protections));
         if (!catalog.isTrue("EXISTS (SELECT FROM pg_settings WHERE name = 'walnotify.capture')")) {
-            report.accept(Finding.warning(
-                    CHECK,
-                    "Whoever can connect to the primary itself can hear stock NOTIFY on " + channels + ", since the module is not loaded.",
-                    Step.manual("Load the module on the primary, admit only gateways there, or send on those channels through walnotify.notify().")));
+            report.accept(
+                    Finding.warning(
+                            CHECK,
+                            "Whoever can connect to the primary itself can hear stock NOTIFY on " + channels
+                                    + ", since the module is not loaded.",
+                            Step.manual(
+                                    "Load the module on the primary, admit only gateways there, or send on those channels through walnotify.notify().")));
         }
         List<String> replicators = catalog.column(REPLICATORS);
         if (!replicators.isEmpty()) {
