@@ -66,3 +66,17 @@ tests:
           - exp_labels: {instance: primary, slot_name: orders, database: app, severity: critical}
             exp_annotations:
               summary: The slot orders retains 22GiB of WAL, which can fill the server's disk.
+
+  - interval: 1m
+    input_series:
+      - series: walnotify_gateway_database_serving{instance="gateway", database="acme"}
+        values: 1 0+0x5
+      - series: walnotify_gateway_database_serving{instance="gateway", database="globex"}
+        values: 1 0 1+0x4
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: WalnotifyDatabaseNotServed
+        exp_alerts:
+          - exp_labels: {instance: gateway, database: acme, severity: critical}
+            exp_annotations:
+              summary: gateway cannot serve LISTEN in database acme. Its log has the cause.

@@ -82,6 +82,14 @@ groups:
         annotations:
           summary: "The listeners of {{ $labels.instance }} are {{ $value | humanizeDuration }} behind the primary. Its log has the cause."
 
+      - alert: WalnotifyDatabaseNotServed
+        expr: walnotify_gateway_database_serving == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} cannot serve LISTEN in database {{ $labels.database }}. Its log has the cause."
+
       - alert: WalnotifyBulkWrite
         expr: walnotify_decoding_delay_seconds > 60
         labels:

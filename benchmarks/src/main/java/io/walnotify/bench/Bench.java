@@ -37,6 +37,8 @@ public final class Bench implements Callable<Integer> {
         QUERIES,
         CROWD,
         SCALE,
+        DATABASES,
+        PATTERNS,
         RESUME,
         RESUME_KAFKA,
         GROWTH,
@@ -136,6 +138,8 @@ public final class Bench implements Callable<Integer> {
             case LOCAL -> Commits.run(stage, report, Commits.Cost.LOCAL);
             case SYNCHRONOUS -> Commits.run(stage, report, Commits.Cost.SYNCHRONOUS);
             case SCALE -> Scale.run(stage, report, listeners);
+            case DATABASES -> Tenants.databases(stage, report);
+            case PATTERNS -> Tenants.patternsAndRules(stage, report);
             case FANOUT -> FanOut.run(stage, report);
             case LATENCY -> Latency.onStandby(stage, report);
             case STOCK -> {

@@ -116,7 +116,7 @@ final class Stage implements AutoCloseable {
         return startGateway(primary, "-Xmx512m", options);
     }
 
-    private Gateway startGateway(Postgres server, String heap, String... options) {
+    Gateway startGateway(Postgres server, String heap, String... options) {
         int port = sandbox.freePort();
         List<String> command = new ArrayList<>(List.of(
                 Checkout.launcher().toString(),

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
 /**
@@ -61,15 +62,19 @@ public record RuleTable(
                 + "' AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'walnotify'))";
     }
 
-    /** It waits only a moment for a lock, since others need the connection. */
-    public static Seen read(Connection connection) throws SQLException {
+    /**
+     * It waits only a moment for a lock, since others need the connection.
+     *
+     * @param known a table that is returned again if the roles are unchanged, without a look at the rows
+     */
+    public static Seen read(Connection connection, @Nullable RuleTable known) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.execute(
                     "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = 100; SET LOCAL row_security = off");
             try (ResultSet row = statement.executeQuery("SELECT pg_relation_size(" + OID
                     + ") > 0, CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE '0/0' END")) {
                 row.next();
-                return new Seen(row.getBoolean(1) ? readRows(connection) : EMPTY, Lsn.parse(row.getString(2)));
+                return new Seen(row.getBoolean(1) ? readRows(connection, known) : EMPTY, Lsn.parse(row.getString(2)));
             } finally {
                 if (!connection.isClosed()) {
                     statement.execute("ROLLBACK");
@@ -78,17 +83,8 @@ public record RuleTable(
         }
     }
 
-    private static RuleTable readRows(Connection connection) throws SQLException {
+    private static RuleTable readRows(Connection connection, @Nullable RuleTable known) throws SQLException {
         RuleTable table = new RuleTable(new HashSet<>(), new HashMap<>(), new HashMap<>(), new HashSet<>());
-        for (ByteBuffer rows = copyRows(connection); rows.getShort() > 0; ) {
-            String pattern = nextText(rows);
-            String grantee = nextText(rows);
-            if (grantee.isEmpty()) {
-                table.protections.add(pattern);
-            } else {
-                table.grants.computeIfAbsent(pattern, first -> new HashSet<>()).add(grantee);
-            }
-        }
         try (Statement statement = connection.createStatement();
                 ResultSet rows = statement.executeQuery(MEMBERS)) {
             while (rows.next()) {
@@ -99,6 +95,18 @@ public record RuleTable(
                             .computeIfAbsent(rows.getLong(1), first -> new HashSet<>())
                             .add(rows.getString(2));
                 }
+            }
+        }
+        if (known != null && known.memberships.equals(table.memberships) && known.superusers.equals(table.superusers)) {
+            return known;
+        }
+        for (ByteBuffer rows = copyRows(connection); rows.getShort() > 0; ) {
+            String pattern = nextText(rows);
+            String grantee = nextText(rows);
+            if (grantee.isEmpty()) {
+                table.protections.add(pattern);
+            } else {
+                table.grants.computeIfAbsent(pattern, first -> new HashSet<>()).add(grantee);
             }
         }
         return table;

@@ -94,7 +94,7 @@ final class Connections implements AutoCloseable {
             byte[] typed = Message.of(' ')
                     .int32(3 << 16)
                     .raw("user")
-                    .raw("postgres")
+                    .raw(endpoint.role())
                     .raw("database")
                     .raw(endpoint.database())
                     .int8(0)

@@ -9,15 +9,22 @@ import io.walnotify.sandbox.Postgres;
 import java.util.Base64;
 
 /**
- * Where clients connect, as the superuser.
+ * Where clients connect, and as which role.
  *
  * @param saltedPassword SCRAM's, derived once for all clients
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record Endpoint(int port, String database, byte[] saltedPassword) {
+public record Endpoint(int port, String database, String role, byte[] saltedPassword) {
+    public static final String SUPERUSER = "postgres";
+
     public static Endpoint of(Postgres server, String database) {
+        return of(server, database, SUPERUSER);
+    }
+
+    /** The role has the superuser's password. */
+    public static Endpoint of(Postgres server, String database, String role) {
         String[] secret = requireNonNull(
-                        server.query(database, "SELECT rolpassword FROM pg_authid WHERE rolname = 'postgres'"))
+                        server.query(database, "SELECT rolpassword FROM pg_authid WHERE rolname = '" + role + "'"))
                 .split("[$:]", -1);
         byte[] salted = ScramFunctions.saltedPassword(
                 ScramMechanism.SCRAM_SHA_256,
@@ -25,11 +32,15 @@ public record Endpoint(int port, String database, byte[] saltedPassword) {
                 Postgres.PASSWORD.toCharArray(),
                 Base64.getDecoder().decode(secret[2]),
                 Integer.parseInt(secret[1]));
-        return new Endpoint(server.port(), database, salted);
+        return new Endpoint(server.port(), database, role, salted);
     }
 
     /** The same login on a standby or a gateway. */
     public Endpoint at(int otherPort) {
-        return new Endpoint(otherPort, database, saltedPassword);
+        return new Endpoint(otherPort, database, role, saltedPassword);
+    }
+
+    public Endpoint in(String otherDatabase) {
+        return new Endpoint(port, otherDatabase, role, saltedPassword);
     }
 }

@@ -25,8 +25,11 @@ public final class ListenerProcess {
     }
 
     public static void main(String[] args) throws IOException {
-        Endpoint server =
-                new Endpoint(Integer.parseInt(args[0]), args[1], HexFormat.of().parseHex(args[2]));
+        Endpoint server = new Endpoint(
+                Integer.parseInt(args[0]),
+                args[1],
+                Endpoint.SUPERUSER,
+                HexFormat.of().parseHex(args[2]));
         int count = Integer.parseInt(args[3]);
         try (Connections connections = new Connections()) {
             for (int opened = 0; ; connections.pump()) {

@@ -14,14 +14,26 @@ public final class Listeners implements AutoCloseable {
      * @param channelEach whether writer i notifies listener i alone; otherwise all share a channel
      * @param idleChannels how many more channels each listens to, on which nothing is sent
      */
-    public record Shape(int writers, int listeners, boolean channelEach, int idleChannels) {
+    public record Shape(int writers, int listeners, boolean channelEach, int idleChannels, Match match) {
+        public Shape(int writers, int listeners, boolean channelEach, int idleChannels) {
+            this(writers, listeners, channelEach, idleChannels, Match.EXACT);
+        }
+
+        /** None starts with another. */
         public String channelOf(int client) {
-            return channelEach ? "c" + client : "c";
+            return channelEach ? "c" + client + '_' : "c";
         }
 
         public int audience() {
             return channelEach ? 1 : listeners;
         }
+    }
+
+    /** How a listener names its channels. */
+    public enum Match {
+        EXACT,
+        /** Each by a pattern of its name and a star. */
+        PREFIX
     }
 
     private final Shape shape;
@@ -88,7 +100,11 @@ public final class Listeners implements AutoCloseable {
                     .toList());
             channels.add(channels.size() / 2, shape.channelOf(id));
             connection.send(Message.of('Q')
-                    .raw("LISTEN " + String.join("; LISTEN ", channels))
+                    .raw(
+                            shape.match() == Match.EXACT
+                                    ? "LISTEN " + String.join("; LISTEN ", channels)
+                                    : "SET walnotify.match = 'pattern'; LISTEN \""
+                                            + String.join("*\"; LISTEN \"", channels) + "*\"")
                     .build()
                     .encode());
         }

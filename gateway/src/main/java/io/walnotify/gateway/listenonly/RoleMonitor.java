@@ -1,6 +1,7 @@
 package io.walnotify.gateway.listenonly;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.channel.Channel;
 import io.walnotify.WalNotifyException;
@@ -36,8 +37,8 @@ final class RoleMonitor {
     private static final Duration LONGEST_UNCHECKED = Duration.ofSeconds(30);
 
     private static final String MAY_LOG_IN = """
-            SELECT given, r.oid, r.rolvaliduntil <= now(), base FROM unnest(?::bytea[], ?::text[]) AS logins (given, base)
-            JOIN pg_database AS d ON d.datname = base::name
+            SELECT given, r.oid, r.rolvaliduntil <= now(), base FROM unnest(?::bytea[], ?::bytea[]) AS logins (given, base)
+            JOIN pg_database AS d ON d.datname = convert_from(base, getdatabaseencoding())::name
             JOIN pg_roles AS r ON r.rolname = convert_from(given, getdatabaseencoding())::name
             WHERE r.rolcanlogin AND has_database_privilege(r.oid, d.oid, 'CONNECT')""";
 
@@ -111,12 +112,13 @@ final class RoleMonitor {
             List<List<String>> keys = logins.stream().map(Login::key).distinct().toList();
             query.setObject(
                     1, keys.stream().map(key -> key.get(0).getBytes(ISO_8859_1)).toArray(byte[][]::new));
-            query.setObject(2, keys.stream().map(key -> key.get(1)).toArray(String[]::new));
+            query.setObject(
+                    2, keys.stream().map(key -> key.get(1).getBytes(UTF_8)).toArray(byte[][]::new));
             Map<List<String>, Role> roles = new HashMap<>();
             try (ResultSet rows = query.executeQuery()) {
                 while (rows.next()) {
                     roles.put(
-                            List.of(new String(rows.getBytes(1), ISO_8859_1), rows.getString(4)),
+                            List.of(new String(rows.getBytes(1), ISO_8859_1), new String(rows.getBytes(4), UTF_8)),
                             new Role(rows.getLong(2), rows.getBoolean(3)));
                 }
             }

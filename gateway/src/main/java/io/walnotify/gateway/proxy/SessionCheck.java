@@ -7,6 +7,7 @@ import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.sql.ListenSettings;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.topology.ServerIdentity;
+import io.walnotify.hub.topology.ServerState;
 import io.walnotify.reader.StartTime;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -35,7 +36,7 @@ final class SessionCheck {
 
     private static final String CLUSTER =
             ", pg_catalog.pg_is_in_recovery(), (pg_catalog.pg_control_system()).system_identifier, "
-                    + HEX.formatted("pg_catalog.current_database()::pg_catalog.text");
+                    + ServerState.Database.hexOf("pg_catalog.current_database()");
     private static final String UNKNOWN =
             "The gateway cannot tell which server this session has reached. Its role needs EXECUTE on "
                     + "pg_postmaster_start_time(), and with --server on pg_control_system().";

@@ -1,7 +1,5 @@
 package io.walnotify.gateway.server;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.walnotify.gateway.net.ConnectionPair;
 import io.walnotify.gateway.net.Session;
 import io.walnotify.gateway.protocol.BackendMessage;
@@ -11,7 +9,6 @@ import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.MessageLimits;
 import io.walnotify.hub.topology.ServerState.Database;
 import java.time.Duration;
-import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,9 +17,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class DatabaseCheck implements Session {
     private static final String QUERY = """
-            SELECT pg_catalog.concat_ws(' ', oid, pg_catalog.to_regnamespace('walnotify_forward') IS NOT NULL,
-                pg_catalog.encode(pg_catalog.convert_to(datname::pg_catalog.text, 'UTF8'), 'hex'))
-            FROM pg_catalog.pg_database WHERE datname OPERATOR(pg_catalog.=) pg_catalog.current_database()""";
+            SELECT pg_catalog.concat_ws(' ', oid, pg_catalog.to_regnamespace('walnotify_forward') IS NOT NULL, %s)
+            FROM pg_catalog.pg_database WHERE datname OPERATOR(pg_catalog.=) pg_catalog.current_database()""".formatted(Database.hexOf("datname"));
 
     /** So that a first request which calls a function is not overlooked, the session waits this long for the gateway to read those. */
     private static final Duration LONGEST_FOR_CATALOG = Duration.ofSeconds(5);
@@ -95,8 +91,7 @@ final class DatabaseCheck implements Session {
             return;
         }
         Schema schema = answer[1].equals("t") ? Schema.INSTALLED : Schema.MISSING;
-        Database database = new Database(
-                Long.parseLong(answer[0]), new String(HexFormat.of().parseHex(answer[2]), UTF_8));
+        Database database = Database.ofHex(Long.parseLong(answer[0]), answer[2]);
         Databases.Entry entered = databases.enter(database, connection.client());
         entry = entered;
         Runnable handOver = () -> connection.enter(next.in(entered, schema));

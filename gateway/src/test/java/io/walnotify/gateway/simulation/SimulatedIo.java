@@ -139,7 +139,7 @@ final class SimulatedIo {
         }
 
         @Override
-        public RuleTable.Seen rules() {
+        public RuleTable.Seen rules(RuleTable known) {
             ServerState state = state();
             return new RuleTable.Seen(
                     isApp(url) ? Server.rulesOf(at(url).wal) : RuleTable.EMPTY,

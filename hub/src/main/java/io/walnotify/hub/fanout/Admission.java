@@ -5,8 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.hub.Denial;
-import io.walnotify.hub.channels.ChannelPattern;
-import io.walnotify.hub.channels.PatternIndex;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.hub.topology.ServerIdentity;
@@ -15,15 +13,12 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,14 +60,9 @@ public final class Admission {
 
     private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
-    /** Each notification whose channel has that start is tried against all of them. */
-    private static final int MOST_PATTERNS_ALIKE = 1000;
-
+    final AdmittedPatterns patterns;
     private final Hub hub;
     private final Access access;
-
-    /** The keys of the patterns that it has let in, until every request has been decided. */
-    private Set<String> patterns = Set.of();
 
     /** Says whether the listener's server shows all that the hub's does. */
     private Predicate<ServerIdentity> followsHub = server -> true;
@@ -96,6 +86,7 @@ public final class Admission {
     Admission(Hub hub, Access access) {
         this.hub = hub;
         this.access = access;
+        patterns = new AdmittedPatterns(hub);
     }
 
     /** {@code role} is the OID of the role that has logged in there. */
@@ -155,7 +146,7 @@ public final class Admission {
                     hub.historyLength().isPresent() ? RECONNECT_TIMEOUT : Availability.SHORT_WAIT, null, OTHER_SERVER);
         }
         access.require(request.channels());
-        admitPatterns(request.channels());
+        patterns.admit(request.channels());
         CompletableFuture<?> inForce = wanted == null
                         || (!wanted.isCompletedExceptionally() && (wanted.isDone() || !hub.availability.isQueueHeard()))
                 ? hub.want(request.channels())
@@ -170,54 +161,6 @@ public final class Admission {
 
         resultOf(inForce);
         return request.since().isEmpty() ? Verdict.SERVE : findStart(request.since(), request.channels());
-    }
-
-    private void admitPatterns(Collection<String> names) {
-        List<String> keys = names.stream().filter(ChannelPattern::isKey).toList();
-        if (keys.isEmpty()) {
-            return;
-        }
-        requirePatternsServed();
-        PatternIndex<String> asked = new PatternIndex<>();
-        for (String key : keys) {
-            ChannelPattern pattern = ChannelPattern.ofKey(key);
-            if (asked.countAlike(pattern) + hub.get(state -> state.log.countPatternsLike(pattern))
-                    >= MOST_PATTERNS_ALIKE) {
-                throw new Denial(
-                        Denial.Reason.TOO_MANY_CHANNELS,
-                        "A database's listeners may have " + MOST_PATTERNS_ALIKE
-                                + " patterns with the same text before the first wildcard. Give "
-                                + Printable.quote(pattern.text()) + " a longer start.");
-            }
-            asked.put(pattern, key);
-        }
-        patterns = patterns.isEmpty() ? new HashSet<>() : patterns;
-        patterns.addAll(keys);
-    }
-
-    void requirePatternsServed() {
-        if (!hub.availability.servesPatterns()) {
-            throw new Denial(
-                    Denial.Reason.NO_PATTERNS,
-                    "A pattern would miss stock NOTIFY, since the server's queue has no patterns. Have the walnotify module capture all of it "
-                            + "with walnotify.capture, or start the gateway with --hear wal.");
-        }
-    }
-
-    /** These channels, and those of the patterns that it has let in which are written the same. */
-    List<String> withPatterns(Collection<String> written) {
-        return Stream.concat(
-                        written.stream(),
-                        written.stream().map(ChannelPattern::key).filter(patterns::contains))
-                .toList();
-    }
-
-    /** Nothing has been kept for a pattern that was committed without a verdict. */
-    void requirePatternsAdmitted(Collection<String> names) {
-        if (names.stream().anyMatch(name -> ChannelPattern.isKey(name) && !patterns.contains(name))) {
-            throw new Denial(
-                    Denial.Reason.NO_PATTERNS, "a LISTEN has committed, and the gateway could not serve its pattern.");
-        }
     }
 
     private Verdict findStart(String since, List<String> channels) {
@@ -295,7 +238,7 @@ public final class Admission {
             }
             return false;
         }
-        admitPatterns(channels);
+        patterns.admit(channels);
         return isInForce(channels);
     }
 
@@ -343,9 +286,5 @@ public final class Admission {
 
     void transactionEnded() {
         starts = Map.of();
-    }
-
-    void forgetPatterns() {
-        patterns = Set.of();
     }
 }

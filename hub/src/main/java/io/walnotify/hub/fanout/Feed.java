@@ -90,9 +90,7 @@ public final class Feed {
             burst.waiting(hub.clocks.now());
             return WHILE_LOG_IS_FULL;
         } else if (next == events.size()) {
-            Pause pause = owed instanceof Pause.For fixed
-                    ? new Pause.For(fixed.length().minus(hub.clocks.since(owedSince)))
-                    : owed;
+            Pause pause = owed;
             owed = null;
             return pause;
         }

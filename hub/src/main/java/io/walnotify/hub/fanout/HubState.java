@@ -231,7 +231,7 @@ final class HubState {
                 places.endAll(place -> place.needsQueue, new Denial(Denial.Reason.FEED_BROKEN, QUEUE_LOST));
             }
             if (servedPatterns && !availability.servesPatterns()) {
-                places.endAll(place -> place.patterns > 0, new Denial(Denial.Reason.FEED_BROKEN, UNCAPTURED));
+                places.endAll(place -> !place.patterns.isEmpty(), new Denial(Denial.Reason.FEED_BROKEN, UNCAPTURED));
             }
             servedPatterns = availability.servesPatterns();
             return;

@@ -7,9 +7,11 @@ import io.walnotify.hub.Denial;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -42,8 +44,8 @@ final class LogPlace {
     /** Whether it would miss something while the stock source is away. */
     boolean needsQueue;
 
-    /** How many patterns it listens to, which miss stock notifications that have no copy. */
-    int patterns;
+    /** The keys of the patterns that it listens to, which miss stock notifications that have no copy. */
+    final Set<String> patterns = new HashSet<>(0);
 
     /** A long entry that has been read, and is kept for as long as the socket may still need its bytes. */
     private @Nullable Entry beingWritten;

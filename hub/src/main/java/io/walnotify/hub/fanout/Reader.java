@@ -112,7 +112,9 @@ final class Reader {
         } else if (!readsFromHistory(channel)) {
             follow(channel, after);
         }
-        if (hearsUncopied() && !ChannelPattern.isKey(channel)) {
+        if (ChannelPattern.isKey(channel)) {
+            place.patterns.add(channel);
+        } else if (hearsUncopied()) {
             follow(NotificationLog.uncopied(channel), after);
         }
         if (dueNames != null) {
@@ -145,7 +147,9 @@ final class Reader {
         return resumedAt.size() + (dueNames == null ? 0 : dueNames.size() / 3);
     }
 
-    void stopResuming(String channel) {
+    /** For a channel that it no longer listens to. What is kept for it stays until {@link #leave}. */
+    void drop(String channel) {
+        place.patterns.remove(channel);
         resumedAt.remove(channel);
         if (dueNames != null) {
             dueNames.remove(channel);

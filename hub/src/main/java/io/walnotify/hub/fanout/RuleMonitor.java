@@ -5,10 +5,10 @@ import io.walnotify.Lsn;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.channels.Rules;
 import io.walnotify.hub.topology.Catalog;
-import io.walnotify.hub.topology.ServerProbe;
 import io.walnotify.reader.RuleTable;
 import java.time.Duration;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,7 +38,14 @@ public final class RuleMonitor {
     private long lastRead;
 
     @GuardedBy("lock")
-    private boolean hasRead;
+    private @Nullable RuleTable rows;
+
+    @GuardedBy("lock")
+    private long rowsReadAt;
+
+    /** A reading that has failed may have been for a marker. */
+    @GuardedBy("lock")
+    private boolean mustReadRows;
 
     /** {@code onChange} is told when a feed has had them read. */
     public RuleMonitor(Hub hub, Catalog catalog, Runnable onChange) {
@@ -50,12 +57,19 @@ public final class RuleMonitor {
         hub.ruleMonitor = this;
     }
 
-    /** Call it every second or so, while there are rules. */
+    /** Call it every second or so, while there are rules. Since markers announce their changes, the rows are read at 1,000 a second at most. */
     public void check() {
         synchronized (lock) {
-            read().filter(failure -> isLasting(failure, lastRead))
+            boolean rowsAreDue = rows == null
+                    || mustReadRows
+                    || hub.clocks.hasPassed(
+                            Duration.ofMillis(
+                                    rows.protections().size() + rows.grants().size()),
+                            rowsReadAt);
+            read(rowsAreDue ? null : rows)
+                    .filter(failure -> isLasting(failure, lastRead))
                     .ifPresent(failure -> close(
-                            hasRead
+                            rows != null
                                     ? hub.rules().withoutGrants(failure.getMessage())
                                     : Rules.unknown(failure.getMessage())));
         }
@@ -71,7 +85,7 @@ public final class RuleMonitor {
     /** For when the rules may have changed before a {@link Clocks#nanoTime}. False if the caller has to wait and ask again. */
     boolean readChange(long since) {
         synchronized (lock) {
-            Optional<WalNotifyException> failure = read();
+            Optional<WalNotifyException> failure = read(null);
             onChange.run();
             if (failure.isPresent() && isLasting(failure.get(), since)) {
                 close(Rules.unknown(failure.get().getMessage()));
@@ -95,19 +109,22 @@ public final class RuleMonitor {
     }
 
     @GuardedBy("lock")
-    private Optional<WalNotifyException> read() {
+    private Optional<WalNotifyException> read(@Nullable RuleTable known) {
         try {
-            RuleTable.Seen seen = catalog.use(ServerProbe::rules);
+            RuleTable.Seen seen = catalog.use(probe -> probe.rules(known));
             if (!seen.replayed().equals(Lsn.ZERO) && replayed.isAfter(seen.replayed())) {
                 throw new WalNotifyException(
                         WalNotifyException.Kind.UNAVAILABLE, "The standby's replay has gone back.");
             }
             replayed = seen.replayed().max(replayed);
             lastRead = hub.clocks.nanoTime();
-            hasRead = true;
+            rows = seen.table();
+            mustReadRows = false;
+            rowsReadAt = known == null ? lastRead : rowsReadAt;
             hub.setRules(hub.rules().updatedTo(seen.table()));
             return Optional.empty();
         } catch (WalNotifyException e) {
+            mustReadRows = true;
             return Optional.of(e);
         }
     }

@@ -4,7 +4,6 @@ import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
-import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
 import io.walnotify.reader.NotifyData;
@@ -104,7 +103,11 @@ public final class Subscription {
     public long footprint() {
         int followed = channels.size() * (reader.hearsUncopied() ? 2 : 1);
         return (long) CHANNEL_FOOTPRINT
-                * (followed + 3L * place.patterns + reader.extraPerChannel() + expected.size() + unlistened.size());
+                * (followed
+                        + 3L * place.patterns.size()
+                        + reader.extraPerChannel()
+                        + expected.size()
+                        + unlistened.size());
     }
 
     /** Notes that a transaction may start now. */
@@ -120,7 +123,7 @@ public final class Subscription {
         }
         return hub.get(state -> {
             state.places.register(place, true, !channels.isEmpty());
-            for (String channel : admission.withPatterns(listens)) {
+            for (String channel : admission.patterns.addTo(listens)) {
                 expected.remove(channel);
                 expected.put(channel, requests);
                 if (!reader.readsFromHistory(channel)) {
@@ -152,10 +155,6 @@ public final class Subscription {
         });
         access.requireUnchanged();
         access.require(delta.added());
-        admission.requirePatternsAdmitted(delta.added());
-        long patternsAdded = delta.added().stream()
-                .filter(name -> ChannelPattern.isKey(name) && !channels.contains(name))
-                .count();
         List<String> dropped = delta.applyTo(channels);
         unlistened.addAll(dropped);
         long after = first ? request.sequence() : transactionStart;
@@ -164,14 +163,8 @@ public final class Subscription {
             if (first) {
                 place.startAfter(after);
             }
-            dropped.forEach(reader::stopResuming);
-            place.patterns += (int) (patternsAdded
-                    - dropped.stream()
-                            .filter(name -> ChannelPattern.isKey(name) && !channels.contains(name))
-                            .count());
-            if (place.patterns > 0) {
-                admission.requirePatternsServed();
-            }
+            dropped.forEach(reader::drop);
+            delta.added().forEach(admission.patterns::requireAdmitted);
             boolean staysResumable = hearing() == Hearing.RESUMABLE && !first && !delta.clears() && !channels.isEmpty();
             Hearing next = staysResumable || reportsPositions() ? Hearing.RESUMABLE : hearing;
             admission.require(next);
@@ -230,7 +223,7 @@ public final class Subscription {
                 place.stop();
             }
             if (expected.isEmpty()) {
-                admission.forgetPatterns();
+                admission.patterns.forget();
             }
             state.places.register(place, !channels.isEmpty() || !expected.isEmpty(), !channels.isEmpty());
         });

@@ -135,7 +135,7 @@ public final class WantedChannels {
         return from != null && !from.isAfter(commit);
     }
 
-    /** Gives up the channels that have neither listeners nor a recent {@link #want}. */
+    /** Gives up the channels that have neither listeners nor a recent {@link #want}. A LISTEN may still be waiting for one that is not in force. */
     public void dropUnless(Predicate<String> hasListeners) {
         long now = nanoTime.getAsLong();
         synchronized (lock) {
@@ -143,6 +143,7 @@ public final class WantedChannels {
                 Map.Entry<String, Channel> entry = entries.next();
                 String name = entry.getKey();
                 if (now - entry.getValue().lastWanted > KEPT_UNUSED.toNanos()
+                        && entry.getValue().inForce.isDone()
                         && !name.equals(SenderMarkers.CHANNEL)
                         && !hasListeners.test(name)) {
                     unsent.add(new Change(false, name, new CompletableFuture<>()));

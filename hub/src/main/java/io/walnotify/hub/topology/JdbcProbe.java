@@ -131,12 +131,12 @@ public final class JdbcProbe implements ServerProbe {
     public List<Listed> databases() {
         return side.query("list the databases of", open -> {
             List<Listed> all = new ArrayList<>();
-            try (PreparedStatement query = open.prepareStatement(
-                            "SELECT oid, datname, has_database_privilege(oid, 'CONNECT') FROM pg_database");
+            try (PreparedStatement query = open.prepareStatement("SELECT oid, " + ServerState.Database.hexOf("datname")
+                            + ", has_database_privilege(oid, 'CONNECT') FROM pg_database");
                     ResultSet rows = query.executeQuery()) {
                 while (rows.next()) {
                     all.add(new Listed(
-                            new ServerState.Database(rows.getLong(1), rows.getString(2)), rows.getBoolean(3)));
+                            ServerState.Database.ofHex(rows.getLong(1), rows.getString(2)), rows.getBoolean(3)));
                 }
             }
             return all;
@@ -158,8 +158,8 @@ public final class JdbcProbe implements ServerProbe {
     }
 
     @Override
-    public RuleTable.Seen rules() {
-        return side.query("read the rules on channels in", RuleTable::read);
+    public RuleTable.Seen rules(@Nullable RuleTable known) {
+        return side.query("read the rules on channels in", open -> RuleTable.read(open, known));
     }
 
     @Override

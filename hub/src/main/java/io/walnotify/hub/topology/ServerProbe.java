@@ -4,6 +4,7 @@ import io.walnotify.Lsn;
 import io.walnotify.reader.RuleTable;
 import java.util.List;
 import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
 
 /** The I/O with one host. It connects when needed, and each call throws a {@link WalNotifyException} if the host does not answer. */
 public interface ServerProbe extends AutoCloseable {
@@ -23,7 +24,8 @@ public interface ServerProbe extends AutoCloseable {
     /** For a primary. */
     NotifyPaths paths();
 
-    RuleTable.Seen rules();
+    /** See {@link RuleTable#read}. */
+    RuleTable.Seen rules(@Nullable RuleTable known);
 
     /** A timeline that a standby has reached, perhaps minutes ago. Any login may ask. */
     int leastTimeline();

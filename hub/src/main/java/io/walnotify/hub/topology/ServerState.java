@@ -1,8 +1,11 @@
 package io.walnotify.hub.topology;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.reader.Snapshot;
+import java.util.HexFormat;
 
 /**
  * What a server showed at one moment.
@@ -17,7 +20,18 @@ public record ServerState(
     public static final int WAL_PAGE = 8192;
 
     /** The database that the connection is to. */
-    public record Database(long oid, String name) {}
+    public record Database(long oid, String name) {
+        /** The SQL for the hex of a name's bytes as they are stored. The cluster shares them, so no one database's encoding applies. */
+        public static String hexOf(String name) {
+            return "pg_catalog.encode(pg_catalog.replace(" + name
+                    + "::pg_catalog.text, pg_catalog.chr(92), pg_catalog.repeat(pg_catalog.chr(92), 2))::pg_catalog.bytea, 'hex')";
+        }
+
+        /** Drivers send a database's name in UTF-8. */
+        public static Database ofHex(long oid, String hex) {
+            return new Database(oid, new String(HexFormat.of().parseHex(hex), UTF_8));
+        }
+    }
 
     /** What only one of the two kinds of server shows. */
     public sealed interface Role {}

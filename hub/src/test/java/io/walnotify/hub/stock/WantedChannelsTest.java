@@ -27,8 +27,10 @@ class WantedChannelsTest {
 
     @Test
     void aChannelIsGivenUpOnlyWithoutListenersAndAfterAWhile() {
-        wanted.want(List.of("kept", "dropped"));
-        assertThat(unsent()).hasSize(2);
+        wanted.want(List.of("kept", "dropped", "awaited"));
+        wanted.nextUnsent().inForce().complete(null);
+        wanted.nextUnsent().inForce().complete(null);
+        assertThat(unsent()).containsExactly("LISTEN awaited");
         wanted.dropUnless("kept"::equals);
         assertThat(unsent()).isEmpty();
 

@@ -244,12 +244,15 @@ class PoolerIT {
     }
 
     @Test
-    void aListenInAnotherDatabaseIsRefused() {
+    void anAliasOfTheGatewaysOwnDatabaseIsServedAndTheConsoleStillWorks() {
         try (RunningGateway gateway = gateway();
-                WireClient client = WireClient.login(gateway.port(), PgBouncer.ALIAS)) {
-            assertThat(client.send(Wire.query("LISTEN c")).untilClosed())
-                    .map(Wire::brief)
-                    .containsExactly("E 0A000");
+                Client client = gateway.withDatabase(PgBouncer.ALIAS)
+                        .connect("prepareThreshold=0")
+                        .execute("LISTEN c");
+                WireClient console = WireClient.login(gateway.port(), "pgbouncer")) {
+            database.execute("NOTIFY c, 'heard'");
+            assertThat(client.awaitPayloads(1)).containsExactly("heard");
+            assertThat(console.query("SHOW VERSION")).anyMatch(message -> message.contains("PgBouncer"));
         }
     }
 

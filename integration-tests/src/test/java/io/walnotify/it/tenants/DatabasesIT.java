@@ -1,6 +1,7 @@
 package io.walnotify.it.tenants;
 
 import static io.walnotify.it.fixture.RunningGateway.DEFAULT_HEARING;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -14,11 +15,15 @@ import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.PgBouncer;
 import io.walnotify.sandbox.Postgres;
 import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.ResourceLock;
@@ -115,6 +120,51 @@ class DatabasesIT {
             }
             own.execute("DROP DATABASE " + renamed.name());
             Wait.withinLimit().ignoreExceptions().untilAsserted(() -> own.execute("DROP DATABASE " + name));
+        }
+    }
+
+    @Test
+    void aNameMayHaveAnyCharactersWhateverTheDatabasesEncoding() {
+        String name = "café \\x \"=/?";
+        own.execute("CREATE DATABASE \"" + name.replace("\"", "\"\"") + "\" TEMPLATE template0 ENCODING 'LATIN1'");
+        Exporter exporter = new Exporter();
+        try (RunningGateway gateway = RunningGateway.start(own.uri(), DEFAULT_HEARING, exporter.option());
+                Client client = gateway.withDatabase(URLEncoder.encode(name, UTF_8))
+                        .connect()
+                        .execute("LISTEN c", "NOTIFY c, 'é'")) {
+            assertThat(client.awaitPayloads(1)).containsExactly("é");
+            assertThat(exporter.scrape())
+                    .containsEntry("walnotify_gateway_database_listeners{database=\"café \\\\x \\\"=/?\"}", 1.0);
+        }
+    }
+
+    @Test
+    void afterAPromotionItsListenersAreToldAndServedAgain() {
+        Database other = Database.empty(PRIMARY, "UTF8");
+        try (Postgres standby = Shared.SANDBOX.standbyOf(PRIMARY, "promoted", Map.of());
+                RunningGateway gateway = RunningGateway.onStandby(own, standby, DEFAULT_HEARING);
+                Client before = listen(gateway, other)) {
+            standby.promote();
+            assertThat(before.awaitEnd().state()).isEqualTo("58000");
+            try (Client after = listen(gateway, other)) {
+                other.execute("NOTIFY c, 'on the old primary'");
+                standby.execute(other.name(), "NOTIFY c, 'on the new'");
+                assertThat(after.awaitPayloads(1)).containsExactly("on the new");
+            }
+        }
+        own.execute("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active");
+    }
+
+    @Test
+    void aFileOfOptionsNamesDatabasesInAList(@TempDir Path folder) throws IOException {
+        Database first = Database.empty(PRIMARY, "UTF8");
+        Database second = Database.empty(PRIMARY, "UTF8");
+        Path file = Files.writeString(
+                folder.resolve("gateway.properties"), "databases = " + first.name() + " , " + second.name() + ", \r\n");
+        try (RunningGateway gateway = RunningGateway.start(own.uri(), DEFAULT_HEARING, "--config", file.toString())) {
+            Wait.withinLimit()
+                    .until(() -> gatewayConnections(PRIMARY, first) == 1 && gatewayConnections(PRIMARY, second) == 1);
+            assertThat(gateway.command().log()).doesNotContain("There is no database");
         }
     }
 

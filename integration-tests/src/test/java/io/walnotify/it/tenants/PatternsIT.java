@@ -97,9 +97,10 @@ class PatternsIT {
                     .isEqualTo("0A000");
             assertThat(client.execute("SET walnotify.match = 'regex'").refusalOf("LISTEN a"))
                     .hasMessageContaining("exact or pattern");
-            greedy.execute(IntStream.range(0, 1000)
+            String most = IntStream.range(0, 1000)
                     .mapToObj(i -> "LISTEN \"*" + i + '"')
-                    .collect(Collectors.joining("; ")));
+                    .collect(Collectors.joining("; "));
+            greedy.execute(most, most);
             assertThat(greedy.refusalOf("LISTEN \"*x\"")).hasMessageContaining("a longer start");
         }
     }

@@ -31,6 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The rules on channels, through a gateway and under the module. */
+@Tag("postgres")
 @Execution(ExecutionMode.CONCURRENT)
 @ResourceLock("PermissionsIT")
 class PermissionsIT {

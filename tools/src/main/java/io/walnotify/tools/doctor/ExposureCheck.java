@@ -18,7 +18,8 @@ final class ExposureCheck {
     private ExposureCheck() {}
 
     static void run(Catalog catalog, Findings report) {
-        Set<String> protections = catalog.run(RuleTable::read).table().protections();
+        Set<String> protections =
+                catalog.run(session -> RuleTable.read(session, null)).table().protections();
         if (protections.isEmpty()) {
             return;
         }
