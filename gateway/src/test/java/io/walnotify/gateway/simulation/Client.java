@@ -146,7 +146,7 @@ abstract class Client implements Connection.Handler {
         Matcher envelope = ENVELOPE.matcher(text);
         String channel = envelope.matches() ? envelope.group(2) : arrivedUnder;
         String payload = envelope.matches() ? envelope.group(3) : text;
-        world.log(name, "hears " + payload);
+        world.log(name, "hears " + payload + (envelope.matches() ? " as " + envelope.group(1) : ""));
         if (!channel.equals(Subscription.POSITION_CHANNEL)) {
             // Behind a pooler, the feed's standby shows it before any server that replaces the session's.
             checker.heard(
@@ -181,7 +181,7 @@ abstract class Client implements Connection.Handler {
     @Override
     public void ended(String sqlState) {
         boolean hasCause = switch (String.valueOf(sqlState)) {
-            case "58000", "08006", "08007" -> mode.faults();
+            case "58000", "08006", "08007", "0A000" -> mode.faults();
             case "55000" -> mode.faults() || connection.cancelled;
             case "53000", "null" -> mode.faults() || hasBeenSlow || connection.status != 'I' || gateway.hasHadBurst;
             case "WN002" -> usesIds;

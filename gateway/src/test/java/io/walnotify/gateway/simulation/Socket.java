@@ -4,8 +4,10 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.Unpooled;
 import io.netty.buffer.UnpooledByteBufAllocator;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOutboundBuffer;
+import io.netty.channel.ChannelPromise;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.walnotify.gateway.protocol.Framer;
@@ -20,6 +22,7 @@ final class Socket extends EmbeddedChannel {
 
     private final Framer framer = new Framer(bytes -> {});
     private boolean full;
+    private boolean writing;
 
     Socket() {
         freezeTime();
@@ -41,6 +44,24 @@ final class Socket extends EmbeddedChannel {
     protected void doWrite(ChannelOutboundBuffer buffer) throws Exception {
         if (!full) {
             super.doWrite(buffer);
+        }
+    }
+
+    @Override
+    public ChannelFuture write(Object message, ChannelPromise promise) {
+        writing = true;
+        try {
+            return super.write(message, promise);
+        } finally {
+            writing = false;
+        }
+    }
+
+    /** An embedded channel would run them inside each write, which no event loop does. */
+    @Override
+    public void runPendingTasks() {
+        if (!writing) {
+            super.runPendingTasks();
         }
     }
 

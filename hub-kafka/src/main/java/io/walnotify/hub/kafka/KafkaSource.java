@@ -59,6 +59,7 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
     /** Not null from when a history is begun until its first position is reported. */
     private @Nullable Instant completeSince;
 
+    private int unreportedStarts;
     private volatile @Nullable Database served;
     private @Nullable ServerState server;
     private long askedAt;
@@ -170,7 +171,10 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
 
     private void release(List<Event> shown, ServerState now) {
         if (completeSince != null && !shown.isEmpty()) {
-            out.add(translator.start(shown.get(0).position(), completeSince, null));
+            // The history has to know whether the log has had one gap or more, even if nothing between them was shown.
+            out.addAll(Collections.nCopies(
+                    Math.min(2, unreportedStarts), translator.start(shown.get(0).position(), completeSince, null)));
+            unreportedStarts = 0;
             completeSince = null;
         }
         released = shown.isEmpty() ? released : shown.get(shown.size() - 1).position();
@@ -230,6 +234,7 @@ final class KafkaSource implements WalSource, LogFollower.Observer {
     @Override
     public void restarted(Instant since) {
         completeSince = since;
+        unreportedStarts++;
         released = null;
     }
 
