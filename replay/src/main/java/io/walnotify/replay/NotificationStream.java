@@ -130,7 +130,11 @@ public final class NotificationStream implements AutoCloseable {
     public void close() {
         queue.close();
         try {
+            ReplicationSource streaming = source;
             if (gauges.isConnected()) {
+                if (options.slot == null && streaming != null) {
+                    streaming.endStream();
+                }
                 thread.join(CLOSE_TIMEOUT.toMillis());
             }
             ReplicationSource current = source;

@@ -186,6 +186,11 @@ final class ReplicationSource implements SourceMonitor, AutoCloseable {
         walsender.abort();
     }
 
+    /** From another thread. A temporary slot has nothing left to confirm, and keeps its database from being dropped until it has gone. */
+    void endStream() {
+        walsender.close();
+    }
+
     @Override
     public void close() {
         walsender.close();
