@@ -128,7 +128,9 @@ public record RuleTable(
 
     private static String nextText(ByteBuffer rows) throws SQLException {
         int length = rows.getInt();
-        String text = length < 0 ? null : new String(rows.array(), rows.position(), length, UTF_8);
+        String text = length < 0
+                ? null
+                : UTF_8.decode(rows.slice(rows.position(), length)).toString();
         if (text == null || text.codePointCount(0, text.length()) > LONGEST_PATTERN) {
             throw new SQLException("walnotify.channel_rules has a value that its constraints should have refused");
         }

@@ -142,10 +142,11 @@ final class Databases {
     }
 
     private void leave(Database database, Open left, Channel client) {
+        long delay = left.served.hub().isWanted() ? 0 : LINGER.toMillis();
         synchronized (lock) {
             if (left.sessions.remove(client) && left.sessions.isEmpty() && !choice.isNamed(database.name())) {
                 long entries = left.entries;
-                long delay = left.served.hub().isWanted() ? 0 : LINGER.toMillis();
+
                 client.eventLoop().schedule(() -> closeIfUnused(database, left, entries), delay, TimeUnit.MILLISECONDS);
             }
         }
