@@ -94,7 +94,7 @@ public final class Feed {
             owed = null;
             return pause;
         }
-        if (!hasRules()) {
+        if (!readRulesIfNeeded()) {
             return WHILE_RULES_ARE_UNREAD;
         }
         appendSlice();
@@ -107,8 +107,8 @@ public final class Feed {
         return event instanceof SourceEvent.RulesChanged || event instanceof SourceEvent.Ready;
     }
 
-    /** The server shows all these events, so one reading serves for all their markers. */
-    private boolean hasRules() {
+    /** The server shows all these events, so one reading serves for all their markers. False if they have to wait. */
+    private boolean readRulesIfNeeded() {
         RuleMonitor rules = hub.ruleMonitor;
         if (needsRules && rules != null) {
             if (events.stream().anyMatch(SourceEvent.Ready.class::isInstance)) {

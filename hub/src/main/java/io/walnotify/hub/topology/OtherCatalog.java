@@ -108,7 +108,7 @@ public final class OtherCatalog extends Catalog {
     }
 
     private static String identifier(String name) {
-        return '"' + Printable.escape(name).replace("\"", "\"\"") + '"';
+        return Printable.quote(name.replace("\"", "\"\""));
     }
 
     @Override
