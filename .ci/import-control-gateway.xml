@@ -18,7 +18,7 @@
   <subpackage name="protocol">
     <allow pkg="io.netty.buffer"/>
     <allow pkg="com.fasterxml.jackson.core"/>
-    <allow class="io.walnotify.hub.history.Since"/>
+    <allow class="io.walnotify.hub.history.Place"/>
   </subpackage>
   <subpackage name="sql">
     <allow pkg="io.walnotify.gateway.sql"/>
@@ -41,9 +41,9 @@
   </subpackage>
   <subpackage name="proxy">
     <allow pkg="io\.walnotify\.gateway\.(sql|forward|net|proxy)" regex="true"/>
-    <allow pkg="io\.walnotify\.hub\.(topology|fanout)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|history|named|fanout)" regex="true"/>
     <allow class="io.walnotify.reader.NotifyData"/>
-    <allow pkg="io.netty.buffer"/>
+    <allow pkg="io.netty"/>
   </subpackage>
   <subpackage name="listenonly">
     <allow pkg="io\.walnotify\.gateway\.(sql|forward|net|auth|proxy)" regex="true"/>

@@ -25,11 +25,17 @@
     <allow class="io.walnotify.reader.StockListener"/>
   </subpackage>
   <subpackage name="history"/>
+  <subpackage name="named">
+    <allow pkg="io.walnotify.hub.history"/>
+  </subpackage>
   <subpackage name="fanout">
-    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|named)" regex="true"/>
+  </subpackage>
+  <subpackage name="keeper">
+    <allow pkg="io\.walnotify\.hub\.(topology|source|history|named|fanout)" regex="true"/>
   </subpackage>
   <subpackage name="wiring">
-    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|fanout)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|fanout|keeper)" regex="true"/>
   </subpackage>
 
   <!-- In a module of its own. -->

@@ -14,6 +14,7 @@
   <properties>
     <!-- Netty returns a future from every write and close; a failed one reaches exceptionCaught anyway. -->
     <errorprone.options>-Xep:FutureReturnValueIgnored:OFF</errorprone.options>
+    <netty.version>4.2.21.Final</netty.version>
     <import.control>import-control-gateway.xml</import.control>
   </properties>
 
@@ -30,7 +31,20 @@
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-handler</artifactId>
-      <version>4.2.21.Final</version>
+      <version>${netty.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <version>${netty.version}</version>
+      <classifier>linux-x86_64</classifier>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <version>${netty.version}</version>
+      <classifier>linux-aarch_64</classifier>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

@@ -6,6 +6,7 @@ import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.server.Gateway;
 import io.walnotify.hub.fanout.Hub;
+import io.walnotify.hub.keeper.PlaceKeeper;
 import io.walnotify.hub.wiring.HubAssembly;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -21,6 +22,9 @@ final class GatewayMetrics {
         Metrics metrics = ofEachDatabase(gateway).stream(hub::status, hub::decodingDelay);
         return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
                 .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
+                .healthyWhile(
+                        () -> hub.keeper().filter(PlaceKeeper::isPreparing).isEmpty(),
+                        "it is getting ready for other gateways' subscriptions")
                 .healthyWhile(gateway::reachesServer, "--server does not accept connections")
                 .healthyWhile(() -> !hub.isTooStale(), "listeners are further behind the primary than --max-staleness")
                 .healthyWhile(
@@ -136,7 +140,25 @@ final class GatewayMetrics {
                         "Notifications written to its listeners since then.",
                         "database",
                         gateway::hubs,
-                        hub -> hub.hub().figures().deliveries());
+                        hub -> hub.hub().figures().deliveries())
+                .gauges(
+                        "walnotify_gateway_subscriptions",
+                        "Named subscriptions that are connected.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.keeper().map(PlaceKeeper::held).orElse(0))
+                .counters(
+                        "walnotify_gateway_subscription_gaps_total",
+                        "Times that a named subscription may have missed notifications.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.hub().figures().subscriptionGaps())
+                .counters(
+                        "walnotify_gateway_subscription_failures_total",
+                        "Attempts to store their places that have failed.",
+                        "database",
+                        gateway::hubs,
+                        hub -> hub.keeper().map(PlaceKeeper::failures).orElse(0L));
     }
 
     private static boolean serves(HubAssembly hub) {

@@ -38,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RelayCommand.class,
             DoctorCommand.class,
             StatusCommand.class,
+            SubscriptionsCommand.class,
             MoveSlotCommand.class,
             DropSlotCommand.class
         })

@@ -7,6 +7,7 @@ import io.walnotify.Printable;
 import io.walnotify.SlotName;
 import io.walnotify.hub.Hear;
 import io.walnotify.hub.kafka.KafkaLog;
+import io.walnotify.hub.keeper.SubscriptionLimits;
 import io.walnotify.hub.wiring.HistoryOptions;
 import io.walnotify.hub.wiring.NotificationLogReader;
 import io.walnotify.tools.settings.SettingsFile;
@@ -82,8 +83,24 @@ final class ResumeOptions {
     @Nullable
     Path kafkaConfig;
 
+    @Option(
+            names = "--max-subscriptions",
+            paramLabel = "N",
+            defaultValue = "100000",
+            converter = Converters.Count.class,
+            description = "How many named subscriptions a role may have in a database. Default: ${DEFAULT-VALUE}.")
+    int maxSubscriptions;
+
+    @Option(
+            names = "--subscription-expiry",
+            paramLabel = "DURATION",
+            defaultValue = "7d",
+            converter = Converters.TimeSpan.class,
+            description = "How long the places of an unused subscription are kept. Default: ${DEFAULT-VALUE}.")
+    Duration subscriptionExpiry;
+
     boolean needsWal() {
-        return slot != null || history != null || kafka != null;
+        return slot != null || kafka != null;
     }
 
     /** For the database of {@code --db}. */
@@ -95,12 +112,13 @@ final class ResumeOptions {
         require(historySize == null || history != null || kafka != null, "--history-size needs --history");
         require(
                 hear != Hear.STOCK || !needsWal(),
-                "--slot, --history and --kafka are about the WAL, which --hear stock does not read. Use --hear both.");
+                "--slot and --kafka are about the WAL, which --hear stock does not read. Use --hear both.");
         return new HistoryOptions(
                 requireNonNullElse(history, kafka == null ? Duration.ZERO : IN_MEMORY_WITH_KAFKA),
                 historySize == null ? OptionalLong.empty() : OptionalLong.of(historySize),
                 slot,
-                kafka == null ? null : log(topicsByDatabase(own).getOrDefault(own, DEFAULT_TOPIC)));
+                kafka == null ? null : log(topicsByDatabase(own).getOrDefault(own, DEFAULT_TOPIC)),
+                new SubscriptionLimits(maxSubscriptions, subscriptionExpiry));
     }
 
     /** The logs of the other databases. */

@@ -19,7 +19,10 @@ public final class Denial extends RuntimeException {
         /** The role lacks a grant. */
         FORBIDDEN,
         /** A pattern would miss stock notifications. */
-        NO_PATTERNS
+        NO_PATTERNS,
+        /** A newer connection has its subscription's name, or an operator has dropped that. */
+        TAKEN_OVER,
+        TOO_MANY_SUBSCRIPTIONS
     }
 
     private final Reason reason;

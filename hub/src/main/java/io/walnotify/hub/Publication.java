@@ -1,6 +1,7 @@
 package io.walnotify.hub;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Notification;
 import io.walnotify.Position;
@@ -29,10 +30,13 @@ public final class Publication implements Item {
     private final Origin origin;
     private final Notification fields;
     private final byte[] payload;
+    private final @Nullable QueueArrival arrival;
     private volatile @Nullable WeakReference<Encoded> encodings;
 
-    private Publication(Origin origin, Notification from, byte[] payload, Position position) {
+    private Publication(
+            Origin origin, Notification from, byte[] payload, Position position, @Nullable QueueArrival arrival) {
         this.origin = origin;
+        this.arrival = arrival;
         this.payload = payload;
         fields = new Notification(
                 from.id(),
@@ -51,33 +55,28 @@ public final class Publication implements Item {
 
     public static Publication of(Notification sent) {
         return new Publication(
-                sent.relayed() ? Origin.COPY : Origin.WAL, sent, sent.payload().getBytes(UTF_8), sent.position());
+                sent.relayed() ? Origin.COPY : Origin.WAL, sent, sent.payload().getBytes(UTF_8), sent.position(), null);
     }
 
-    /** It has no id of its own, so {@code number} tells it from the hub's others, and no commit time, so it has that of its arrival. */
-    public static Publication stock(NotifyData heard, long number, Instant arrival, Position position) {
-        Notification fields = new Notification(
-                Long.toHexString(number),
-                heard.channel(),
-                "",
-                null,
-                Map.of(),
-                heard.pid(),
-                0,
-                arrival,
-                true,
-                false,
-                position);
-        return new Publication(Origin.STOCK, fields, heard.payload().getBytes(UTF_8), position);
+    /** It has no id of its own, and no commit time, so it has the hub's time of {@code now}. */
+    public static Publication stock(NotifyData heard, QueueArrival arrival, Instant now, Position position) {
+        Notification fields =
+                new Notification("", heard.channel(), "", null, Map.of(), heard.pid(), 0, now, true, false, position);
+        return new Publication(Origin.STOCK, fields, heard.payload().getBytes(UTF_8), position, arrival);
     }
 
     /** The same stock notification, further on in the WAL. */
     public Publication at(Position position) {
-        return new Publication(origin, fields, payload, position);
+        return new Publication(origin, fields, payload, position, arrival);
     }
 
     public Origin origin() {
         return origin;
+    }
+
+    /** For a stock notification. */
+    public QueueArrival arrival() {
+        return requireNonNull(arrival);
     }
 
     /** All but the payload. */

@@ -2,6 +2,7 @@ package io.walnotify.hub;
 
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 
 /**
@@ -10,11 +11,17 @@ import java.util.function.LongSupplier;
  */
 public final class SharedMemory {
     private final LongSupplier capacity;
+    private final LongConsumer onTotal;
     private final AtomicLong total = new AtomicLong();
     private final AtomicInteger shares = new AtomicInteger();
 
     public SharedMemory(LongSupplier capacity) {
+        this(capacity, total -> {});
+    }
+
+    private SharedMemory(LongSupplier capacity, LongConsumer onTotal) {
         this.capacity = capacity;
+        this.onTotal = onTotal;
     }
 
     /** For a hub that has this much to itself. */
@@ -34,7 +41,12 @@ public final class SharedMemory {
         private Share() {}
 
         public void setHeld(long bytes) {
-            total.addAndGet(bytes - held.getAndSet(bytes));
+            onTotal.accept(total.addAndGet(bytes - held.getAndSet(bytes)));
+        }
+
+        /** For parts of one hub that share it in the same way, under that hub's lock. */
+        public SharedMemory divide() {
+            return new SharedMemory(this::limit, this::setHeld);
         }
 
         /** How much it may hold now. That falls when others take more, and it must then give the rest up. */

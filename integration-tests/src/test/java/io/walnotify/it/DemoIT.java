@@ -29,6 +29,8 @@ class DemoIT {
                         "6 x cup",
                         "could read all 3 orders",
                         "heard parcel 3",
-                        "cut off missed nothing");
+                        "cut off missed nothing",
+                        "heard price 3",
+                        "missed nothing in the deploy");
     }
 }

@@ -90,9 +90,9 @@ public final class StockListener implements AutoCloseable {
         send("");
     }
 
-    /** Sends a query that gives one value at most. */
-    public void ask(String sql) {
-        send(sql);
+    /** Sends a query that gives one value at most, and returns the request's number. */
+    public long ask(String sql) {
+        return send(sql);
     }
 
     /** The last value that a query has given, if any has. */

@@ -59,6 +59,16 @@ DROP VIEW IF EXISTS walnotify.channel_permissions;
 DROP TABLE IF EXISTS walnotify.channel_rules, walnotify.grantees;
 DROP FUNCTION IF EXISTS walnotify.announce_rules();
 
+-- A gateway has made these under its own login. If that is another role, they stay that role's.
+DO $$
+BEGIN
+    IF (SELECT pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = 'walnotify_subscriptions') THEN
+        DROP TABLE IF EXISTS walnotify_subscriptions.places, walnotify_subscriptions.names, walnotify_subscriptions.holders;
+        DROP SCHEMA walnotify_subscriptions;
+    END IF;
+END
+$$;
+
 DROP PUBLICATION IF EXISTS walnotify;
 DROP FUNCTION IF EXISTS walnotify.publish_in_full(text, int, bytea, text, jsonb, int);
 DROP FUNCTION IF EXISTS walnotify.publish_data(text, int, bytea, text, jsonb, int);

@@ -98,6 +98,11 @@ final class AttachedSession implements Session {
     }
 
     @Override
+    public boolean drain() {
+        return proxy.drain();
+    }
+
+    @Override
     public boolean isIdle() {
         return proxy.isIdle();
     }

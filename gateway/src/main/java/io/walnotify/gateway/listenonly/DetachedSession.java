@@ -79,11 +79,13 @@ final class DetachedSession implements Session {
         if (isIdle()) {
             subscription.betweenTransactions();
         }
+        if (isIdle() && !(message instanceof FrontendMessage.Terminate)) {
+            listening.requestArrived();
+        }
         listening.answering(subscription.requestSent(List.of()));
         if (message instanceof FrontendMessage.Terminate) {
             backend.sendTag();
-            connection.flushClient();
-            connection.client().close();
+            connection.hangUp();
         } else if (message instanceof FrontendMessage.Sync) {
             unsynced = false;
             backend.ready();
@@ -249,6 +251,11 @@ final class DetachedSession implements Session {
     @Override
     public boolean mayBeAbandoned() {
         return listening.gate().hasWaitedLong();
+    }
+
+    @Override
+    public boolean drain() {
+        return listening.drain();
     }
 
     @Override

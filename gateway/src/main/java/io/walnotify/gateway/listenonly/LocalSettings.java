@@ -38,7 +38,7 @@ final class LocalSettings {
 
     String show(String name) {
         String value = switch (name) {
-            case ListenSettings.SINCE, ListenSettings.PAYLOAD, ListenSettings.MATCH ->
+            case ListenSettings.SINCE, ListenSettings.PAYLOAD, ListenSettings.MATCH, ListenSettings.SUBSCRIPTION ->
                 transaction.settings().valueOf(name);
             case "transaction_read_only" ->
                 "on".equals(get("in_hot_standby")) ? "on" : get("default_transaction_read_only");

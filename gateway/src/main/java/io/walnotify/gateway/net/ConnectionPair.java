@@ -158,6 +158,11 @@ public final class ConnectionPair {
         client.output().flush();
     }
 
+    /** See {@link SocketWriter#unsentBytes}. */
+    public long unsentToClient() {
+        return client.output().unsentBytes();
+    }
+
     public boolean isClientWritable() {
         return client.output().isWritable();
     }
@@ -198,7 +203,8 @@ public final class ConnectionPair {
                 later.wake();
             } else if (whenIdle != null
                     && state instanceof Open open
-                    && open.session().isIdle()) {
+                    && open.session().isIdle()
+                    && open.session().drain()) {
                 end(whenIdle);
             }
         } catch (Refusal refusal) {
@@ -270,6 +276,11 @@ public final class ConnectionPair {
         if (state instanceof Closing && memoryIsNeeded) {
             GracefulClose.closeAfter(client(), GracefulClose.SHORT_LINGER);
         }
+    }
+
+    /** Ends the connection of a client that has said goodbye. */
+    public void hangUp() {
+        later.after(Duration.ZERO, () -> closed(client));
     }
 
     /** One side has closed. The other is closed once it has been sent what was on its way. */

@@ -45,6 +45,9 @@ public final class GracefulClose extends ChannelInboundHandlerAdapter {
     /** What waits for the client stays within the memory budget, or is dropped soon. */
     static void closeClient(Peer client, @Nullable Refusal cause, Duration linger, ConnectionMemory memory) {
         client.output().adoptShared();
+        if (cause != null) {
+            SocketEnd.of(client.channel()).causeSent(client.channel());
+        }
         close(client.channel(), client.output(), linger);
         try {
             memory.update(client.heapBytes(), client.bufferBytes());
@@ -109,7 +112,10 @@ public final class GracefulClose extends ChannelInboundHandlerAdapter {
     }
 
     private void shutOutput() {
-        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        // A client that closes as soon as it has the cause would leave the end of TLS unread, and so reset the
+        // connection.
+        SslHandler tls =
+                SocketEnd.of(channel).isWatched() ? null : channel.pipeline().get(SslHandler.class);
         (tls == null ? channel.newSucceededFuture() : tls.closeOutbound()).addListener(done -> {
             if (channel instanceof DuplexChannel socket) {
                 socket.shutdownOutput();

@@ -11,7 +11,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.Future;
@@ -112,11 +111,11 @@ public final class ServerConnector {
         }
         ChannelFuture connecting = new Bootstrap()
                 .group(loop)
-                .channel(NioSocketChannel.class)
+                .channel(Transport.BEST.socket())
                 .handler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel server) {
-                        Keepalive.enable(server);
+                        Transport.BEST.prepare(server);
                         server.pipeline().addLast(new Negotiation(resolved, offered, ready));
                     }
                 })

@@ -32,6 +32,11 @@ public interface Session {
         return false;
     }
 
+    /** Tells an idle session that it is to end. False if it needs a moment for that, after which it wakes the connection. */
+    default boolean drain() {
+        return true;
+    }
+
     /** Whether a message has waited for so long that the client may hang up, which then has to be noticed. */
     default boolean mayBeAbandoned() {
         return false;

@@ -23,6 +23,8 @@ final class SocketWriter {
     /** A buffer up to this size is cheaper to copy than to hand to Netty by itself. */
     private static final int SHORT_BUFFER = 512;
 
+    private static final int TLS_RECORD = 64;
+
     private static final WriteBufferWaterMark SCARCE = new WriteBufferWaterMark(1024, 2048);
 
     private final Channel channel;
@@ -141,6 +143,15 @@ final class SocketWriter {
             bytes += buffer == shared ? 0 : Footprint.ofArray(buffer.capacity());
         }
         return bytes;
+    }
+
+    /** The bytes that the kernel has yet to be given, or a few more, for what TLS may add. */
+    long unsentBytes() {
+        long bytes = gatheredBytes;
+        for (ByteBuf buffer : queue) {
+            bytes += buffer.readableBytes() + TLS_RECORD;
+        }
+        return bytes + (bytes == 0 ? 0 : TLS_RECORD + bytes / 128) + bufferBytes();
     }
 
     /** What Netty holds for the socket, which it tells only in relation to its water marks. */

@@ -20,6 +20,7 @@ public enum Cause {
     STALE("58000"),
     RELAY_GAP("58000"),
     CANNOT_RESUME("WN002"),
+    TAKEN_OVER("WN003"),
     SLOW_LISTENER("53000"),
     OUT_OF_MEMORY("53200"),
     UNTRANSLATABLE("22P05"),

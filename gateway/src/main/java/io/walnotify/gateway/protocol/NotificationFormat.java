@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.Printable;
 import io.walnotify.hub.Publication;
-import io.walnotify.hub.history.Since;
+import io.walnotify.hub.history.Place;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -14,17 +14,25 @@ import org.jspecify.annotations.Nullable;
  * How a client wants its notifications.
  *
  * @param channel the name that they arrive under, if not their own
+ * @param after where a notification takes its listener, unless its own id says that
  */
 public record NotificationFormat(
-        Encoding encoding, boolean envelopes, @Nullable String channel) {
+        Encoding encoding,
+        boolean envelopes,
+        @Nullable String channel,
+        @Nullable Place after) {
     public NotificationFormat(Encoding encoding, boolean envelopes) {
-        this(encoding, envelopes, null);
+        this(encoding, envelopes, null, null);
     }
 
     /** For one that a pattern has matched. Many drivers dispatch by the name that was listened to, and an envelope has the channel inside. */
     public NotificationFormat matchedBy(String pattern, Publication sent) {
         String name = envelopes ? pattern : sent.wholeChannel();
-        return name.equals(sent.channel()) ? this : new NotificationFormat(encoding, envelopes, name);
+        return name.equals(sent.channel()) ? this : new NotificationFormat(encoding, envelopes, name, after);
+    }
+
+    public NotificationFormat leadingTo(@Nullable Place place) {
+        return place == null || !envelopes ? this : new NotificationFormat(encoding, true, channel, place);
     }
     /** Whether the payload goes out as it is kept. */
     public boolean isVerbatim() {
@@ -39,7 +47,10 @@ public record NotificationFormat(
         }
         String text = new String(sent.payload(), UTF_8);
         byte[] name = encoding.encode(requireNonNullElse(channel, sent.channel()));
-        byte[] payload = encoding.encode(envelopes ? Envelope.of(Since.idOf(sent), sent.fields(), text) : text);
+        byte[] payload = encoding.encode(
+                envelopes
+                        ? Envelope.of(after == null ? sent.fields().id() : after.idOf(sent), sent.fields(), text)
+                        : text);
         if (name == null || payload == null) {
             throw new Refusal(
                     Cause.UNTRANSLATABLE,

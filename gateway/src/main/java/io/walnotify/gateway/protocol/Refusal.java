@@ -26,7 +26,8 @@ public final class Refusal extends RuntimeException {
             case RELAY_GAP -> Cause.RELAY_GAP;
             case CANNOT_RESUME -> Cause.CANNOT_RESUME;
             case TOO_SLOW -> Cause.SLOW_LISTENER;
-            case TOO_MANY_CHANNELS -> Cause.LIMIT_EXCEEDED;
+            case TAKEN_OVER -> Cause.TAKEN_OVER;
+            case TOO_MANY_CHANNELS, TOO_MANY_SUBSCRIPTIONS -> Cause.LIMIT_EXCEEDED;
             case FORBIDDEN -> Cause.FORBIDDEN;
             case NO_PATTERNS -> Cause.NOT_SERVED;
         };

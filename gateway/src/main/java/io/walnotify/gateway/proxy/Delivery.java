@@ -8,8 +8,11 @@ import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
 import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.fanout.Subscription;
+import io.walnotify.hub.history.Place;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Writes a listener's notifications to its client, and its position if it has asked for that. */
 final class Delivery {
@@ -33,6 +36,7 @@ final class Delivery {
     private final ConnectionPair connection;
     private final Subscription subscription;
     private final Duration positionInterval;
+    private final Consumer<String> warn;
     private Turn turn = Turn.NONE;
     private boolean positionDue = true;
 
@@ -40,6 +44,8 @@ final class Delivery {
     Delivery(ConnectionPair connection, Subscription subscription, Duration history) {
         this.connection = connection;
         this.subscription = subscription;
+        warn = text -> connection.toClient(
+                Backend.warning(text, connection.parameters().encoding()));
         this.positionInterval = history.dividedBy(4).compareTo(LONGEST_BETWEEN_POSITIONS) < 0
                 ? history.dividedBy(4)
                 : LONGEST_BETWEEN_POSITIONS;
@@ -89,6 +95,11 @@ final class Delivery {
         return true;
     }
 
+    /** A gap is told before what follows it. */
+    void sendWarnings() {
+        subscription.takeWarnings(warn);
+    }
+
     /** One that has yet to catch up is told when it has. */
     private void reportPosition(NotificationFormat format) {
         if (subscription.hasUnread()) {
@@ -114,10 +125,12 @@ final class Delivery {
         }
 
         @Override
-        public void write(Item item, String name, Subscription.Sharing sharing) {
-            NotificationFormat format = item instanceof Publication matched && ChannelPattern.isKey(name)
-                    ? asked.matchedBy(ChannelPattern.written(name), matched)
-                    : asked;
+        public void write(Item item, String name, Subscription.Sharing sharing, @Nullable Place after) {
+            sendWarnings();
+            NotificationFormat format = (item instanceof Publication matched && ChannelPattern.isKey(name)
+                            ? asked.matchedBy(ChannelPattern.written(name), matched)
+                            : asked)
+                    .leadingTo(after);
             if (!(item instanceof Publication sent)) {
                 connection.toClient(Backend.warning(
                         "an unverified gap marker says that " + ((GapMarker) item).text(), format.encoding()));
@@ -128,8 +141,10 @@ final class Delivery {
                 connection.toClientShared(sent.payload());
                 connection.toClient(new byte[1]);
             } else {
+                // The id of one from the WAL says which stock notification each listener has had last.
+                boolean isSame = format.after() == null || sent.origin() == Publication.Origin.STOCK;
                 connection.toClient(
-                        sharing == Subscription.Sharing.WITH_OTHERS
+                        sharing == Subscription.Sharing.WITH_OTHERS && isSame
                                 ? sent.encodedAs(format, NotificationFormat::encode)
                                 : format.encode(sent));
             }

@@ -59,6 +59,8 @@ public final class ForwardedCommit {
                                 && listening.hub().hear().wal()))
                 .map(Outgoing::data)
                 .filter(sent -> subscription.subscribesTo(sent.listenChannel()))
+                // A repeat is folded into the first of its kind, so that is not the last to arrive.
+                .distinct()
                 .reduce((earlier, later) -> later)
                 .<CompletableFuture<?>>map(subscription::arrivalOf)
                 .orElse(CompletableFuture.completedFuture(null));

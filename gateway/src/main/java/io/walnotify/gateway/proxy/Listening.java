@@ -13,12 +13,14 @@ import io.walnotify.hub.fanout.ChannelDelta;
 import io.walnotify.hub.fanout.Hearing;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.fanout.Listener;
+import io.walnotify.hub.fanout.NamedSubscription;
 import io.walnotify.hub.fanout.Subscription;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Joins a session to its {@link Subscription}, with or without a server connection: it commits its LISTENs, and writes its notifications. */
 public final class Listening {
@@ -34,6 +36,7 @@ public final class Listening {
     private boolean backendListens;
 
     private Runnable onClose = () -> {};
+    private @Nullable ReceiptWatch receipts;
     private boolean usesPatterns;
     private boolean warned;
 
@@ -71,8 +74,32 @@ public final class Listening {
 
     public void close() {
         gate.stopWaiting();
+        if (receipts != null) {
+            receipts.sessionEnded();
+        }
         subscription.close();
         onClose.run();
+    }
+
+    /** Call it after each admission, which may have claimed a subscription's name. */
+    void watchClaim() {
+        NamedSubscription named = subscription.named();
+        if (named != null && (receipts == null || !receipts.isFor(named))) {
+            receipts = new ReceiptWatch(connection, named, hub);
+        }
+    }
+
+    void answerSent() {
+        if (receipts != null) {
+            receipts.answerSent();
+        }
+    }
+
+    /** Notes a client's message that has come while all its requests were answered. */
+    public void requestArrived() {
+        if (receipts != null) {
+            receipts.requestArrived();
+        }
     }
 
     Hub hub() {
@@ -153,20 +180,11 @@ public final class Listening {
 
     /** Call it before the tag of a LISTEN. {@code onServer} is whether the server was given that too. */
     public void warnOfStockOnce(boolean onServer) {
-        String warning = null;
-        if (hearsHubAlone() && onServer) {
-            warning = "a session that " + (usesPatterns ? "has patterns" : "resumes")
-                    + " hears only the WAL here, so it hears stock NOTIFY and pg_notify() only where the "
-                    + "walnotify module or a relay copies them there. To hear them, start the gateway without --hear.";
-        } else if (hub.plainHearing() == Hearing.QUEUE
-                && !transaction.settings().since().isEmpty()) {
-            warning =
-                    "the history has only the WAL, so it has earlier calls of stock NOTIFY and pg_notify() only where the "
-                            + "walnotify module or a relay copied them there";
-        }
-        if (warning != null && !warned) {
+        if (hearsHubAlone() && onServer && !warned) {
             warned = true;
-            connection.toClient(Backend.warning(warning, connection.parameters().encoding()));
+            warn("a session that " + (usesPatterns ? "has patterns" : "resumes")
+                    + " hears only the WAL here, so it hears stock NOTIFY and pg_notify() only where the "
+                    + "walnotify module or a relay copies them there. To hear them, start the gateway without --hear.");
         }
     }
 
@@ -181,7 +199,7 @@ public final class Listening {
         subscription.transactionEnded(answering);
         if (usesSettings && !subscription.channels().isEmpty()) {
             ListenSettings payload =
-                    new ListenSettings("", transaction.committedSettings().payload(), "");
+                    new ListenSettings("", transaction.committedSettings().payload(), "", "");
             payload.problem().ifPresent(problem -> {
                 throw Denial.cannotResume(problem);
             });
@@ -192,7 +210,7 @@ public final class Listening {
     private void commit(List<Command.Change> changes) {
         ChannelDelta delta = deltaOf(changes);
         boolean ids =
-                !delta.since().isEmpty() || transaction.committedSettings().wantsEnvelopes();
+                !delta.resumes().isEmpty() || transaction.committedSettings().wantsEnvelopes();
         subscription.commit(delta, answering, ids && !delta.added().isEmpty() ? Hearing.RESUMABLE : plainHearing());
     }
 
@@ -203,7 +221,7 @@ public final class Listening {
             if (channel == null) {
                 delta = new ChannelDelta(true);
             } else if (change.listen()) {
-                delta.listen(channel, change.since());
+                delta.listen(channel, change.resume());
             } else {
                 delta.unlisten(channel);
             }
@@ -222,10 +240,21 @@ public final class Listening {
     public void deliver() {
         subscription.requireServed();
         followHub();
-        if (subscription.hasUnread() || subscription.reportsPositions()) {
+        if ((subscription.hasUnread() || subscription.reportsPositions())
+                && (receipts == null || !receipts.isDraining())) {
             delivery.deliver(new NotificationFormat(
                     connection.parameters().encoding(),
                     transaction.committedSettings().wantsEnvelopes()));
         }
+        delivery.sendWarnings();
+    }
+
+    /** See {@link Session#drain}. */
+    public boolean drain() {
+        return receipts == null || receipts.drain();
+    }
+
+    private void warn(String text) {
+        connection.toClient(Backend.warning(text, connection.parameters().encoding()));
     }
 }

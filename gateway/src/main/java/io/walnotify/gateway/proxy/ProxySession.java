@@ -77,6 +77,9 @@ public final class ProxySession implements Session {
 
     @Override
     public boolean fromClient(FrontendMessage message) {
+        if (isIdle() && !(message instanceof FrontendMessage.Terminate)) {
+            listening.requestArrived();
+        }
         return !hold.isHolding() && requests.offer(message);
     }
 
@@ -136,6 +139,11 @@ public final class ProxySession implements Session {
 
     public Listening listening() {
         return listening;
+    }
+
+    @Override
+    public boolean drain() {
+        return listening.drain();
     }
 
     @Override

@@ -15,6 +15,9 @@ import io.walnotify.hub.Denial;
 import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.fanout.Admission;
 import io.walnotify.hub.fanout.Hearing;
+import io.walnotify.hub.fanout.NamedSubscription;
+import io.walnotify.hub.fanout.OnGap;
+import io.walnotify.hub.history.Since;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -71,8 +74,10 @@ public final class RequestGate {
         Map<ListenSettings, List<String>> listens =
                 commands.stream().anyMatch(RequestGate::listens) ? listensBySettings(commands) : Map.of();
         boolean needsOrder = listens.keySet().stream()
-                        .anyMatch(settings ->
-                                settings.since().isEmpty() || listening.hub().hasRules())
+                        .anyMatch(settings -> settings.since().isEmpty()
+                                || !settings.subscription().isEmpty()
+                                || Since.hasQueuePoint(settings.since())
+                                || listening.hub().hasRules())
                 || (!listening.subscription().channels().isEmpty()
                         && commands.stream().anyMatch(RequestGate::mayStopListening));
         if (needsOrder && !caughtUp) {
@@ -145,10 +150,16 @@ public final class RequestGate {
             }
             requests.add(new Admission.Request(
                     names,
-                    each.getKey().since(),
-                    each.getKey().needsIds() ? Hearing.RESUMABLE : listening.plainHearing()));
+                    each.getKey().resume(),
+                    each.getKey().needsIds() ? Hearing.RESUMABLE : listening.plainHearing(),
+                    each.getKey().wantsEnvelopes()
+                                    || each.getKey().subscription().isEmpty()
+                            ? OnGap.REFUSE
+                            : OnGap.REPORT));
         }
-        return listening.subscription().admission().admit(requests);
+        Admission.Verdict verdict = listening.subscription().admission().admit(requests);
+        listening.watchClaim();
+        return verdict;
     }
 
     private Verdict follow(Admission.Verdict verdict) {
@@ -157,7 +168,9 @@ public final class RequestGate {
         }
         stopWaiting();
         lastDenial = verdict instanceof Admission.Verdict.Refuse refuse ? refuse.denial() : null;
-        if (lastDenial != null && lastDenial.reason() == Denial.Reason.NOT_READY) {
+        if (lastDenial != null
+                && (lastDenial.reason() == Denial.Reason.NOT_READY
+                        || lastDenial.reason() == Denial.Reason.TOO_MANY_SUBSCRIPTIONS)) {
             throw lastDenial;
         }
         return verdict instanceof Admission.Verdict.Serve ? Verdict.SERVE : Verdict.REFUSE;
@@ -198,6 +211,7 @@ public final class RequestGate {
 
     /** Takes a ReadyForQuery that the client is sent. */
     public void answered() {
+        listening.answerSent();
         caughtUp &= waitingSince != null;
         cancelled &= waitingSince != null;
     }
@@ -214,6 +228,7 @@ public final class RequestGate {
 
     /** The error for the last LISTEN that was refused. */
     public Message refusal() {
+        Optional.ofNullable(listening.subscription().named()).ifPresent(NamedSubscription::refusalSent);
         Encoding encoding = connection.parameters().encoding();
         return lastDenial == null
                 ? Backend.error("ERROR", "57014", "canceling LISTEN due to user request", encoding)

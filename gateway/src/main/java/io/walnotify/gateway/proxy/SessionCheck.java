@@ -161,7 +161,7 @@ final class SessionCheck {
     }
 
     private void requireSameSettings(ListenSettings found) {
-        for (String name : List.of(ListenSettings.SINCE, ListenSettings.MATCH)) {
+        for (String name : List.of(ListenSettings.SINCE, ListenSettings.MATCH, ListenSettings.SUBSCRIPTION)) {
             if (pooler == null
                     && !found.valueOf(name)
                             .equals(listening.transaction().settings().valueOf(name))) {

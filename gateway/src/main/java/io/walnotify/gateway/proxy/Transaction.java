@@ -128,7 +128,7 @@ public final class Transaction {
                                 : new Change(
                                         true,
                                         settings().keyOf(requireNonNull(change.channel())),
-                                        settings().since()));
+                                        settings().resume()));
             }
             if (changes.size() > MAX_CHANGES) {
                 throw new Refusal(

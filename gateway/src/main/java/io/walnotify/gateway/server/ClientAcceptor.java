@@ -9,7 +9,7 @@ import io.walnotify.gateway.auth.LoginDeadline;
 import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
 import io.walnotify.gateway.net.GracefulClose;
-import io.walnotify.gateway.net.Keepalive;
+import io.walnotify.gateway.net.Transport;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Encoding;
 import io.walnotify.gateway.protocol.Refusal;
@@ -53,7 +53,7 @@ final class ClientAcceptor extends ChannelInitializer<SocketChannel> {
     protected void initChannel(SocketChannel client) {
         try {
             count(client);
-            Keepalive.enable(client);
+            Transport.BEST.prepare(client);
             ConnectionMemory memory = new ConnectionMemory(client, budgets);
             LoginDeadline deadline = new LoginDeadline(client, limits.loginTimeout());
             deadline.start();

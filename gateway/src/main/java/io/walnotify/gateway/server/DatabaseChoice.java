@@ -40,7 +40,7 @@ public record DatabaseChoice(Set<String> named, int limit, Map<String, Notificat
                 own.hear() == Hear.BOTH && slot == null && log == null ? Hear.AUTO : own.hear(),
                 own.maxStaleness(),
                 own.gapKey(),
-                new HistoryOptions(kept.length(), kept.size(), slot, log));
+                new HistoryOptions(kept.length(), kept.size(), slot, log, kept.subscriptions()));
     }
 
     /** An OID has ten digits at most, and a slot's name 63 characters. */

@@ -9,8 +9,6 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
-import io.netty.channel.nio.NioIoHandler;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.util.NetUtil;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.GlobalEventExecutor;
@@ -25,6 +23,7 @@ import io.walnotify.gateway.net.ConnectionMemory;
 import io.walnotify.gateway.net.ConnectionStats;
 import io.walnotify.gateway.net.Drain;
 import io.walnotify.gateway.net.MemoryBudget;
+import io.walnotify.gateway.net.Transport;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Refusal;
 import io.walnotify.hub.Clocks;
@@ -52,10 +51,13 @@ public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
     static final String SHUTTING_DOWN = "the gateway is shutting down";
 
+    /** The time that a named subscription needs to end without repeats. */
+    private static final Duration SETTLING = Duration.ofSeconds(3);
+
     private final EventLoopGroup loops = new MultiThreadIoEventLoopGroup(
             Runtime.getRuntime().availableProcessors(),
             new DefaultThreadFactory("walnotify-gateway", true),
-            NioIoHandler.newFactory());
+            Transport.BEST.handlers().get());
     private final ChannelGroup clients = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE);
     private final ConnectionStats stats = new ConnectionStats();
     private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
@@ -141,7 +143,7 @@ public final class Gateway implements AutoCloseable {
     private Channel bind(InetSocketAddress address) {
         ChannelFuture binding = new ServerBootstrap()
                 .group(loops)
-                .channel(NioServerSocketChannel.class)
+                .channel(Transport.BEST.port())
                 .option(ChannelOption.AUTO_READ, false)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
@@ -232,12 +234,17 @@ public final class Gateway implements AutoCloseable {
         List<Channel> all = List.copyOf(clients);
         LOG.info("Ending {} connections over {} s", all.size(), period.toSeconds());
         Drain shutdown = new Drain(new Refusal(Cause.SHUTDOWN, SHUTTING_DOWN));
+        boolean hasSubscriptions = hubs().values().stream()
+                .anyMatch(each ->
+                        each.keeper().filter(keeper -> keeper.held() > 0).isPresent());
+        long spread = Math.max(
+                0, period.toMillis() - Math.max(period.toMillis() / 4, hasSubscriptions ? SETTLING.toMillis() : 0));
         for (int i = 0; i < all.size(); i++) {
             Channel client = all.get(i);
             client.eventLoop()
                     .schedule(
                             () -> client.pipeline().fireUserEventTriggered(shutdown),
-                            period.toMillis() * 3 / 4 * (i + 1) / all.size(),
+                            spread * (i + 1) / all.size(),
                             TimeUnit.MILLISECONDS);
         }
         CountDownLatch over = new CountDownLatch(1);

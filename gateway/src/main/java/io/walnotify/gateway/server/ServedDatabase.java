@@ -2,15 +2,21 @@ package io.walnotify.gateway.server;
 
 import io.walnotify.gateway.forward.NotifyForwarder;
 import io.walnotify.gateway.proxy.SessionBackend;
+import io.walnotify.hub.keeper.PlaceKeeper;
 import io.walnotify.hub.wiring.HubAssembly;
 import io.walnotify.hub.wiring.JobThreads;
 import io.walnotify.threads.DaemonThreads;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** What the sessions of one database share: its hub, and its way to the primary. Any thread may use it. */
 final class ServedDatabase {
+    /** How long the last places of its subscriptions may take to be stored. */
+    private static final Duration LONGEST_FOR_PLACES = Duration.ofSeconds(3);
+
     private final String name;
     private final HubAssembly hub;
     private final @Nullable NotifyForwarder forwarder;
@@ -61,7 +67,11 @@ final class ServedDatabase {
 
     /** Its connections are closed when its jobs have ended, since one that is still running could open another. */
     CompletableFuture<?> stop() {
-        return threads.stop()
+        return hub.keeper()
+                .map(PlaceKeeper::finish)
+                .orElse(CompletableFuture.completedFuture(null))
+                .completeOnTimeout(null, LONGEST_FOR_PLACES.toMillis(), TimeUnit.MILLISECONDS)
+                .thenCompose(stored -> threads.stop())
                 .thenRunAsync(
                         () -> {
                             hub.close();

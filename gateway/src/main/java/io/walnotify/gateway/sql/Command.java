@@ -2,6 +2,7 @@ package io.walnotify.gateway.sql;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walnotify.hub.Resume;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,13 +28,13 @@ public sealed interface Command {
      * One LISTEN or UNLISTEN.
      *
      * @param channel null for {@code UNLISTEN *}
-     * @param since the value that {@code walnotify.since} had when it ran
+     * @param resume the settings when it ran
      */
-    record Change(boolean listen, @Nullable String channel, String since) {
+    record Change(boolean listen, @Nullable String channel, Resume resume) {
         public static final Change UNLISTEN_ALL = new Change(false, null);
 
         public Change(boolean listen, @Nullable String channel) {
-            this(listen, channel, "");
+            this(listen, channel, Resume.NONE);
         }
     }
 

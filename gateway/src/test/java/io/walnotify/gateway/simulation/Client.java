@@ -50,6 +50,17 @@ abstract class Client implements Connection.Handler {
     /** Does what it takes to be listening, and idle. True once it is. */
     abstract boolean settle();
 
+    /** Takes what its checker has passed. */
+    void heard(Commit.Note note) {}
+
+    boolean lacks(Predicate<Commit.Note> due) {
+        return checker.lacks(due);
+    }
+
+    void requireHeard(Predicate<Commit.Note> due) {
+        checker.requireHeard(due);
+    }
+
     /** Takes the id of what it has heard. */
     abstract void heardId(String id, Commit.Note note);
 
@@ -59,8 +70,12 @@ abstract class Client implements Connection.Handler {
 
     /** False if its server is down. */
     final boolean connect() {
+        return connect(gateway);
+    }
+
+    final boolean connect(SimulatedGateway to) {
         if ((mode.front() == Mode.Front.POOLER ? cluster.primary : cluster.server).isUp()) {
-            connection = new Connection(name, role, SimulatedIo.APP, gateway, this);
+            connection = new Connection(name, role, SimulatedIo.APP, to, this);
         }
         return isConnected();
     }
@@ -137,6 +152,10 @@ abstract class Client implements Connection.Handler {
                 };
     }
 
+    static boolean isInQueue(Commit.Note note) {
+        return note.way() == Commit.Way.STOCK || note.way() == Commit.Way.COPIED;
+    }
+
     static boolean isInWal(Commit.Note note) {
         return note.way() == Commit.Way.WAL || note.way() == Commit.Way.COPIED;
     }
@@ -155,6 +174,7 @@ abstract class Client implements Connection.Handler {
                     mode.front() == Mode.Front.POOLER ? cluster.server : connection.server,
                     shownSince());
             requirePermitted(cluster.notes.get(payload));
+            heard(cluster.notes.get(payload));
         }
         if (envelope.matches()) {
             heardId(envelope.group(1), cluster.notes.get(payload));
@@ -174,7 +194,7 @@ abstract class Client implements Connection.Handler {
     }
 
     @Override
-    public final void warned(String text) {
+    public void warned(String text) {
         world.log(name, "is warned: " + text);
     }
 
@@ -187,13 +207,14 @@ abstract class Client implements Connection.Handler {
             case "WN002" -> usesIds;
             case "42501" -> mayHaveLostAChannel();
             case "57P01" -> connection.isDraining && connection.status == 'I';
+            case "WN003" -> cluster.hasLostHistory;
             case "57014" -> mode.listenOnly();
             default -> false;
         };
         Checker.Guarantee.SERVED_AGAIN.check(hasCause, () -> name + " was ended with " + sqlState + " without a cause");
     }
 
-    final void hangUp() {
+    void hangUp() {
         if (isConnected()) {
             world.log(name, "hangs up");
             connection.close();

@@ -19,6 +19,7 @@ final class Cluster {
     final Map<String, Commit.Note> notes = new HashMap<>();
 
     final Permissions permissions = new Permissions();
+    final List<PlaceTables> placeKeepers = new ArrayList<>();
 
     /** The gateway's --db. */
     final Server server;
@@ -76,6 +77,10 @@ final class Cluster {
                 });
             }
         }
+    }
+
+    void placesWritten(PlaceTables.Content content) {
+        world.log("places", content);
     }
 
     void notifyNeighbour(String channel) {

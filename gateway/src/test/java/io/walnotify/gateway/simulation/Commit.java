@@ -40,6 +40,9 @@ final class Commit {
     /** The rules on channels that it has set, if any. */
     RuleTable rules;
 
+    /** The tables of subscriptions as it has left them, if it has written there. */
+    PlaceTables.Content places;
+
     /** The state of the {@link Permissions} under which it has committed. */
     int permissions;
 

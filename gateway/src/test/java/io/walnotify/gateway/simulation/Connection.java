@@ -1,10 +1,12 @@
 package io.walnotify.gateway.simulation;
 
+import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.walnotify.gateway.net.Drain;
 import io.walnotify.gateway.protocol.Backend;
 import io.walnotify.gateway.protocol.Cause;
 import io.walnotify.gateway.protocol.Message;
 import io.walnotify.gateway.protocol.Refusal;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.function.Consumer;
 
@@ -36,6 +38,9 @@ final class Connection {
     char status = 'I';
     boolean isDraining;
     boolean cancelled;
+
+    /** Whether something between the two takes all that the gateway writes, and the client gets none of it. */
+    boolean isHalfOpen;
 
     Connection(String name, long role, String database, SimulatedGateway gateway, Handler handler) {
         this.name = name;
@@ -87,6 +92,10 @@ final class Connection {
             backend.step();
         }
         socket.runPendingTasks();
+        if (isHalfOpen) {
+            socket.releaseOutbound();
+            return;
+        }
         for (Message message = socket.next(); open && message != null; message = socket.next()) {
             take(message);
         }
@@ -136,7 +145,18 @@ final class Connection {
         handler.ended(sqlState);
     }
 
+    /** As a client's system does if something is unread, or a load balancer that gives up. */
+    void reset() {
+        if (socket.isOpen()) {
+            socket.pipeline().fireExceptionCaught(new IOException("Connection reset by peer"));
+        }
+        close();
+    }
+
     void close() {
+        if (socket.isOpen() && !isHalfOpen) {
+            socket.pipeline().fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
+        }
         open = false;
         socket.finishAndReleaseAll();
         backend.socket.finishAndReleaseAll();

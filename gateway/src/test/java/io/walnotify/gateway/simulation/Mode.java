@@ -39,7 +39,7 @@ record Mode(
     static Mode pick(Random random) {
         Hear hear = oneOf(random, Hear.AUTO, Hear.WAL, Hear.STOCK, Hear.BOTH, Hear.BOTH, Hear.BOTH);
         Feed feed = hear == Hear.STOCK
-                ? Feed.TEMPORARY_SLOT
+                ? oneOf(random, Feed.TEMPORARY_SLOT, Feed.TEMPORARY_SLOT_WITH_HISTORY)
                 : hear == Hear.AUTO
                         ? oneOf(random, Feed.TEMPORARY_SLOT, Feed.TEMPORARY_SLOT, Feed.TEMPORARY_SLOT_WITH_HISTORY)
                         : oneOf(random, Feed.values());

@@ -113,7 +113,8 @@ final class RandomClient extends Client {
 
     private Predicate<Commit.Note> lastFiveSeconds() {
         Instant start = world.now().minusSeconds(5);
-        return note -> isInWal(note) && note.commit().time.isAfter(start);
+        return note -> (mode.hear().wal() ? isInWal(note) : isInQueue(note))
+                && note.commit().time.isAfter(start);
     }
 
     /** What commits from now on is dropped, and so is all that a rollback would have left it owed until then. */
@@ -161,10 +162,8 @@ final class RandomClient extends Client {
     }
 
     private void useIds(String sql, Runnable effect) {
-        if (mode.hear().wal() && cluster.installed) {
-            usesIds = true;
-            run(sql, effect);
-        }
+        usesIds = true;
+        run(sql, effect);
     }
 
     /** Adds a channel from an old id, and reads too slowly to catch up at once. */

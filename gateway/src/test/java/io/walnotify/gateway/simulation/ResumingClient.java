@@ -37,8 +37,9 @@ final class ResumingClient extends Client {
         if (lastId.isEmpty()) {
             checker = new Checker(name, cluster, mode.hear());
         }
-        // The history has only what is in the WAL.
-        checker.waive(any -> true, note -> note.way() == Commit.Way.STOCK);
+        if (!hearsQueue()) {
+            checker.waive(any -> true, note -> note.way() == Commit.Way.STOCK);
+        }
         channels.forEach(checker::asksFor);
         boolean afresh = lastId.isEmpty();
         String sql = "SET walnotify.payload = 'envelope'; SET walnotify.since = '" + lastId + "'; LISTEN "
@@ -61,9 +62,15 @@ final class ResumingClient extends Client {
         startAfreshIf(sqlState);
     }
 
+    /** Whether its id says that it has been hearing stock notifications. Otherwise it is only warned of those that are missing. */
+    private boolean hearsQueue() {
+        return lastId.contains("q-");
+    }
+
     private void startAfreshIf(String sqlState) {
         if ("WN002".equals(sqlState)) {
             boolean mayLack = cluster.hasLostHistory
+                    || (hearsQueue() && (mode.faults() || mode.smallHistory() || gateway.hasBeenDisturbed))
                     || (mode.feed() != Mode.Feed.KAFKA && mode.smallHistory())
                     || (mode.feed() == Mode.Feed.TEMPORARY_SLOT_WITH_HISTORY && mode.faults());
             Checker.Guarantee.SERVED_AGAIN.check(

@@ -128,7 +128,8 @@ final class Server {
                 end(),
                 standby
                         ? new ServerState.Standby(paused, receiver, true)
-                        : new ServerState.Primary(new Snapshot(1_000_000, Set.of()), Lsn.ZERO));
+                        : new ServerState.Primary(new Snapshot(1_000_000, Set.of()), Lsn.ZERO),
+                world.now());
     }
 
     @Override

@@ -183,7 +183,7 @@ final class ServerSession implements Consumer<Commit.Note> {
                 + role;
         return List.of(
                 sql.contains("pg_control_system")
-                        ? "   " + role + started + (server.standby ? " t " : " f ")
+                        ? " ".repeat(ListenSettings.NAMES.size()) + role + started + (server.standby ? " t " : " f ")
                                 + (cluster.poolerLeadsElsewhere ? 8 : Server.SYSTEM_ID) + " " + hex("app")
                         : sql.contains("pg_postmaster_start_time") ? values + started : values);
     }

@@ -26,6 +26,7 @@ import io.walnotify.hub.Hear;
 import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.fanout.FanOutLimits;
 import io.walnotify.hub.fanout.Hub;
+import io.walnotify.hub.keeper.SubscriptionLimits;
 import io.walnotify.hub.source.ExtraStreams;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.topology.ServerState;
@@ -53,6 +54,7 @@ import java.util.stream.Stream;
 final class SimulatedGateway implements AutoCloseable {
     static final long MAX_LAG = 6000;
     private static final int MOST_STEPS = 12;
+    private static final SubscriptionLimits SUBSCRIPTIONS = new SubscriptionLimits(10, Duration.ofDays(1));
 
     private static final class Running {
         final Job job;
@@ -89,22 +91,36 @@ final class SimulatedGateway implements AutoCloseable {
     private final ConnectionMemory.Budgets budgets =
             new ConnectionMemory.Budgets(new MemoryBudget(64 << 20, ""), new MemoryBudget(64 << 20, ""));
 
-    SimulatedGateway(Mode mode, World world) {
-        this.mode = mode;
-        this.world = world;
-        cluster = new Cluster(mode.front(), world);
+    /** The first of a new cluster. */
+    static SimulatedGateway first(Mode mode, World world) {
+        Cluster cluster = new Cluster(mode.front(), world);
         cluster.installed = mode.hear() != Hear.AUTO || mode.hasHistory() || world.oneIn(2);
         cluster.capturesAll = cluster.installed && mode.hearsBoth() && world.oneIn(3);
         cluster.subscribes = !mode.faults() && world.oneIn(3);
+        return new SimulatedGateway(
+                "gateway", mode, world, cluster, mode.feed() == Mode.Feed.KAFKA ? new Connector(cluster, world) : null);
+    }
+
+    /** Another with the same options. Each such one takes the same slot. */
+    SimulatedGateway second() {
+        return new SimulatedGateway("second", mode, world, cluster, connector);
+    }
+
+    private SimulatedGateway(String name, Mode mode, World world, Cluster cluster, Connector connector) {
+        this.mode = mode;
+        this.world = world;
+        this.cluster = cluster;
+        this.connector = connector;
         startedOnPrimary = !cluster.server.standby;
-        io = new SimulatedIo(cluster, mode, world);
-        connector = mode.feed() == Mode.Feed.KAFKA ? new Connector(cluster, world) : null;
+        io = new SimulatedIo(name, cluster, mode, world);
+
         historySize = mode.smallHistory() ? 6000 : 10 << 20;
         HistoryOptions history = new HistoryOptions(
                 !mode.hasHistory() ? Duration.ZERO : mode.smallHistory() ? Duration.ofSeconds(2) : Duration.ofHours(1),
                 OptionalLong.empty(),
-                mode.feed() == Mode.Feed.DURABLE_SLOT ? new SlotName("gateway") : null,
-                connector == null ? null : connector.log(() -> io.waited = true));
+                mode.feed() == Mode.Feed.DURABLE_SLOT ? new SlotName(name) : null,
+                connector == null ? null : connector.log(() -> io.waited = true),
+                SUBSCRIPTIONS);
         HubIo ways = io.io();
         FeedOptions feed = new FeedOptions(SimulatedIo.SERVER, SimulatedIo.PRIMARY, mode.hear(), null, null, history);
         SharedMemory memory = new SharedMemory(() -> 64 << 20);
@@ -121,7 +137,7 @@ final class SimulatedGateway implements AutoCloseable {
                             Hear.STOCK,
                             null,
                             null,
-                            new HistoryOptions(Duration.ZERO, OptionalLong.empty(), null, null)),
+                            new HistoryOptions(Duration.ZERO, OptionalLong.empty(), null, null, SUBSCRIPTIONS)),
                     shares.apply(ExtraStreams.Claim.NONE),
                     ways);
             ExtraStreams streams = new ExtraStreams(own.topology(), 1);
@@ -235,9 +251,7 @@ final class SimulatedGateway implements AutoCloseable {
 
     /** Gives each thread a turn, unless it is descheduled. */
     void step() throws InterruptedException {
-        if (connector != null && !io.walStalled) {
-            connector.step(1 + world.random.nextInt(12));
-        }
+
         for (Deque<Runnable> tasks : List.of(forwarding, io.archiveTasks)) {
             while (!tasks.isEmpty() && !world.oneIn(3)) {
                 tasks.remove().run();

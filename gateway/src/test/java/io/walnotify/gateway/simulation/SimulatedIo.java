@@ -43,6 +43,8 @@ final class SimulatedIo {
     private static final ServerState.Database OF_NEIGHBOUR = new ServerState.Database(Server.DATABASE + 1, NEIGHBOUR);
 
     final Deque<Runnable> archiveTasks = new ArrayDeque<>();
+    final PlaceTables places;
+    private final String name;
     private final Cluster cluster;
     private final World world;
     private final Mode mode;
@@ -58,7 +60,9 @@ final class SimulatedIo {
     /** Until this time, the monitoring queries fail, as in recovery conflicts. */
     long conflictsUntil;
 
-    SimulatedIo(Cluster cluster, Mode mode, World world) {
+    SimulatedIo(String name, Cluster cluster, Mode mode, World world) {
+        this.name = name;
+        places = new PlaceTables(cluster);
         this.cluster = cluster;
         this.mode = mode;
         this.world = world;
@@ -70,8 +74,15 @@ final class SimulatedIo {
                 Probe::new,
                 options -> new SimulatedSlot(),
                 (url, onArrival) -> queues.compute(url.database(), (name, old) -> new Queue(url, onArrival)),
+                () -> places,
                 archiveTasks::add,
                 clocks);
+    }
+
+    /** As when the gateway is killed. */
+    void cutAll() {
+        queues.values().forEach(Queue::close);
+        places.close();
     }
 
     void cutSlot() {
@@ -181,7 +192,7 @@ final class SimulatedIo {
         public void open(DatabaseUrl server, Position resumeAfter) {
             Checker.Guarantee.PERMITTED.check(isApp(server), () -> "the slot is in " + server);
             stream = new Walsender(
-                    mode.feed() == Mode.Feed.DURABLE_SLOT ? "gateway" : null,
+                    mode.feed() == Mode.Feed.DURABLE_SLOT ? name : null,
                     resumeAfter,
                     io().clocks().wall());
         }
@@ -232,6 +243,7 @@ final class SimulatedIo {
         private final List<WantedChannels.Change> applied = new ArrayList<>();
         private int incarnation;
         private String pingAnswer;
+        private boolean pinged;
 
         Queue(DatabaseUrl url, Runnable onArrival) {
             server = at(url);
@@ -261,8 +273,11 @@ final class SimulatedIo {
         }
 
         @Override
-        public void ping(String sql) {
+        public boolean ping(String sql) {
+            boolean sends = !pinged;
+            pinged = true;
             pingAnswer = sql.isEmpty() ? null : catalogVersion();
+            return sends;
         }
 
         @Override
@@ -275,9 +290,10 @@ final class SimulatedIo {
         public Arrivals take() {
             server.requireConnected(incarnation);
             if (world.oneIn(3)) {
-                return new Arrivals(List.of(), List.of(), 0);
+                return new Arrivals(List.of(), List.of(), false, 0);
             }
-            Arrivals all = new Arrivals(List.copyOf(arrived), List.copyOf(applied), 0);
+            Arrivals all = new Arrivals(List.copyOf(arrived), List.copyOf(applied), pinged, 0);
+            pinged = false;
             arrived.clear();
             applied.clear();
             return all;

@@ -20,13 +20,14 @@ final class Simulation {
     private final Cluster cluster;
     private final List<Client> clients = new ArrayList<>();
     private final Neighbour neighbour;
+    private SubscribedClient subscriber;
     private final boolean changesRules;
     private int sent;
 
     private Simulation(World world, Mode mode) {
         this.world = world;
         this.mode = mode;
-        gateway = new SimulatedGateway(mode, world);
+        gateway = SimulatedGateway.first(mode, world);
         cluster = gateway.cluster;
         clients.add(new RandomClient("one", gateway, Permissions.ONE));
         clients.add(new RandomClient("two", gateway, Permissions.TWO));
@@ -37,6 +38,10 @@ final class Simulation {
         changesRules = world.oneIn(2);
         if (mode.hasHistory()) {
             clients.add(new ResumingClient("resumer", gateway));
+            if (world.oneIn(2)) {
+                subscriber = new SubscribedClient("subscriber", gateway);
+                clients.add(subscriber);
+            }
         }
     }
 
@@ -62,7 +67,7 @@ final class Simulation {
                 leaveForAWhile();
             }
             act();
-            pass(Duration.ofMillis(Mode.oneOf(world.random, 0, 1, 1, 20, 20, 300)));
+            pass(Duration.ofMillis(Mode.oneOf(world.random, 0, 1, 1, 20, 20, 300, subscriber == null ? 1 : 900)));
         }
         world.log("--", "the faults end");
         cluster.server.paused = false;
@@ -79,6 +84,7 @@ final class Simulation {
         for (int attempt = 0; !hearLastNotifications(); attempt++) {
             Checker.Guarantee.SERVED_AGAIN.check(attempt < 5, () -> "listeners are ended again and again");
         }
+        requireIdleToStayIdle();
         clients.forEach(Client::hangUp);
         if (neighbour != null) {
             int before = neighbour.heard;
@@ -93,6 +99,19 @@ final class Simulation {
         gateway.close();
     }
 
+    private void requireIdleToStayIdle() throws InterruptedException {
+        if (subscriber != null && world.oneIn(10)) {
+            int before = 0;
+            for (int seconds = 0; seconds < 30; seconds++) {
+                before = seconds == 15 ? cluster.ledger.size() : before;
+                pass(Duration.ofSeconds(1));
+            }
+            Checker.Guarantee.BOUNDED.check(
+                    cluster.ledger.size() - before < 5 || !subscriber.isConnected(),
+                    () -> "an idle database is written to");
+        }
+    }
+
     /** A hub that was started on demand then stops its sources, and its history starts anew. */
     private void leaveForAWhile() throws InterruptedException {
         world.log("--", "all leave for a while");
@@ -105,7 +124,8 @@ final class Simulation {
 
     private void act() {
         int choice = world.random.nextInt(20);
-        Client client = clients.get(world.random.nextInt(clients.size()));
+        Client client =
+                subscriber != null && world.oneIn(3) ? subscriber : clients.get(world.random.nextInt(clients.size()));
         if (changesRules && world.oneIn(15)) {
             cluster.changeRules();
         } else if (choice < 6) {
@@ -264,7 +284,7 @@ final class Simulation {
                 .filter(exempt.negate())
                 .toList();
         for (int ticks = 0;
-                ticks < 200 && checked.stream().anyMatch(client -> client.isConnected() && client.checker.lacks(due));
+                ticks < 200 && checked.stream().anyMatch(client -> client.isConnected() && client.lacks(due));
                 ticks++) {
             commit(List.of());
             if (gateway.connector != null && !gateway.io.walStalled) {
@@ -272,7 +292,7 @@ final class Simulation {
             }
             pass(TICK);
         }
-        checked.stream().filter(Client::isConnected).forEach(client -> client.checker.requireHeard(due));
+        checked.stream().filter(Client::isConnected).forEach(client -> client.requireHeard(due));
     }
 
     private void passUntil(BooleanSupplier condition, String otherwise) throws InterruptedException {
@@ -285,7 +305,13 @@ final class Simulation {
     private void pass(Duration time) throws InterruptedException {
         world.pass(time);
         cluster.replay(world.random.nextInt(6));
+        if (gateway.connector != null && !gateway.io.walStalled) {
+            gateway.connector.step(1 + world.random.nextInt(12));
+        }
         gateway.step();
+        if (subscriber != null) {
+            subscriber.stepOthers(time);
+        }
         clients.forEach(client -> client.step(time));
         if (neighbour != null) {
             neighbour.step(time);

@@ -10,6 +10,7 @@ import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.walnotify.gateway.net.SocketEnd;
 import io.walnotify.gateway.protocol.Framer;
 import io.walnotify.gateway.protocol.Message;
 import java.time.Duration;
@@ -27,6 +28,7 @@ final class Socket extends EmbeddedChannel {
     Socket() {
         freezeTime();
         config().setAllocator(BUFFERS).setWriteBufferWaterMark(new WriteBufferWaterMark(128, 256));
+        SocketEnd.addTo(this);
         pipeline().addLast(new ChannelInboundHandlerAdapter());
     }
 

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ListenSettingsTest {
-    private static final ListenSettings AT_START = new ListenSettings("start", "", "");
+    private static final ListenSettings AT_START = new ListenSettings("start", "", "", "");
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
@@ -39,7 +39,7 @@ class ListenSettingsTest {
                 new Dialect(Encoding.UTF8, Encoding.UTF8, true),
                 Script.Purpose.RELAY,
                 bytes -> {});
-        ListenSettings after = new ListenSettings("before", "", "")
+        ListenSettings after = new ListenSettings("before", "", "", "")
                 .with((Command.Assign) script.steps().get(0).command(), AT_START);
 
         assertThat(after.problem().isPresent() ? null : after.since()).isEqualTo(since);

@@ -125,6 +125,11 @@ final class KafkaArchive implements Archive {
         return feedStart.getAsLong();
     }
 
+    @Override
+    public Position oldest() throws InterruptedException {
+        return unbroken.first(topic.range()).batch().from();
+    }
+
     /** All that a batch has was committed before it was written. */
     @Override
     public Position positionAt(Instant time) throws InterruptedException {

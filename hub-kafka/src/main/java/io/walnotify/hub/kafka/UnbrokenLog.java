@@ -15,6 +15,11 @@ import org.jspecify.annotations.Nullable;
  * that the server has lost, at the same positions as others after it. So a stretch is read to its end once before it is used.
  */
 final class UnbrokenLog {
+    @FunctionalInterface
+    private interface Search {
+        Optional<LogTopic.Stored> in(LogTopic.Range range) throws InterruptedException;
+    }
+
     private final LogTopic topic;
     private final LongSupplier feedStart;
     private long knownFeedStart = -1;
@@ -44,6 +49,19 @@ final class UnbrokenLog {
      * @param point what is looked for, for the refusal if there is no such batch
      */
     LogTopic.Stored lastThat(Predicate<LogBatch> test, LogTopic.Range range, String point) throws InterruptedException {
+        return find(searched -> topic.lastThat(test, searched), range, point);
+    }
+
+    /** The first batch after the last break. */
+    LogTopic.Stored first(LogTopic.Range range) throws InterruptedException {
+        Search first = searched -> {
+            topic.seek(searched.start());
+            return Optional.ofNullable(topic.nextBefore(searched.end()));
+        };
+        return find(first, range, "its own end");
+    }
+
+    private LogTopic.Stored find(Search search, LogTopic.Range range, String point) throws InterruptedException {
         long start = feedStart.getAsLong();
         if (start != knownFeedStart) {
             knownFeedStart = start;
@@ -53,7 +71,7 @@ final class UnbrokenLog {
         }
         while (true) {
             long searchedFrom = Math.max(range.start(), lastBreak);
-            Optional<LogTopic.Stored> found = topic.lastThat(test, new LogTopic.Range(searchedFrom, range.end()));
+            Optional<LogTopic.Stored> found = search.in(new LogTopic.Range(searchedFrom, range.end()));
             if (found.isEmpty()) {
                 throw beforeBreak != null && searchedFrom == lastBreak
                         ? hole(beforeBreak)

@@ -31,6 +31,14 @@ final class Access {
         role = role == 0 ? oid : role;
     }
 
+    long role() {
+        return role;
+    }
+
+    String roleName() {
+        return roleName;
+    }
+
     /** Throws unless it may listen to these channels and patterns. */
     void require(Collection<String> names) {
         Rules rules = hub.rules();

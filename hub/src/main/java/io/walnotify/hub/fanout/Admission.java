@@ -1,23 +1,15 @@
 package io.walnotify.hub.fanout;
 
-import static java.util.Objects.requireNonNull;
-
-import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.hub.Denial;
-import io.walnotify.hub.history.History;
-import io.walnotify.hub.history.Since;
+import io.walnotify.hub.Resume;
+import io.walnotify.hub.named.SubscriptionName;
 import io.walnotify.hub.topology.ServerIdentity;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -29,9 +21,9 @@ public final class Admission {
     /**
      * Channels that are asked for under the same settings.
      *
-     * @param since empty unless they resume
+     * @param onGap for a named subscription
      */
-    public record Request(List<String> channels, String since, Hearing hearing) {}
+    public record Request(List<String> channels, Resume resume, Hearing hearing, OnGap onGap) {}
 
     /** What to do with the requests. */
     public sealed interface Verdict {
@@ -55,38 +47,38 @@ public final class Admission {
     /** A feed that outlives its server's restart may have yet to reconnect. */
     private static final Duration RECONNECT_TIMEOUT = Duration.ofSeconds(10);
 
-    /** How long a hub may take to catch up with an id that another has delivered. */
-    private static final Duration RESUME_TIMEOUT = Duration.ofSeconds(60);
-
-    private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
-
     final AdmittedPatterns patterns;
+    final Starts starts;
+
+    /** Null unless a LISTEN has asked for a name. */
+    @Nullable
+    NamedSubscription named;
+
     private final Hub hub;
     private final Access access;
+    private final Reader reader;
+    private final Gaps gaps;
+    private final Set<String> channels;
+    private final Patience patience;
 
     /** Says whether the listener's server shows all that the hub's does. */
     private Predicate<ServerIdentity> followsHub = server -> true;
 
-    /** What the values of {@code since} stand for, until the transaction ends. */
-    private Map<String, Position> starts = Map.of();
-
     /** What the waiting requests have asked for and not yet used. */
     private @Nullable CompletableFuture<?> wanted;
 
-    private @Nullable CompletableFuture<Optional<Position>> search;
-    private @Nullable Position historyEnd;
-    private Instant firstAsked = Instant.EPOCH;
-
-    /** Since when the requests have waited for the present kind of thing, and which that is. */
-    private long waitingSince;
-
     private Availability.@Nullable Outage awaitedOutage;
-    private boolean asking;
 
-    Admission(Hub hub, Access access) {
+    /** {@code channels} are those that the subscription listens to. */
+    Admission(Hub hub, Access access, Reader reader, Gaps gaps, Set<String> channels) {
         this.hub = hub;
         this.access = access;
+        this.reader = reader;
+        this.gaps = gaps;
+        this.channels = channels;
         patterns = new AdmittedPatterns(hub);
+        patience = new Patience(hub.clocks);
+        starts = new Starts(hub, patience, gaps);
     }
 
     /** {@code role} is the OID of the role that has logged in there. */
@@ -103,11 +95,8 @@ public final class Admission {
     /** Takes all that one statement or query string asks for. */
     public Verdict admit(List<Request> requests) {
         hub.noteDemand();
-        if (!asking) {
-            firstAsked = hub.clocks.now();
-            waitingSince = hub.clocks.nanoTime();
-            asking = true;
-        }
+        patience.ask();
+
         Verdict verdict = Verdict.SERVE;
         try {
             for (var each = requests.iterator(); verdict instanceof Verdict.Serve && each.hasNext(); ) {
@@ -124,25 +113,27 @@ public final class Admission {
 
     /** For requests that will not ask again. */
     public void stopAsking() {
-        asking = false;
+        patience.stopAsking();
         awaitedOutage = null;
         wanted = null;
-        search = null;
-        historyEnd = null;
+        starts.stopAsking();
+        if (named != null) {
+            named.stopAsking();
+        }
     }
 
     private Verdict admit(Request request) {
         Availability.Outage outage = hub.availability.outage();
         if ((outage == null) != (awaitedOutage == null)) {
-            waitingSince = hub.clocks.nanoTime();
+            patience.restart();
         }
         awaitedOutage = outage;
         if (outage != null) {
-            return waitUpTo(outage.patience(), null, "The feed is down. " + outage.cause());
+            return patience.waitUpTo(outage.patience(), null, "The feed is down. " + outage.cause());
         }
-        require(request.hearing());
+        prepareFor(request.hearing());
         if (isOnOtherServer()) {
-            return waitUpTo(
+            return patience.waitUpTo(
                     hub.historyLength().isPresent() ? RECONNECT_TIMEOUT : Availability.SHORT_WAIT, null, OTHER_SERVER);
         }
         access.require(request.channels());
@@ -153,76 +144,45 @@ public final class Admission {
                 : wanted;
         wanted = inForce;
         if (!inForce.isDone()) {
-            return waitUpTo(
+            return patience.waitUpTo(
                     Availability.LONGEST_WAIT,
                     inForce,
                     "The gateway's own LISTEN on the primary has not taken effect on this server. The standby may be behind.");
         }
 
-        resultOf(inForce);
-        return request.since().isEmpty() ? Verdict.SERVE : findStart(request.since(), request.channels());
+        Patience.resultOf(inForce);
+        Resume resume = request.resume();
+        if (!resume.subscription().isEmpty()) {
+            List<String> added = request.channels().stream()
+                    .filter(channel -> !channels.contains(channel) && !channel.equals(Subscription.POSITION_CHANNEL))
+                    .distinct()
+                    .toList();
+            return named(resume.subscription()).admit(added, resume, request.onGap());
+        }
+        return resume.since().isEmpty() ? Verdict.SERVE : starts.find(resume.since(), request.channels(), OnGap.REFUSE);
     }
 
-    private Verdict findStart(String since, List<String> channels) {
-        if (!starts.containsKey(since)) {
-            Since parsed = Since.parse(since);
-            // A standby's replay goes back when one of its backends crashes, so the history may be ahead of it.
-            Position end = hub.get(state -> historyOf(state).end());
-            historyEnd = historyEnd == null || historyEnd.timeline() != end.timeline() || historyEnd.isAfter(end)
-                    ? end
-                    : historyEnd;
-            if (!hub.serverCheck.hasShown(requireNonNull(hub.availability.server()), historyEnd, waitingSince)) {
-                return waitUpTo(RESUME_TIMEOUT, null, "The server has not shown the gateway's history again.");
+    private NamedSubscription named(String name) {
+        NamedSubscription known = named == null || named.claim().isReleased() ? null : named;
+        if (known != null && !known.claim().name().name().equals(name)) {
+            if (known.hasChannels()) {
+                throw Denial.cannotResume("A session has one subscription at a time, and this one still listens as "
+                        + Printable.quote(known.claim().name().name()) + ".");
             }
-            CompletableFuture<Optional<Position>> found =
-                    search == null ? hub.get(state -> historyOf(state).find(parsed, firstAsked, waitingSince)) : search;
-            search = found.isDone() ? null : found;
-            if (!found.isDone()) {
-                return waitUpTo(RESUME_TIMEOUT, found, "The history has not been read.");
-            }
-            Optional<Position> start = resultOf(found);
-            if (start.isEmpty()) {
-                return waitUpTo(
-                        RESUME_TIMEOUT,
-                        null,
-                        "This gateway has not reached " + Printable.quote(since)
-                                + ". Its standby may be behind, or the id may be from another cluster.");
-            }
-            starts = starts.isEmpty() ? new HashMap<>(2) : starts;
-            starts.put(since, start.get());
+            known.claim().release(null);
+            known = null;
         }
-        hub.update(state -> channels.forEach(channel -> historyOf(state).requireNoGap(startOf(since), channel)));
-        return Verdict.SERVE;
-    }
-
-    private static History historyOf(HubState state) {
-        if (state.history == null) {
-            throw Denial.cannotResume(
-                    "This gateway keeps no history, so it cannot resume. Start it with --history or --kafka.");
-        }
-        return state.history;
-    }
-
-    /** The pause grows with the wait, unless something says when it is over. */
-    private Verdict waitUpTo(Duration limit, @Nullable CompletableFuture<?> done, String otherwise) {
-        Duration waited = hub.clocks.since(waitingSince);
-        if (waited.compareTo(limit) >= 0) {
-            throw new Denial(Denial.Reason.NOT_READY, otherwise);
-        }
-        Duration length = done != null ? LONGEST_PAUSE : Collections.min(List.of(LONGEST_PAUSE, waited.dividedBy(4)));
-        return new Verdict.Wait(length.plusMillis(1), done, otherwise);
-    }
-
-    private static <T> T resultOf(CompletableFuture<T> done) {
-        try {
-            return done.join();
-        } catch (CompletionException e) {
-            throw e.getCause() instanceof Denial denial
-                    ? denial
-                    : new Denial(
-                            Denial.Reason.NOT_READY,
-                            String.valueOf(requireNonNull(e.getCause()).getMessage()));
-        }
+        named = known == null
+                ? new NamedSubscription(
+                        hub,
+                        new SubscriptionName(access.role(), name),
+                        access.roleName(),
+                        reader,
+                        starts,
+                        patience,
+                        gaps)
+                : known;
+        return named;
     }
 
     /** Whether channels that the server has taken without asking can be served from now on. If not, they are asked for. */
@@ -247,11 +207,10 @@ public final class Admission {
         return inForce.isDone() && !inForce.isCompletedExceptionally();
     }
 
-    void require(Hearing hearing) {
-        if (hearing == Hearing.RESUMABLE && !hub.hear().wal()) {
-            throw Denial.cannotResume(
-                    "This gateway hears only stock NOTIFY, which has no ids and no history. Those need walnotify installed at "
-                            + "wal_level = logical, and a gateway without --hear stock.");
+    /** Has the hub keep what a listener with this hearing needs. */
+    void prepareFor(Hearing hearing) {
+        if (hearing == Hearing.RESUMABLE) {
+            hub.update(state -> state.needsIds = true);
         }
     }
 
@@ -264,13 +223,16 @@ public final class Admission {
         }
     }
 
-    /** Where a channel starts that was served under this value. */
-    Position startOf(String since) {
-        Position start = starts.get(since);
-        if (start == null) {
-            throw Denial.cannotResume("a LISTEN has committed, and the gateway has not found where it resumes.");
+    /** Where a channel starts whose LISTEN has committed, or null if that is with what is new. */
+    @Nullable
+    Start startOf(String channel, Resume resume) {
+        if (resume.subscription().isEmpty()) {
+            return starts.of(resume.since());
         }
-        return start;
+        if (named == null || named.claim().isReleased()) {
+            throw Starts.notFound();
+        }
+        return named.startOf(channel, resume);
     }
 
     void requireHubsServer() {
@@ -282,9 +244,5 @@ public final class Admission {
     public boolean isOnOtherServer() {
         ServerIdentity server = hub.availability.server();
         return server != null && !followsHub.test(server);
-    }
-
-    void transactionEnded() {
-        starts = Map.of();
     }
 }

@@ -1,5 +1,6 @@
 package io.walnotify.hub.fanout;
 
+import io.walnotify.hub.Resume;
 import io.walnotify.hub.channels.ChannelPattern;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -14,18 +15,17 @@ import java.util.Set;
  *
  * @param clears whether all earlier channels are given up
  * @param added in order. One that is also in {@code removed} moves to the end of the order
- * @param since for those added that resume, the value of {@code walnotify.since} at their first LISTEN
+ * @param resumes for those added that resume, the settings at their first LISTEN
  */
-public record ChannelDelta(boolean clears, Set<String> added, Set<String> removed, Map<String, String> since) {
+public record ChannelDelta(boolean clears, Set<String> added, Set<String> removed, Map<String, Resume> resumes) {
     /** One that changes nothing yet. */
     public ChannelDelta(boolean clears) {
         this(clears, new LinkedHashSet<>(), new HashSet<>(), new HashMap<>());
     }
 
-    /** {@code resumeAfter} is empty for a channel that starts with what is new. */
-    public void listen(String channel, String resumeAfter) {
-        if (added.add(channel) && !resumeAfter.isEmpty()) {
-            since.put(channel, resumeAfter);
+    public void listen(String channel, Resume resume) {
+        if (added.add(channel) && !resume.equals(Resume.NONE)) {
+            resumes.put(channel, resume);
         }
     }
 
@@ -33,7 +33,7 @@ public record ChannelDelta(boolean clears, Set<String> added, Set<String> remove
     public void unlisten(String written) {
         for (String name : List.of(written, ChannelPattern.key(written))) {
             added.remove(name);
-            since.remove(name);
+            resumes.remove(name);
             removed.add(name);
         }
     }

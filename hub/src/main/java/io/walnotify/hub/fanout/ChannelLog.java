@@ -11,6 +11,9 @@ final class ChannelLog {
     @Nullable
     Entry last;
 
+    /** How many of its entries are part of the {@link QueueHistory}. */
+    int kept;
+
     /** Most channels have one place, for whom a hash set would take ten times the room. */
     private Set<LogPlace> places = Set.of();
 

@@ -44,14 +44,14 @@ final class CopyMatcher {
 
     /** The unmatched ones of a kind, by sequence number, and so the oldest first. */
     private static final class Unmatched {
-        private record Known(Publication sent, Lsn by, long nanoTime) {}
+        private record Known(Publication sent, long sequence, long nanoTime) {}
 
         final Map<Long, Known> inOrder = new LinkedHashMap<>();
         private final Map<Key, Deque<Long>> byContent = new HashMap<>();
         long bytes;
 
-        void add(Publication sent, long sequence, Lsn by, long nanoTime) {
-            inOrder.put(sequence, new Known(sent, by, nanoTime));
+        void add(Publication sent, long sequence, long nanoTime) {
+            inOrder.put(sequence, new Known(sent, sequence, nanoTime));
             byContent
                     .computeIfAbsent(new Key(sent), first -> new ArrayDeque<>(1))
                     .add(sequence);
@@ -128,13 +128,20 @@ final class CopyMatcher {
         waiting.clear();
     }
 
+    /** The first stock notification of which it is not yet known whether it has a copy. */
+    @Nullable
+    Waiting oldestWaiting() {
+        Unmatched.Known oldest = waiting.oldest();
+        return oldest == null ? null : new Waiting(oldest.sent(), oldest.sequence());
+    }
+
     /** Takes a stock notification that is about to get this number. */
-    void stock(Publication sent, long sequence, Lsn by, long nanoTime) {
+    void stock(Publication sent, long sequence, long nanoTime) {
         copies.trim(nanoTime);
         if (surplus > 0 && allAreCopied.getAsBoolean()) {
             surplus--;
         } else if (copies.take(sent) == 0) {
-            waiting.add(sent, sequence, by, nanoTime);
+            waiting.add(sent, sequence, nanoTime);
             while (waiting.bytes > CAPACITY && allAreCopied.getAsBoolean()) {
                 waiting.take(requireNonNull(waiting.oldest()).sent());
                 surplus--;
@@ -163,7 +170,7 @@ final class CopyMatcher {
         }
         long queued = waiting.take(sent);
         if (queued == 0 && isWanted.test(sent.channel())) {
-            copies.add(sent, sequence, Lsn.ZERO, nanoTime);
+            copies.add(sent, sequence, nanoTime);
             int dropped = copies.trim(nanoTime);
             surplus += allAreCopied.getAsBoolean() ? dropped : 0;
         }
@@ -174,10 +181,10 @@ final class CopyMatcher {
     @Nullable
     Waiting nextUncopied(Lsn read, long sequence, long nanoTime) {
         Unmatched.Known oldest = waiting.oldest();
-        if (oldest == null || (oldest.by().isAfter(read) && waiting.bytes <= CAPACITY)) {
+        if (oldest == null || (oldest.sent().arrival().by().lsn().isAfter(read) && waiting.bytes <= CAPACITY)) {
             return null;
         }
-        uncopied.add(oldest.sent(), sequence, Lsn.ZERO, nanoTime);
+        uncopied.add(oldest.sent(), sequence, nanoTime);
         uncopied.trim(nanoTime);
         return new Waiting(oldest.sent(), waiting.take(oldest.sent()));
     }

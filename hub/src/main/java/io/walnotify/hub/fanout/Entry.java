@@ -1,6 +1,8 @@
 package io.walnotify.hub.fanout;
 
+import io.walnotify.Position;
 import io.walnotify.hub.Item;
+import io.walnotify.hub.QueueArrival;
 import org.jspecify.annotations.Nullable;
 
 /** One item in the log. Its links and counts belong to the {@link NotificationLog}. */
@@ -23,6 +25,9 @@ final class Entry {
             return this == WAL || this == GAP || this == COPY || this == LATE_COPY;
         }
     }
+
+    /** See {@link #walBefore}. */
+    record Before(Position wal, @Nullable QueueArrival queue) {}
 
     /** The objects that hold a notification, beside its bytes. */
     private static final int OVERHEAD = 128;
@@ -60,11 +65,32 @@ final class Entry {
 
     boolean recent = true;
 
+    /** Whether it is part of the {@link QueueHistory}. */
+    boolean kept;
+
+    /** The number of the copy that has come for an uncopied one after all, or zero. */
+    long copiedAt;
+
+    /** Where a listener stands that has had all before it: in the WAL, and in the queue unless that has nothing for it. */
+    final Position walBefore;
+
+    final @Nullable QueueArrival queueBefore;
+
     /** Whether several places have had it. */
     volatile boolean shared;
 
     /** With zero for {@code transaction} or {@code twin}, that is the entry itself. */
-    Entry(long sequence, long transaction, ChannelLog channel, Item item, Kind kind, long twin, boolean inBurst) {
+    Entry(
+            long sequence,
+            long transaction,
+            ChannelLog channel,
+            Item item,
+            Kind kind,
+            long twin,
+            boolean inBurst,
+            Before before) {
+        walBefore = before.wal();
+        queueBefore = before.queue();
         this.sequence = sequence;
         this.transaction = transaction == 0 ? sequence : transaction;
         this.channel = channel;
@@ -79,6 +105,8 @@ final class Entry {
     Entry(long sequence, ChannelLog pattern, Entry original) {
         this.sequence = sequence;
         this.original = original;
+        walBefore = original.walBefore;
+        queueBefore = original.queueBefore;
         transaction = original.transaction;
         channel = pattern;
         item = original.item;
@@ -100,6 +128,6 @@ final class Entry {
 
     /** What it takes of the heap. */
     long footprint() {
-        return 64 + (original == null ? item.footprint() : 0);
+        return 80 + (original == null ? item.footprint() : 0);
     }
 }

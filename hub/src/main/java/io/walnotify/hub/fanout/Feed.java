@@ -166,6 +166,8 @@ public final class Feed {
         } else if (event instanceof SourceEvent.HistoryStarted started) {
             rereading = true;
             hub.update(state -> state.restartAt(started));
+        } else if (event instanceof SourceEvent.QueueNews news) {
+            hub.update(state -> state.queue.take(news));
         } else if (event instanceof SourceEvent.Awaited awaited) {
             awaited.arrival().complete(null);
         } else if (event instanceof SourceEvent.GapMarked marked) {

@@ -6,9 +6,12 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.LogQuota;
 import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.channels.Rules;
 import io.walnotify.hub.history.History;
+import io.walnotify.hub.named.Claim;
+import io.walnotify.hub.named.Progress;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
@@ -17,6 +20,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
@@ -40,7 +44,8 @@ public final class Hub {
             long unverifiedGaps,
             long queuedBytes,
             long historyBytes,
-            Duration historyReach) {}
+            Duration historyReach,
+            long subscriptionGaps) {}
 
     /** Says whether a server has been asked since a {@link Clocks#nanoTime}, and showed all up to a position. If not, it is asked soon. */
     @FunctionalInterface
@@ -62,6 +67,9 @@ public final class Hub {
     final AtomicLong verifiedGaps = new AtomicLong();
     final AtomicLong unverifiedGaps = new AtomicLong();
     final AtomicLong promotions = new AtomicLong();
+    final AtomicLong subscriptionGaps = new AtomicLong();
+    final LogQuota subscriptionLog;
+    final PlaceMaker places;
 
     /** Parts of the state, for the methods of theirs that need no lock. */
     final NotificationLog log;
@@ -82,6 +90,12 @@ public final class Hub {
     /** So does a {@link RuleMonitor}. */
     volatile @Nullable RuleMonitor ruleMonitor;
 
+    /** Is told of a new claim to a subscription's name, and of its news. */
+    volatile Consumer<Claim> keeper = claim -> claim.answer().complete(new Claim.Answer.Unkept(Starts.NO_HISTORY));
+
+    /** The channels of subscriptions that may come to this hub. */
+    private volatile Set<String> awaitedChannels = Set.of();
+
     private volatile Rules rules = Rules.NONE;
     private volatile Runnable onDemand = () -> {};
     private volatile @Nullable Long lastDemand;
@@ -90,7 +104,7 @@ public final class Hub {
     public Hub(
             Hear hear,
             FanOutLimits limits,
-            @Nullable History history,
+            @Nullable Histories histories,
             WantedChannels wanted,
             ServerCheck serverCheck,
             Clocks clocks) {
@@ -99,9 +113,11 @@ public final class Hub {
         this.limits = limits;
         this.wanted = wanted;
         this.clocks = clocks;
-        historyLength = Optional.ofNullable(history).map(History::length);
-        state = new HubState(hear, limits, history, wanted::contains, clocks);
+        historyLength = Optional.ofNullable(histories).map(kept -> kept.wal().length());
+        state = new HubState(hear, limits, histories, wanted::contains, clocks);
         log = state.log;
+        places = new PlaceMaker(this, state.queue.id);
+        subscriptionLog = new LogQuota(clocks);
         availability = state.availability;
     }
 
@@ -251,12 +267,50 @@ public final class Hub {
 
     /** Call it several times a second. */
     public void expireHistory() {
-        update(now -> Optional.ofNullable(now.history).ifPresent(History::expire));
+        update(now -> {
+            now.queue.expire();
+            Optional.ofNullable(now.history).ifPresent(History::expire);
+        });
     }
 
     /** Call it now and then. */
     public void dropUnusedChannels() {
-        wanted.dropUnless(channel -> get(now -> now.hasPlacesOn(channel)));
+        wanted.dropUnless(
+                channel -> awaitedChannels.contains(channel) || get(now -> now.hasPlacesOn(channel)),
+                historyLength.orElse(Duration.ZERO));
+    }
+
+    /** The action is told of each claim to a subscription's name, and again when that has news. It may be under the hub's lock. */
+    public void onClaim(Consumer<Claim> action) {
+        keeper = action;
+    }
+
+    /** For lines about single subscriptions. */
+    public LogQuota subscriptionLog() {
+        return subscriptionLog;
+    }
+
+    /** Where a listener stands that has had everything. Empty while nobody can listen. */
+    public Optional<Progress.Point> end() {
+        return get(now -> availability.outage() == null
+                ? Optional.of(new Progress.Point(log.end(), places.atEnd(now, null)))
+                : Optional.empty());
+    }
+
+    /** It changes whenever the hub can no longer vouch for what lies before. */
+    public long restarts() {
+        return get(now -> now.restarts);
+    }
+
+    /** Whether some notifications come only through the primary's queue. */
+    public boolean needsQueue() {
+        return hear().stock() && !availability.copiesSuffice();
+    }
+
+    /** Has the queue heard on these channels although nobody listens here, in place of the last such ones. Completes when it is. */
+    public CompletableFuture<?> await(Set<String> channels) {
+        awaitedChannels = channels;
+        return wanted.want(channels);
     }
 
     public Figures figures() {
@@ -268,7 +322,8 @@ public final class Hub {
                 verifiedGaps.get(),
                 unverifiedGaps.get(),
                 log.unreadBytes(),
-                now.history == null ? 0 : now.history.footprint(),
-                now.history == null ? Duration.ZERO : now.history.reach()));
+                now.history == null ? 0 : now.history.footprint() + log.keptFootprint(),
+                now.history == null ? Duration.ZERO : now.history.reach(),
+                subscriptionGaps.get()));
     }
 }

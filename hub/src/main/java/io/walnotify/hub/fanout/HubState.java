@@ -46,6 +46,14 @@ final class HubState {
     final Availability availability;
     final Places places;
     final @Nullable History history;
+    final QueueHistory queue;
+
+    /** Whether any listener has asked for ids. */
+    boolean needsIds;
+
+    /** How often the histories have started anew. */
+    long restarts;
+
     private final Clocks clocks;
     private final Map<String, List<Watch>> watches = new HashMap<>();
 
@@ -54,6 +62,9 @@ final class HubState {
 
     /** The last end of a transaction that has been read from the WAL. */
     private Position boundary = new Position(0, 1, Lsn.ZERO, 0);
+
+    /** How far it has been read, which may be inside a transaction. */
+    private Position read = boundary;
 
     /** Meanwhile, an id at the boundary would have a listener that resumes hear the start of the transaction again. */
     private boolean insideTransaction;
@@ -64,13 +75,17 @@ final class HubState {
     /** The same for what only the queue carries. */
     private long queueCompleteAfter = LogPlace.NEVER;
 
+    /** Every stock notification after this number is to have a copy. */
+    private long copiedAfter = LogPlace.NEVER;
+
     private boolean servedPatterns;
 
     /** The WAL is known to have nothing from the boundary up to here. */
     private Lsn quietUntil = Lsn.ZERO;
 
-    HubState(Hear hear, FanOutLimits limits, @Nullable History history, Predicate<String> isWanted, Clocks clocks) {
-        this.history = history;
+    HubState(Hear hear, FanOutLimits limits, @Nullable Histories histories, Predicate<String> isWanted, Clocks clocks) {
+        history = histories == null ? null : histories.wal();
+        queue = new QueueHistory(log, histories == null ? null : histories.queue(), clocks);
         this.clocks = clocks;
         places = new Places(log, limits, clocks);
         availability = new Availability(hear);
@@ -85,6 +100,20 @@ final class HubState {
                     Denial.Reason.FEED_BROKEN,
                     "the feed broke before LISTEN committed. " + (outage == null ? "It is back now." : outage.cause()));
         }
+    }
+
+    /** Where a listener stands that has had all that is in the log. */
+    Entry.Before end() {
+        CopyMatcher.Waiting waiting = matcher.oldestWaiting();
+        if (waiting != null && waiting.sequence() <= copiedAfter) {
+            return new Entry.Before(read, waiting.sent().arrival());
+        }
+        return new Entry.Before(
+                read, availability.hear().stock() && !availability.copiesSuffice() ? queue.latest() : null);
+    }
+
+    Position boundary() {
+        return boundary;
     }
 
     private boolean matches() {
@@ -108,6 +137,7 @@ final class HubState {
             Item item, @Nullable Instant committed, long transaction, boolean inBurst, List<LogPlace> toWake) {
         if (history != null) {
             history.add(item, committed);
+            queue.trim();
         }
         insideTransaction = item.position().insideTransaction();
         CopyMatcher.Twin twin = new CopyMatcher.Twin(item instanceof GapMarker ? Entry.Kind.GAP : Entry.Kind.WAL, 0);
@@ -116,15 +146,24 @@ final class HubState {
                     ? new CopyMatcher.Twin(Entry.Kind.COPY, 0)
                     : matcher.copy(sent, log.end() + 1, clocks.nanoTime());
         }
-        return append(item, twin.kind(), transaction, twin.sequence(), inBurst, toWake);
+        long number = append(item, twin.kind(), transaction, twin.sequence(), inBurst, toWake);
+        read = item.position();
+        return number;
     }
 
     long appendFromQueue(SourceEvent.StockNotified stock, long transaction, boolean inBurst, List<LogPlace> toWake) {
-        Publication sent = Publication.stock(stock.heard(), log.end() + 1, clocks.now(), boundary);
+        Position position =
+                availability.hear().wal() ? boundary : stock.arrival().by();
+        Publication sent = Publication.stock(stock.heard(), stock.arrival(), clocks.now(), position);
+        long sequence = log.end() + 1;
+        queue.arrived(stock.arrival());
         if (matches()) {
-            matcher.stock(sent, log.end() + 1, stock.by(), clocks.nanoTime());
+            matcher.stock(sent, sequence, clocks.nanoTime());
         }
         long number = append(sent, Entry.Kind.QUEUED, transaction, 0, inBurst, toWake);
+        if (!matches() && (needsIds || history != null)) {
+            append(sent, Entry.Kind.UNCOPIED, 0, sequence, true, toWake);
+        }
         appendUncopied(toWake);
         return number;
     }
@@ -155,6 +194,7 @@ final class HubState {
 
     void restartAt(SourceEvent.HistoryStarted started) {
         boundary = started.start().insideTransaction() ? boundary : started.start();
+        read = started.start();
         quietUntil = Lsn.ZERO;
         matcher.dropCopies();
         if (history != null) {
@@ -164,6 +204,7 @@ final class HubState {
 
     void reach(Position position, List<LogPlace> toWake) {
         boundary = position;
+        read = position;
         quietUntil = Lsn.ZERO;
         insideTransaction = false;
         if (history != null) {
@@ -196,8 +237,17 @@ final class HubState {
 
     private long append(
             Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst, List<LogPlace> toWake) {
-        Entry entry = log.append(item, kind, transaction, twin, inBurst);
+        Entry.Before before =
+                kind == Entry.Kind.UNCOPIED ? new Entry.Before(read, ((Publication) item).arrival()) : end();
+        Entry entry = log.append(item, kind, transaction, twin, inBurst, before);
         offer(entry, toWake);
+        if (kind == Entry.Kind.LATE_COPY) {
+            queue.copiedLate(entry);
+        } else if (history != null && (kind == Entry.Kind.UNCOPIED || kind == Entry.Kind.PASSED_COPY)) {
+            queue.keep(entry);
+            queue.trim();
+            history.trim();
+        }
         if (kind.isFromWal()) {
             log.repeatForPatterns(entry, repeated -> offer(repeated, toWake));
         }
@@ -223,10 +273,18 @@ final class HubState {
             queueCompleteAfter = LogPlace.NEVER;
         } else if (queueCompleteAfter == LogPlace.NEVER) {
             queueCompleteAfter = log.skipNumber();
+            restarts++;
             matcher.startCounting();
         }
+        copiedAfter = availability.copiesSuffice() ? Math.min(copiedAfter, log.end()) : LogPlace.NEVER;
+        queue.setUnbroken(outage == null && availability.isQueueHeard());
         if (outage == null) {
-            completeAfter = completeAfter == LogPlace.NEVER ? log.skipNumber() : completeAfter;
+            if (completeAfter == LogPlace.NEVER) {
+                completeAfter = log.skipNumber();
+                restarts++;
+                // They came while the sources were starting, before anyone could listen.
+                matcher.dropWaiting();
+            }
             if (availability.copiesSuffice() && !availability.isQueueHeard()) {
                 places.endAll(place -> place.needsQueue, new Denial(Denial.Reason.FEED_BROKEN, QUEUE_LOST));
             }

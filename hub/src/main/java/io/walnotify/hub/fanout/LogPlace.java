@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
+import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -89,6 +90,16 @@ final class LogPlace {
 
     long start() {
         return start;
+    }
+
+    /** The next entry to read on each channel that has one, in order. */
+    SortedSet<Entry> firstUnread() {
+        return inOrder;
+    }
+
+    @Nullable
+    Entry firstUnread(String name) {
+        return firstUnread.get(log.find(name));
     }
 
     /** The position of the next entry to read, if there is one. */

@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The entries that are recent or unread, by channel. The caller holds the hub's lock, except for {@link #end}. */
+/** The entries that are recent, unread or kept, by channel. The caller holds the hub's lock, except for {@link #end}. */
 final class NotificationLog {
     /** Recent entries are kept on every channel, for a LISTEN that commits after them. */
     private static final int RECENT_BYTES = 4 << 20;
@@ -29,6 +29,7 @@ final class NotificationLog {
     private long recentBytes;
     private long unreadBytes;
     private long footprint;
+    private long keptFootprint;
 
     /** The last sequence number that was given out. */
     long end() {
@@ -40,9 +41,25 @@ final class NotificationLog {
         return unreadBytes;
     }
 
-    /** The heap that all entries take. */
+    /** The heap that all entries take, but for those that are kept. */
     long footprint() {
-        return footprint;
+        return footprint - keptFootprint;
+    }
+
+    long keptFootprint() {
+        return keptFootprint;
+    }
+
+    /** Has an entry stay for listeners that resume, until {@link #stopKeeping}. */
+    void keep(Entry entry) {
+        entry.kept = true;
+        keptFootprint += entry.footprint() + (entry.channel.kept++ == 0 ? CHANNEL_FOOTPRINT : 0);
+    }
+
+    void stopKeeping(Entry entry) {
+        entry.kept = false;
+        keptFootprint -= entry.footprint() + (--entry.channel.kept == 0 ? CHANNEL_FOOTPRINT : 0);
+        dropIfUnused(entry);
     }
 
     /** A channel's uncopied notifications are linked apart, since they are read even while the rest comes from the history. */
@@ -94,13 +111,13 @@ final class NotificationLog {
     }
 
     /** The entry stays recent until the next call at least, so that places can take it up meanwhile. */
-    Entry append(Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst) {
+    Entry append(Item item, Entry.Kind kind, long transaction, long twin, boolean inBurst, Entry.Before before) {
         trimRecent();
         ChannelLog channel = channel(
                 kind == Entry.Kind.UNCOPIED || kind == Entry.Kind.PASSED_COPY
                         ? uncopied(item.channel())
                         : item.channel());
-        Entry entry = new Entry(skipNumber(), transaction, channel, item, kind, twin, inBurst);
+        Entry entry = new Entry(skipNumber(), transaction, channel, item, kind, twin, inBurst, before);
         link(entry);
         recent.add(entry);
         recentBytes += entry.size();
@@ -168,7 +185,7 @@ final class NotificationLog {
 
     /** The neighbours are not linked to each other, since a reader must never step over a missing entry. */
     private void dropIfUnused(Entry entry) {
-        if (entry.recent || entry.readers > 0 || entry.repeats > 0) {
+        if (entry.recent || entry.kept || entry.readers > 0 || entry.repeats > 0) {
             return;
         }
         footprint -= entry.footprint();

@@ -1,10 +1,13 @@
 package io.walnotify.hub.fanout;
 
 import io.walnotify.Position;
+import io.walnotify.hub.Denial;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.history.Backlog;
 import io.walnotify.hub.history.History;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -17,10 +20,11 @@ final class Resumption {
     private final LogPlace place;
     private final Backlog backlog;
 
-    /** For {@code names}, see {@link Backlog}. */
-    Resumption(History history, LogPlace place, Function<Item, @Nullable String> names) {
+    /** For {@code names} and {@code onGap}, see {@link Backlog}. */
+    Resumption(History history, LogPlace place, Function<Item, @Nullable String> names, Consumer<Denial> onGap) {
         this.place = place;
-        backlog = new Backlog(history, names, () -> place.listener.executor().execute(place.listener.wake()));
+        backlog = new Backlog(
+                history, names, onGap, () -> place.listener.executor().execute(place.listener.wake()));
     }
 
     void add(String channel, Position start) {
@@ -32,8 +36,12 @@ final class Resumption {
         backlog.remove(channel);
     }
 
-    boolean has(String channel) {
-        return backlog.channels().contains(channel);
+    Set<String> channels() {
+        return backlog.channels();
+    }
+
+    Position positionOf(String channel) {
+        return backlog.positionOf(channel);
     }
 
     /** Whether it has nothing to do until the archive has been read. The lock is not needed. */

@@ -4,9 +4,9 @@ import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Item;
 import io.walnotify.hub.Publication;
-import io.walnotify.hub.history.History;
-import io.walnotify.hub.history.Since;
+import io.walnotify.hub.history.Place;
 import io.walnotify.reader.NotifyData;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
@@ -17,6 +17,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +45,11 @@ public final class Subscription {
     /** Takes what is delivered. */
     @FunctionalInterface
     public interface Output {
-        /** {@code name} is its channel, or the key of the pattern that has matched it. */
-        void write(Item item, String name, Sharing sharing);
+        /**
+         * @param name its channel, or the key of the pattern that has matched it
+         * @param after where it takes the listener, unless its own id says that
+         */
+        void write(Item item, String name, Sharing sharing, @Nullable Place after);
     }
 
     /** On a hub with history, this channel has the listener's own position, and nothing that a writer sends. */
@@ -53,13 +58,14 @@ public final class Subscription {
     /** What a channel takes of the heap, in bytes. */
     public static final int CHANNEL_FOOTPRINT = 240;
 
-    private static final int MAX_CHANNELS = 100_000;
+    static final int MAX_CHANNELS = 100_000;
 
     private final Hub hub;
     private final LogPlace place;
     private final Admission admission;
     private final Reader reader;
     private final Access access;
+    private final Gaps gaps;
     private final Set<String> channels = new LinkedHashSet<>();
 
     /** The expected channels, each with the number of the last request that named it, and in that order. */
@@ -82,12 +88,23 @@ public final class Subscription {
         this.hub = hub;
         place = new LogPlace(hub.log, listener);
         access = new Access(hub, listener.role(), channels);
-        admission = new Admission(hub, access);
-        reader = new Reader(hub, place, channels, access);
+        gaps = new Gaps(hub, listener);
+        reader = new Reader(hub, place, channels, access, gaps);
+        admission = new Admission(hub, access, reader, gaps, channels);
     }
 
     public Admission admission() {
         return admission;
+    }
+
+    /** Null unless a LISTEN has asked for a name. */
+    public @Nullable NamedSubscription named() {
+        return admission.named;
+    }
+
+    /** Hands over what the listener is to be warned of. */
+    public void takeWarnings(Consumer<String> out) {
+        gaps.takeWarnings(out);
     }
 
     /** With the keys of its patterns, in the order in which they were first listened to. */
@@ -106,6 +123,7 @@ public final class Subscription {
                 * (followed
                         + 3L * place.patterns.size()
                         + reader.extraPerChannel()
+                        + (admission.named == null ? 0 : admission.named.extraPerChannel())
                         + expected.size()
                         + unlistened.size());
     }
@@ -144,15 +162,16 @@ public final class Subscription {
      */
     public void commit(ChannelDelta delta, Mark request, Hearing hearing) {
         boolean first = channels.isEmpty();
-        Map<String, Position> starts = new HashMap<>();
-        delta.since().forEach((channel, since) -> {
+        Map<String, Start> starts = new HashMap<>();
+        delta.resumes().forEach((channel, resume) -> {
             boolean goesOn = channels.contains(channel)
                     && !delta.clears()
                     && !delta.removed().contains(channel);
             if (!goesOn && !channel.equals(POSITION_CHANNEL)) {
-                starts.put(channel, admission.startOf(since));
+                Optional.ofNullable(admission.startOf(channel, resume)).ifPresent(start -> starts.put(channel, start));
             }
         });
+
         access.requireUnchanged();
         access.require(delta.added());
         List<String> dropped = delta.applyTo(channels);
@@ -167,16 +186,32 @@ public final class Subscription {
             delta.added().forEach(admission.patterns::requireAdmitted);
             boolean staysResumable = hearing() == Hearing.RESUMABLE && !first && !delta.clears() && !channels.isEmpty();
             Hearing next = staysResumable || reportsPositions() ? Hearing.RESUMABLE : hearing;
-            admission.require(next);
+            admission.prepareFor(next);
             if (first) {
                 reader.startWith(next, after);
             } else {
                 reader.turnTo(next, state, starts.keySet());
             }
-            delta.added().forEach(channel -> reader.add(state, channel, starts.get(channel), after));
+            Map<Start, List<String>> resuming = new LinkedHashMap<>();
+            for (String channel : delta.added()) {
+                if (starts.containsKey(channel)) {
+                    resuming.computeIfAbsent(starts.get(channel), any -> new ArrayList<>())
+                            .add(channel);
+                } else {
+                    reader.add(state, channel, after);
+                }
+            }
+            resuming.forEach((start, names) -> reader.resume(state, names, start));
             if (!delta.added().isEmpty()) {
                 state.requireCompleteAfter(request.sequence(), hearing());
             }
+            if (admission.named != null) {
+                admission.named.committed(state, delta, dropped);
+            }
+            forgettingIfRefused(() -> {
+                resuming.forEach((start, names) -> admission.starts.checkQueue(state, names, start));
+                return true;
+            });
         });
         if (channels.size() > MAX_CHANNELS) {
             throw new Denial(
@@ -189,7 +224,7 @@ public final class Subscription {
     /** Changes what it hears from now on. Once it has been resumable, it stays so for as long as it has channels. */
     public void hear(Hearing hearing) {
         if (!channels.isEmpty() && hearing() != hearing && hearing() != Hearing.RESUMABLE) {
-            admission.require(hearing);
+            admission.prepareFor(hearing);
             hub.update(state -> {
                 place.requireNotEnded();
                 reader.turnTo(hearing, state, Set.of());
@@ -200,7 +235,11 @@ public final class Subscription {
     /** Notes that a request has ended outside any transaction, which decides all that it and earlier ones named. */
     public void transactionEnded(Mark request) {
         decided = Math.max(decided, request.sequence());
-        admission.transactionEnded();
+        admission.starts.transactionEnded();
+        gaps.transactionEnded();
+        if (admission.named != null) {
+            admission.named.transactionEnded(channel -> expected.getOrDefault(channel, 0L) > request.request());
+        }
         if (expected.isEmpty() && unlistened.isEmpty()) {
             return;
         }
@@ -278,12 +317,12 @@ public final class Subscription {
     /** Tells the position up to which it has been handed everything, if it has caught up and that is between two transactions. */
     public Optional<Publication> positionReport() {
         return hub.get(state -> {
-                    place.requireNotEnded();
-                    return Optional.ofNullable(state.history)
-                            .map(History::end)
-                            .filter(end -> !hasUnread() && !end.insideTransaction());
-                })
-                .map(position -> new Since.Reported(position, hub.clocks.now()).toPublication(POSITION_CHANNEL));
+            place.requireNotEnded();
+            Position end = state.end().wal();
+            return state.history == null || hasUnread() || end.insideTransaction()
+                    ? Optional.empty()
+                    : Optional.of(reader.placeAtEnd(state).toPublication(POSITION_CHANNEL, end));
+        });
     }
 
     /** Throws if it listens, and has lost a channel or its server is not the one that shows the hub's transactions. Call it before each delivery. */
@@ -296,7 +335,19 @@ public final class Subscription {
 
     /** Hands over the next items, up to about the given size. False if nothing more can be delivered now. */
     public boolean deliver(int size, Output out) {
-        return reader.deliver(size, decided, out);
+        return forgettingIfRefused(() -> reader.deliver(size, decided, out));
+    }
+
+    /** A named subscription would be refused at the same gap again and again. */
+    private boolean forgettingIfRefused(BooleanSupplier work) {
+        try {
+            return work.getAsBoolean();
+        } catch (Denial denial) {
+            if (denial.reason() == Denial.Reason.CANNOT_RESUME && admission.named != null) {
+                admission.named.refuseAll();
+            }
+            throw denial;
+        }
     }
 
     /** Ends the listening. */

@@ -14,6 +14,9 @@ public interface Archive extends AutoCloseable {
     /** A number that changes whenever what has been read so far may no longer lead to the feed. Any thread may ask. */
     long edition();
 
+    /** The first position from which it leads to the feed without a hole. */
+    Position oldest() throws InterruptedException;
+
     /** A position after which is all that has committed since a time. */
     Position positionAt(Instant time) throws InterruptedException;
 

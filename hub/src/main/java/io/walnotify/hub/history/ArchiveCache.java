@@ -91,6 +91,12 @@ public final class ArchiveCache {
         return result;
     }
 
+    CompletableFuture<Position> oldest() {
+        CompletableFuture<Position> result = new CompletableFuture<>();
+        submit(() -> result, archive::oldest);
+        return result;
+    }
+
     /** Forgets all that has been read or is being read, since it does not lead to the history that starts now. */
     void clear() {
         synchronized (lock) {

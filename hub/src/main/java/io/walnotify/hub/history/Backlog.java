@@ -1,5 +1,7 @@
 package io.walnotify.hub.history;
 
+import static java.util.Objects.requireNonNull;
+
 import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.GapMarker;
@@ -12,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +33,7 @@ public final class Backlog {
 
     private final History history;
     private final Function<Item, @Nullable String> names;
+    private final Consumer<Denial> onGap;
     private final Runnable wake;
 
     /** Each channel is owed what follows both its own start and the cursor. */
@@ -40,8 +44,13 @@ public final class Backlog {
     private volatile boolean waiting;
     private volatile @Nullable Throwable failure;
 
-    /** {@code names} gives the channel or pattern under which an item is due, if any. Any thread may call {@code wake}. */
-    public Backlog(History history, Function<Item, @Nullable String> names, Runnable wake) {
+    /**
+     * @param names gives the channel or pattern under which an item is due, if any
+     * @param onGap is told of a hole, which is passed over unless that throws
+     * @param wake any thread may call it
+     */
+    public Backlog(History history, Function<Item, @Nullable String> names, Consumer<Denial> onGap, Runnable wake) {
+        this.onGap = onGap;
         this.names = names;
         this.history = history;
         this.wake = wake;
@@ -70,6 +79,12 @@ public final class Backlog {
         return starts.keySet();
     }
 
+    /** Up to where one of its channels has been read. */
+    public Position positionOf(String channel) {
+        Position start = requireNonNull(starts.get(channel));
+        return start.isAfter(cursor) ? start : cursor;
+    }
+
     Position cursor() {
         return cursor;
     }
@@ -86,7 +101,18 @@ public final class Backlog {
      * @throws Denial if it cannot go on without a hole
      */
     public Outcome read(int size, @Nullable Position limit, List<Item> out) {
-        Segment segment = nextSegment();
+        Segment segment;
+        try {
+            segment = nextSegment();
+        } catch (Denial hole) {
+            if (hole.reason() != Denial.Reason.CANNOT_RESUME || !history.start().isAfter(cursor)) {
+                throw hole;
+            }
+            onGap.accept(hole);
+            failure = null;
+            cursor = history.start();
+            return Outcome.MORE;
+        }
         if (segment == null) {
             return Outcome.WAITING;
         }
@@ -112,9 +138,10 @@ public final class Backlog {
                 return Outcome.AT_LIMIT;
             }
             if (entry instanceof GapMarker marker && marker.preventsResuming()) {
-                throw marker.toDenial();
+                onGap.accept(marker.toDenial());
+            } else {
+                out.add(entry);
             }
-            out.add(entry);
             bytes += entry.length();
             cursor = entry.position();
         }

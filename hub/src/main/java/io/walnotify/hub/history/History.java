@@ -37,7 +37,7 @@ public final class History {
     private static final Duration SEGMENT_TIME = Duration.ofSeconds(1);
 
     /** So that a LISTEN that reaches back for the whole length still finds its start when it commits. */
-    private static final Duration GRACE = Duration.ofSeconds(1);
+    public static final Duration GRACE = Duration.ofSeconds(1);
 
     /** A segment that takes no more entries, with a time by which all up to its end had committed. */
     private record Sealed(Segment segment, Instant sealedAt, Instant latest) {}
@@ -126,7 +126,8 @@ public final class History {
         openedAt = open.isEmpty() ? clock.instant() : openedAt;
     }
 
-    private void trim() {
+    /** Drops what it has no room for. */
+    public void trim() {
         while (footprint() > limits.memory().limit() && !sealed.isEmpty()) {
             dropOldest();
         }
@@ -183,7 +184,7 @@ public final class History {
         return times.completeSince().isAfter(now) ? Duration.ZERO : Duration.between(times.completeSince(), now);
     }
 
-    Position start() {
+    public Position start() {
         return sealed.isEmpty() ? open.start : sealed.firstKey();
     }
 
@@ -212,6 +213,9 @@ public final class History {
         if (ahead) {
             return CompletableFuture.completedFuture(Optional.empty());
         }
+        if (since instanceof Since.Reported && isJustBeforeStart(place)) {
+            return CompletableFuture.completedFuture(Optional.of(start()));
+        }
         if (since instanceof Since.Reported reported) {
             return segmentAfter(place)
                     .thenApply(segment ->
@@ -221,6 +225,25 @@ public final class History {
         return id.id().equals(lastDropped)
                 ? CompletableFuture.completedFuture(Optional.of(start()))
                 : segmentAfter(id.before()).thenApply(segment -> Optional.of(segment.require(id)));
+    }
+
+    /** Whether the WAL that has been dropped after a position had no notification. */
+    private boolean isJustBeforeStart(Position place) {
+        Position start = start();
+        return lastDropped != null
+                && start.isAfter(place)
+                && !place.insideTransaction()
+                && !start.insideTransaction()
+                && start.provenance() != null
+                && start.provenance().equals(place.provenance());
+    }
+
+    /** The first position after which it has everything. */
+    public CompletableFuture<Position> oldest() {
+        Position inMemory = start();
+        return archive == null
+                ? CompletableFuture.completedFuture(inMemory)
+                : archive.oldest().thenApply(archived -> archived.isAfter(inMemory) ? inMemory : archived);
     }
 
     /**

@@ -1,18 +1,16 @@
 package io.walnotify.hub.history;
 
 import io.walnotify.Lsn;
-import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Printable;
 import io.walnotify.Provenance;
 import io.walnotify.hub.Denial;
-import io.walnotify.hub.Publication;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
-import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** A value of {@code walnotify.since}. */
 public sealed interface Since {
@@ -37,25 +35,20 @@ public sealed interface Since {
     }
 
     /**
-     * A position between transactions, which a gateway has reported to a listener that had heard all before it.
+     * A position that a gateway has reported for a listener that had heard all before it.
      *
      * @param time when it was reported, to the millisecond. An id without a provenance has none
      */
     record Reported(Position position, Instant time) implements Since {
         private static final Pattern FORM = Pattern.compile(
-                "p-([0-9a-f]{16})-([1-9]\\d{0,8})-([0-9a-f]{1,16})(?:-([0-9a-z.]{1,50})-([0-9a-f]{1,12}))?(?:-s[0-9a-f]{1,16})?");
+                "p-([0-9a-f]{16})-([1-9]\\d{0,8})-([0-9a-f]{1,16})(?:-([0-9a-z.]{1,50})-([0-9a-f]{1,12}))?(?:-n([1-9]\\d{0,17}))?(?:-s[0-9a-f]{1,16})?");
 
         public String id() {
             Provenance provenance = position.provenance();
             return "p-" + HexFormat.of().toHexDigits(position.lsn().value()) + '-' + position.timeline() + '-'
                     + Long.toHexString(position.systemId())
-                    + (provenance == null ? "" : "-" + provenance + '-' + Long.toHexString(time.toEpochMilli()));
-        }
-
-        /** As a notification with its id for a payload. */
-        public Publication toPublication(String channel) {
-            return Publication.of(
-                    new Notification(id(), channel, id(), null, Map.of(), 0, 0, time, false, false, position));
+                    + (provenance == null ? "" : "-" + provenance + '-' + Long.toHexString(time.toEpochMilli()))
+                    + (position.ordinal() == 0 ? "" : "-n" + position.ordinal());
         }
 
         private static Reported of(Matcher id) {
@@ -65,22 +58,28 @@ public sealed interface Since {
                             Long.parseUnsignedLong(id.group(3), 16),
                             Integer.parseInt(id.group(2)),
                             lsn(id),
-                            0,
+                            id.group(6) == null ? 0 : Long.parseLong(id.group(6)),
                             provenance),
                     Instant.ofEpochMilli(provenance == null ? 0 : Long.parseLong(id.group(5), 16)));
         }
     }
 
-    /** The id after which a listener resumes. A stock notification's is that of its position, made unique. */
-    static String idOf(Publication sent) {
-        return sent.origin() == Publication.Origin.STOCK
-                ? new Reported(sent.position(), sent.fields().time()).id() + "-s"
-                        + sent.fields().id()
-                : sent.fields().id();
+    /**
+     * The id of a listener that has been hearing the primary's queue.
+     *
+     * @param wal null if it has heard nothing else
+     */
+    record WithQueue(@Nullable Since wal, QueuePoint queue) implements Since {
+        private static final Pattern FORM = Pattern.compile("(?:([tup]-[^q]+)-)?" + QueuePoint.FORM);
     }
 
     /** Throws a {@link Denial} if the text is none of these. */
     static Since parse(String text) {
+        Matcher both = WithQueue.FORM.matcher(text);
+        if (both.matches()) {
+            return new WithQueue(both.group(1) == null ? null : parse(both.group(1)), QueuePoint.parse(both.group(2)));
+        }
+
         Matcher ordered = Id.ORDERED.matcher(text);
         if (ordered.matches()) {
             return new Id(text, Id.at(lsn(ordered), Long.parseLong(ordered.group(2))));
@@ -98,6 +97,10 @@ public sealed interface Since {
             throw Denial.cannotResume("walnotify.since is malformed: " + Printable.quote(text)
                     + " is neither an id nor a duration such as 30s.");
         }
+    }
+
+    static boolean hasQueuePoint(String text) {
+        return WithQueue.FORM.matcher(text).matches();
     }
 
     private static Lsn lsn(Matcher id) {

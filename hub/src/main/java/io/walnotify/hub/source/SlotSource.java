@@ -1,7 +1,6 @@
 package io.walnotify.hub.source;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.Event;
@@ -19,6 +18,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * slot delivers. With a durable one, the stream goes on exactly by itself, and the source stays ready unless the slot is lost.
  */
 public final class SlotSource implements WalSource {
+    /** How far a durable slot stays behind what has been read: by a time, and then by so much more WAL. */
+    public record Trailing(Duration time, LongSupplier bytes) {}
     /** An ordinary start takes less than this, and clients had better wait for it than have their LISTEN refused. */
     private static final Duration ORDINARY_START = Duration.ofSeconds(2);
 
@@ -38,8 +40,8 @@ public final class SlotSource implements WalSource {
     private final Slot slot;
     private final ExtraStreams.Claim claim;
 
-    /** How far a durable slot trails what has been read. Null if the slot is temporary. */
-    private final @Nullable Duration trailsBy;
+    /** Null if the slot is temporary. */
+    private final @Nullable Trailing trailsBy;
 
     private final Clocks clocks;
     private final EventTranslator translator;
@@ -60,7 +62,7 @@ public final class SlotSource implements WalSource {
             Catalog catalog,
             Slot slot,
             ExtraStreams.Claim claim,
-            @Nullable Duration trailsBy,
+            @Nullable Trailing trailsBy,
             @Nullable GapKey gapKey,
             Clocks clocks) {
         this.catalog = catalog;
@@ -112,7 +114,7 @@ public final class SlotSource implements WalSource {
         claim.started();
         translator.readyAt(made ? Lsn.ZERO : topology.server().ask().walEnd());
         if (resumeAfter == null) {
-            Duration history = requireNonNullElse(trailsBy, Duration.ZERO);
+            Duration history = trailsBy == null ? Duration.ZERO : trailsBy.time();
             Slot.Coverage known = history.isZero()
                     ? Slot.Coverage.NONE
                     : slot.cover(catalog.reach(topology.server(), requireNonNull(streamsFrom)), firstStream && !made);
@@ -132,7 +134,7 @@ public final class SlotSource implements WalSource {
                     ? resumeAfter
                     : events.get(events.size() - 1).position();
             trail.add(events, readAgain, clocks.now());
-            trail.takeExpired(clocks.now()).ifPresent(slot::confirm);
+            trail.takeExpired(clocks.now(), trailsBy.bytes().getAsLong()).ifPresent(slot::confirm);
         }
     }
 

@@ -23,6 +23,7 @@ final class SlotTrail {
     private final Duration length;
     private final Duration spacing;
     private final Deque<Mark> marks = new ArrayDeque<>();
+    private final Deque<Position> expired = new ArrayDeque<>();
     private @Nullable Position boundary;
     private @Nullable Instant committed;
 
@@ -61,12 +62,17 @@ final class SlotTrail {
         }
     }
 
-    /** The furthest position that has become old enough since the last call. */
-    Optional<Position> takeExpired(Instant now) {
-        Position expired = null;
+    /** The furthest position that has become old enough since the last call, and has at least {@code margin} bytes of such WAL after it. */
+    Optional<Position> takeExpired(Instant now, long margin) {
         while (!marks.isEmpty() && !marks.element().time().plus(length).isAfter(now)) {
-            expired = marks.remove().position();
+            expired.add(marks.remove().position());
         }
-        return Optional.ofNullable(expired);
+        Position furthest = null;
+        while (!expired.isEmpty()
+                && expired.getLast().lsn().bytesAfter(expired.element().lsn()) >= margin) {
+            furthest = expired.remove();
+        }
+
+        return Optional.ofNullable(furthest);
     }
 }

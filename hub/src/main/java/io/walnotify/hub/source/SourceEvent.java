@@ -1,10 +1,10 @@
 package io.walnotify.hub.source;
 
-import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Rejection;
 import io.walnotify.hub.GapMarker;
+import io.walnotify.hub.QueueArrival;
 import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.reader.NotifyData;
@@ -60,8 +60,23 @@ public sealed interface SourceEvent {
     /** The next notification of the present transaction. */
     record Notified(Notification notification) implements SourceEvent {}
 
-    /** A stock notification. It was committed at or before {@code by}, or else so that the WAL has yet to be flushed. */
-    record StockNotified(NotifyData heard, Lsn by) implements SourceEvent {}
+    /** A stock notification. */
+    record StockNotified(NotifyData heard, QueueArrival arrival) implements SourceEvent {}
+
+    /** How much of the primary's queue is heard. */
+    sealed interface QueueNews extends SourceEvent {}
+
+    /** A new connection listens, to no channel yet. */
+    record QueueOpened() implements QueueNews {}
+
+    /** It hears a channel from here on. */
+    record Listened(String channel, QueueArrival arrival) implements QueueNews {}
+
+    /** It no longer does. */
+    record Unlistened(String channel) implements QueueNews {}
+
+    /** What the next stock notification's arrival will say, at least. */
+    record QueueQuiet(QueueArrival arrival) implements QueueNews {}
 
     /** Notifications on a channel may be missing before this point. */
     record GapMarked(GapMarker marker, Instant time) implements SourceEvent {}

@@ -24,6 +24,8 @@ public final class ListeningConnection implements StockQueue {
     /** So few fit into the sockets' buffers, so sending never blocks, even while the server is blocked sending. */
     private static final int MAX_UNANSWERED = 128;
 
+    private static final long NO_PING = Long.MAX_VALUE;
+
     private record Read(List<NotifyData> notifications, long answered, int bytes) {}
 
     private record Sent(long number, WantedChannels.Change change) {}
@@ -37,6 +39,9 @@ public final class ListeningConnection implements StockQueue {
     private final Queue<Read> reads = new ConcurrentLinkedQueue<>();
     private final Deque<Sent> unanswered = new ArrayDeque<>();
     private volatile @Nullable Throwable failure;
+
+    /** The number of the ping whose answer has yet to be taken. */
+    private long ping = NO_PING;
 
     /** It holds an equal part of what all the {@code sharers} may hold together. */
     public ListeningConnection(DatabaseUrl primary, Runnable onArrival, IntSupplier sharers) {
@@ -89,10 +94,10 @@ public final class ListeningConnection implements StockQueue {
     }
 
     @Override
-    public void ping(String sql) {
-        if (listener.isAnswered()) {
-            listener.ask(sql);
-        }
+    public boolean ping(String sql) {
+        boolean sends = ping == NO_PING && listener.isAnswered();
+        ping = sends ? listener.ask(sql) : ping;
+        return sends;
     }
 
     @Override
@@ -110,10 +115,12 @@ public final class ListeningConnection implements StockQueue {
         }
         List<NotifyData> notifications = new ArrayList<>();
         List<WantedChannels.Change> applied = new ArrayList<>();
+        boolean pinged = false;
         int bytes = 0;
         for (Read read = reads.poll(); read != null; read = reads.poll()) {
             notifications.addAll(read.notifications());
             bytes += read.bytes();
+            pinged |= read.answered() >= ping;
             while (!unanswered.isEmpty() && unanswered.element().number() <= read.answered()) {
                 Sent answered = unanswered.remove();
                 listener.takeRefusal(answered.number())
@@ -121,7 +128,8 @@ public final class ListeningConnection implements StockQueue {
                 applied.add(answered.change());
             }
         }
-        return new Arrivals(notifications, applied, bytes);
+        ping = pinged ? NO_PING : ping;
+        return new Arrivals(notifications, applied, pinged, bytes);
     }
 
     @Override

@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The I/O of a {@link StockSource}: one connection that listens on the primary. No call waits, and each throws after a break. */
 public interface StockQueue extends AutoCloseable {
-    /** What has arrived, and the changes that the server has made. It counts against a limit until it is released. */
-    record Arrivals(List<NotifyData> notifications, List<WantedChannels.Change> applied, int bytes) {
+    /** What has arrived, the changes that the server has made, and whether it has answered a ping. It counts against a limit until it is released. */
+    record Arrivals(List<NotifyData> notifications, List<WantedChannels.Change> applied, boolean pinged, int bytes) {
         boolean isEmpty() {
             return notifications.isEmpty() && applied.isEmpty();
         }
@@ -17,8 +17,8 @@ public interface StockQueue extends AutoCloseable {
     /** Sends as many of the changes as there is room for. */
     void send(Supplier<WantedChannels.@Nullable Change> changes);
 
-    /** Runs a query, unless another is unanswered. A server that does not answer makes the connection fail. */
-    void ping(String sql);
+    /** Runs a query, or returns false if another is unanswered. A server that does not answer makes the connection fail. */
+    boolean ping(String sql);
 
     /** The value that the last such query has given, if any has. */
     @Nullable

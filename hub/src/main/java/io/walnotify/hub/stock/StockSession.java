@@ -5,6 +5,7 @@ import io.walnotify.Position;
 import io.walnotify.WalNotifyException;
 import io.walnotify.WalNotifyException.Kind;
 import io.walnotify.hub.Clocks;
+import io.walnotify.hub.QueueArrival;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.VisibilityGate;
@@ -17,6 +18,7 @@ import io.walnotify.hub.topology.Topology;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.replay.StreamStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -42,8 +44,14 @@ final class StockSession {
     /** A connection that does not read keeps the server from freeing its queue, until every NOTIFY there fails. */
     private static final Duration LONGEST_UNREAD = Duration.ofSeconds(30);
 
+    private record Unplaced(StockQueue.Arrivals arrivals, Instant earliest) {}
+
     /** Arrivals, with a place in the WAL that is at or past their commits. */
-    private record Held(StockQueue.Arrivals arrivals, Position by, long nanoTime) {}
+    private record Held(StockQueue.Arrivals arrivals, QueueArrival when, long nanoTime) {
+        Position by() {
+            return when.by();
+        }
+    }
 
     /** Through a pooler in transaction mode, LISTEN succeeds and no NOTIFY arrives. So one is sent first. */
     private enum Stage {
@@ -59,14 +67,16 @@ final class StockSession {
     private final WantedChannels wanted;
     private final Clocks clocks;
     private final VisibilityGate<Held> gate;
-    private final List<StockQueue.Arrivals> unplaced = new ArrayList<>();
+    private final List<Unplaced> unplaced = new ArrayList<>();
     private final SenderMarkers markers = new SenderMarkers();
     private final Gathering gathering;
+    private final QueueClock clock;
     private final ServerState serverAtStart;
     private ServerState server;
     private Stage stage = Stage.LISTENING_FOR_PROBE;
     private long lastCheck;
     private long lastVerified;
+    private @Nullable QueueArrival lastReported;
     private @Nullable NotifyPaths paths;
     private @Nullable CompletableFuture<?> uncaptured;
 
@@ -95,6 +105,7 @@ final class StockSession {
         this.clocks = clocks;
         gate = new VisibilityGate<>(Held::by, held -> 0, clocks);
         gathering = new Gathering(clocks.nanoTime());
+        clock = new QueueClock(primary.monitor().last().require(), catalog.database(server));
         lastVerified = clocks.nanoTime();
         lastCheck = clocks.nanoTime();
         queue.send(new ArrayDeque<>(
@@ -109,7 +120,10 @@ final class StockSession {
         gathering.arrived(arrivals.notifications().size(), clocks.nanoTime());
         queue.send(wanted::nextUnsent);
         if (!arrivals.isEmpty()) {
-            unplaced.add(arrivals);
+            unplaced.add(new Unplaced(arrivals, clock.earliest()));
+        }
+        if (arrivals.pinged()) {
+            clock.pingAnswered();
         }
         if (!unplaced.isEmpty()) {
             answerOf(primary.monitor().lookAgain()).ifPresent(this::hold);
@@ -124,6 +138,7 @@ final class StockSession {
             });
         }
         unflushed = gate.held().isEmpty() ? null : unflushed;
+        reportIfQuiet(out);
         checkIfDue(out);
         long pause = gathering.pauseNanos(clocks.nanoTime());
         return pause > 0
@@ -155,10 +170,11 @@ final class StockSession {
         if (!arrivals.notifications().isEmpty()
                 && (stage == Stage.AWAITING_PROBE || !arrivals.applied().isEmpty())) {
             reportPaths(out);
-            queue.ping(catalog.pingQuery());
+            ping();
+            out.add(new SourceEvent.QueueOpened());
             stage = Stage.SERVING;
             changesUntilReady = wanted.startOver();
-            unplaced.add(new StockQueue.Arrivals(List.of(), List.of(), 0));
+            unplaced.add(new Unplaced(new StockQueue.Arrivals(List.of(), List.of(), false, 0), clock.earliest()));
             return Pause.NONE;
         }
         if (!arrivals.applied().isEmpty()) {
@@ -180,7 +196,9 @@ final class StockSession {
         Lsn by = server.isStandby() ? now.written() : now.walEnd();
         server = server.isStandby() ? server : now;
         Position place = new Position(now.identity().systemId(), now.timeline(), by, 0);
-        unplaced.forEach(arrivals -> gate.hold(new Held(arrivals, place, clocks.nanoTime())));
+        clock.see(now);
+        unplaced.forEach(
+                each -> gate.hold(new Held(each.arrivals(), clock.arrival(each.earliest(), place), clocks.nanoTime())));
         unplaced.clear();
         if (unflushed == null || !unflushed.isAfter(now.walEnd())) {
             unflushedSince = clocks.nanoTime();
@@ -194,15 +212,19 @@ final class StockSession {
             if (SenderMarkers.announcesRules(heard)) {
                 out.add(new SourceEvent.RulesChanged());
             }
-            markers.restore(heard)
-                    .ifPresent(sent -> out.add(
-                            new SourceEvent.StockNotified(sent, visible.by().lsn())));
+            markers.restore(heard).ifPresent(sent -> out.add(new SourceEvent.StockNotified(sent, visible.when())));
         }
         out.add(new SourceEvent.TransactionEnded(null));
         queue.release(visible.arrivals());
+        lastReported = visible.when();
+        out.add(new SourceEvent.QueueQuiet(visible.when()));
         List<WantedChannels.Change> applied = visible.arrivals().applied();
         for (WantedChannels.Change change : applied) {
             wanted.applied(change, visible.by().lsn());
+            out.add(
+                    change.listen() && !change.inForce().isCompletedExceptionally()
+                            ? new SourceEvent.Listened(change.channel(), visible.when())
+                            : new SourceEvent.Unlistened(change.channel()));
             out.add(new SourceEvent.Awaited(change.inForce()));
         }
         if (changesUntilReady > applied.size()) {
@@ -213,11 +235,31 @@ final class StockSession {
         }
     }
 
+    private void reportIfQuiet(List<SourceEvent> out) {
+        QueueArrival last = lastReported;
+        if (last != null
+                && unplaced.isEmpty()
+                && gate.held().isEmpty()
+                && clock.earliest().isAfter(last.earliest())) {
+            lastReported = clock.arrival(clock.earliest(), last.by());
+            out.add(new SourceEvent.QueueQuiet(lastReported));
+        }
+    }
+
+    private void ping() {
+        Optional.ofNullable(primary.monitor().last().state())
+                .filter(seen -> seen.identity().equals(primary.identity()))
+                .ifPresent(clock::see);
+        if (queue.ping(catalog.pingQuery())) {
+            clock.pingSent();
+        }
+    }
+
     private void checkIfDue(List<SourceEvent> out) {
         if (!catalog.sawVersion(queue.pingAnswer()) && !clocks.hasPassed(catalog.interval(), lastCheck)) {
             return;
         }
-        queue.ping(catalog.pingQuery());
+        ping();
         verifyServers(out);
         lastCheck = clocks.nanoTime();
         if (queue.isFull() && gate.stall().compareTo(LONGEST_UNREAD) > 0) {

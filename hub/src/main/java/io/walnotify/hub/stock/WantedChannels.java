@@ -135,17 +135,24 @@ public final class WantedChannels {
         return from != null && !from.isAfter(commit);
     }
 
-    /** Gives up the channels that have neither listeners nor a recent {@link #want}. A LISTEN may still be waiting for one that is not in force. */
-    public void dropUnless(Predicate<String> hasListeners) {
+    /**
+     * Gives up the channels that have had neither listeners nor a {@link #want} for a while, and at least for as long as the history reaches.
+     * A LISTEN may still be waiting for one that is not in force.
+     */
+    public void dropUnless(Predicate<String> hasListeners, Duration history) {
         long now = nanoTime.getAsLong();
+
         synchronized (lock) {
             for (var entries = channels.entrySet().iterator(); entries.hasNext(); ) {
                 Map.Entry<String, Channel> entry = entries.next();
                 String name = entry.getKey();
-                if (now - entry.getValue().lastWanted > KEPT_UNUSED.toNanos()
+                if (hasListeners.test(name)) {
+
+                    entry.getValue().lastWanted = history.isZero() ? entry.getValue().lastWanted : now;
+                } else if (now - entry.getValue().lastWanted
+                                > KEPT_UNUSED.plus(history).toNanos()
                         && entry.getValue().inForce.isDone()
-                        && !name.equals(SenderMarkers.CHANNEL)
-                        && !hasListeners.test(name)) {
+                        && !name.equals(SenderMarkers.CHANNEL)) {
                     unsent.add(new Change(false, name, new CompletableFuture<>()));
                     entries.remove();
                 }

@@ -15,6 +15,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -34,7 +36,8 @@ public final class JdbcProbe implements ServerProbe {
                    CASE WHEN standby THEN pg_is_wal_replay_paused() END,
                    CASE WHEN standby THEN (pg_stat_get_wal_receiver()).received_tli
                         ELSE ('x' || left(pg_walfile_name(pg_current_wal_insert_lsn()), 8))::bit(32)::int END,
-                   (pg_stat_get_wal_receiver()).pid, (pg_stat_get_wal_receiver()).status
+                   (pg_stat_get_wal_receiver()).pid, (pg_stat_get_wal_receiver()).status,
+                   (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
             FROM pg_is_in_recovery() AS standby""";
 
     private static final String CONSTANTS = """
@@ -77,11 +80,13 @@ public final class JdbcProbe implements ServerProbe {
     private static ServerState stateOf(Constants server, ResultSet row) throws SQLException {
         Lsn replayed = Lsn.parse(row.getString(3));
         Lsn written = Lsn.parse(row.getString(5));
+        Instant time = Instant.EPOCH.plus(row.getLong(10), ChronoUnit.MICROS);
         if (row.getBoolean(1)) {
             boolean receiving = row.getInt(8) != 0
                     && requireNonNullElse(row.getString(9), "streaming").equals("streaming");
             var standby = new ServerState.Standby(row.getBoolean(6), row.getInt(8), receiving);
-            return new ServerState(server.identity(), server.database(), row.getInt(7), replayed, written, standby);
+            return new ServerState(
+                    server.identity(), server.database(), row.getInt(7), replayed, written, standby, time);
         }
         return new ServerState(
                 server.identity(),
@@ -89,7 +94,8 @@ public final class JdbcProbe implements ServerProbe {
                 row.getInt(7),
                 Lsn.parse(row.getString(4)),
                 endOfLastRecord(written, server.pageSize()),
-                new ServerState.Primary(Snapshot.parse(row.getString(2)), replayed));
+                new ServerState.Primary(Snapshot.parse(row.getString(2)), replayed),
+                time);
     }
 
     private Constants constants(Connection open) throws SQLException {

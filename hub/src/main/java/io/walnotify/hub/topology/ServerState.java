@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.walnotify.Lsn;
 import io.walnotify.Position;
 import io.walnotify.reader.Snapshot;
+import java.time.Instant;
 import java.util.HexFormat;
 
 /**
@@ -13,9 +14,10 @@ import java.util.HexFormat;
  * @param timeline the one on which it writes or receives; zero on a standby that does not tell
  * @param walEnd how far a standby has replayed, or a primary has flushed
  * @param written how far a standby has received; on a primary, a place at or past every commit, flushed or not
+ * @param time by the server's own clock
  */
 public record ServerState(
-        ServerIdentity identity, Database database, int timeline, Lsn walEnd, Lsn written, Role role) {
+        ServerIdentity identity, Database database, int timeline, Lsn walEnd, Lsn written, Role role, Instant time) {
     /** The server writes whole pages in the background, so an end of the WAL at a page's end may lie inside a record. */
     public static final int WAL_PAGE = 8192;
 
@@ -47,7 +49,7 @@ public record ServerState(
     }
 
     public ServerState onTimeline(int known) {
-        return new ServerState(identity, database, known, walEnd, written, role);
+        return new ServerState(identity, database, known, walEnd, written, role, time);
     }
 
     /**

@@ -1,6 +1,7 @@
 package io.walnotify.hub.wiring;
 
 import io.walnotify.SlotName;
+import io.walnotify.hub.keeper.SubscriptionLimits;
 import java.time.Duration;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -17,4 +18,5 @@ public record HistoryOptions(
         Duration length,
         OptionalLong size,
         @Nullable SlotName slot,
-        @Nullable NotificationLogReader log) {}
+        @Nullable NotificationLogReader log,
+        SubscriptionLimits subscriptions) {}

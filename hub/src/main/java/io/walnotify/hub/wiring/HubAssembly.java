@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNull;
 import io.walnotify.WalNotifyException;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.fanout.CatchUp;
 import io.walnotify.hub.fanout.Feed;
+import io.walnotify.hub.fanout.Histories;
 import io.walnotify.hub.fanout.Hub;
 import io.walnotify.hub.fanout.RuleMonitor;
 import io.walnotify.hub.history.Archive;
 import io.walnotify.hub.history.ArchiveCache;
 import io.walnotify.hub.history.History;
+import io.walnotify.hub.keeper.PlaceKeeper;
 import io.walnotify.hub.source.OnDemandSource;
 import io.walnotify.hub.source.OptionalSource;
 import io.walnotify.hub.source.Pause;
@@ -32,6 +35,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
@@ -56,6 +60,7 @@ public final class HubAssembly implements AutoCloseable {
     private final Hub hub;
     private final @Nullable WalSource wal;
     private final @Nullable Archive archive;
+    private final @Nullable PlaceKeeper keeper;
     private final StalenessMonitor staleness;
     private final List<Source> sources = new ArrayList<>();
     private final List<Job> jobs = new ArrayList<>();
@@ -120,13 +125,17 @@ public final class HubAssembly implements AutoCloseable {
                 kept.log() == null ? null : kept.log().open(catalog, kept.length(), options.gapKey(), clocks);
         archive = log == null ? null : log.archive();
         wal = log != null ? log.source() : options.hear().wal() ? slotSource(io) : null;
-        History history = kept.length().isZero()
+        SharedMemory memory = shares.history().divide();
+        Histories history = kept.length().isZero()
                 ? null
-                : new History(
-                        new History.Limits(kept.length(), shares.history()),
-                        archive == null ? null : new ArchiveCache(archive, io.archiveThread()),
-                        topology::isPastPrimary,
-                        clocks.wall());
+                : new Histories(
+                        new History(
+                                new History.Limits(kept.length(), memory.open()),
+                                archive == null ? null : new ArchiveCache(archive, io.archiveThread()),
+                                topology::isPastPrimary,
+                                clocks.wall()),
+                        new History.Limits(kept.length(), memory.open()));
+
         Semaphore walNews = new Semaphore(0);
         Semaphore stockNews = new Semaphore(0);
         WantedChannels wanted = new WantedChannels(clocks.nanos(), stockNews::release);
@@ -147,6 +156,20 @@ public final class HubAssembly implements AutoCloseable {
                     stockNews,
                     options.hear().wal() ? Hear.WITHOUT_STOCK : "");
         }
+        Semaphore claims = new Semaphore(0);
+        keeper = history == null
+                ? null
+                : new PlaceKeeper(
+                        hub,
+                        catalog,
+                        io.places().get(),
+                        kept.subscriptions(),
+                        () -> start == Start.AT_ONCE,
+                        clocks,
+                        claims::release);
+        if (keeper != null) {
+            jobs.add(new Job("subscriptions", keeper::step, claims));
+        }
         Semaphore asked = new Semaphore(0);
         jobs.add(new Job("catch-up", new CatchUp(hub, topology, wal, asked::release)::step, asked));
     }
@@ -157,7 +180,11 @@ public final class HubAssembly implements AutoCloseable {
                 catalog,
                 io.slots().apply(options),
                 shares.stream(),
-                kept.slot() == null ? null : kept.length(),
+                kept.slot() == null
+                        ? null
+                        : new SlotSource.Trailing(
+                                kept.length(),
+                                () -> keeper().map(PlaceKeeper::slotMargin).orElse(0L)),
                 options.gapKey(),
                 clocks);
         return options.hear() == Hear.AUTO ? new OptionalSource(slot, catalog) : slot;
@@ -222,6 +249,11 @@ public final class HubAssembly implements AutoCloseable {
         return hub;
     }
 
+    /** Empty without a history. */
+    public Optional<PlaceKeeper> keeper() {
+        return Optional.ofNullable(keeper);
+    }
+
     public Catalog catalog() {
         return catalog;
     }
@@ -277,6 +309,7 @@ public final class HubAssembly implements AutoCloseable {
         if (archive != null) {
             archive.close();
         }
+        keeper().ifPresent(PlaceKeeper::close);
         catalog.close();
         shares.limits().memory().close();
         shares.history().close();

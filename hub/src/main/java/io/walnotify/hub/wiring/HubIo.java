@@ -2,6 +2,8 @@ package io.walnotify.hub.wiring;
 
 import io.walnotify.DatabaseUrl;
 import io.walnotify.hub.Clocks;
+import io.walnotify.hub.keeper.JdbcPlaceStore;
+import io.walnotify.hub.keeper.PlaceStore;
 import io.walnotify.hub.source.ReplicationSlot;
 import io.walnotify.hub.source.Slot;
 import io.walnotify.hub.stock.ListeningConnection;
@@ -16,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntSupplier;
+import java.util.function.Supplier;
 
 /**
  * All of a hub's ways to the outside, but for the log in Kafka, which comes with its options.
@@ -27,6 +30,7 @@ public record HubIo(
         Function<DatabaseUrl, ServerProbe> probes,
         Function<FeedOptions, Slot> slots,
         BiFunction<DatabaseUrl, Runnable, StockQueue> queues,
+        Supplier<PlaceStore> places,
         Executor archiveThread,
         Clocks clocks) {
 
@@ -39,6 +43,7 @@ public record HubIo(
                 from -> new ReplicationSlot(
                         from.history().slot(), from.history().length(), from.primary()),
                 (primary, onArrival) -> new ListeningConnection(primary, onArrival, databases),
+                JdbcPlaceStore::new,
                 archive,
                 Clocks.SYSTEM);
     }

@@ -7,6 +7,7 @@ import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.hub.Hear;
+import io.walnotify.hub.QueueArrival;
 import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.topology.NotifyPaths;
@@ -31,7 +32,8 @@ class QueueBreakTest {
         client = new TestClient(wal).listen("a");
         queue.dispatch(
                 new SourceEvent.StockNotified(
-                        new NotifyData(7, "a", "waits", null, Map.of(), true, false), new Lsn(100)),
+                        new NotifyData(7, "a", "waits", null, Map.of(), true, false),
+                        new QueueArrival(1, Instant.EPOCH, Instant.EPOCH, new Position(1, 1, new Lsn(100), 0))),
                 ScriptedFeed.ENDED,
                 new SourceEvent.Unavailable("the primary has gone"),
                 ScriptedFeed.READY);

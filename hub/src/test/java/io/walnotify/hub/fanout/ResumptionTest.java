@@ -8,6 +8,7 @@ import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Provenance;
 import io.walnotify.hub.Denial;
+import io.walnotify.hub.Resume;
 import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.Since;
@@ -164,11 +165,14 @@ class ResumptionTest {
     private void resume(String channel, String since) {
         assertThat(client.listener
                         .admission()
-                        .admit(List.of(new Admission.Request(List.of(channel), since, Hearing.RESUMABLE))))
+                        .admit(List.of(new Admission.Request(
+                                List.of(channel), new Resume(since, ""), Hearing.RESUMABLE, OnGap.REFUSE))))
                 .isEqualTo(Admission.Verdict.SERVE);
         Subscription.Mark request = client.begin(channel);
         client.listener.commit(
-                new ChannelDelta(false, Set.of(channel), Set.of(), Map.of(channel, since)), request, Hearing.RESUMABLE);
+                new ChannelDelta(false, Set.of(channel), Set.of(), Map.of(channel, new Resume(since, ""))),
+                request,
+                Hearing.RESUMABLE);
 
         client.listener.transactionEnded(request);
     }

@@ -48,7 +48,9 @@ final class ScriptedFeed {
         hub = new Hub(
                 hear,
                 limits,
-                history,
+                history == null
+                        ? null
+                        : new Histories(history, new History.Limits(history.length(), SharedMemory.alone(1 << 20))),
                 new WantedChannels(clocks.nanos(), () -> {}),
                 (server, position, since) -> true,
                 clocks);

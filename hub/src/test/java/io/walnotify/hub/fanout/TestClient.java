@@ -57,7 +57,7 @@ final class TestClient {
     boolean read(int size, List<String> payloads) {
         return listener.deliver(
                 size,
-                (item, name, sharing) -> payloads.add(
+                (item, name, sharing, after) -> payloads.add(
                         item instanceof Publication sent
                                 ? new String(sent.payload(), UTF_8)
                                 : "an unverified marker: " + ((GapMarker) item).text()));

@@ -21,8 +21,8 @@ class SlotTrailTest {
     void whatArrivesLateIsKeptAsLongAsAnything() {
         trail.add(transaction(10, NOW.minusSeconds(3600)), false, NOW);
 
-        assertThat(trail.takeExpired(NOW.plusSeconds(29))).isEmpty();
-        assertThat(trail.takeExpired(NOW.plusSeconds(30))).contains(at(11, 0));
+        assertThat(trail.takeExpired(NOW.plusSeconds(29), 0)).isEmpty();
+        assertThat(trail.takeExpired(NOW.plusSeconds(30), 0)).contains(at(11, 0));
     }
 
     @Test
@@ -31,8 +31,8 @@ class SlotTrailTest {
         trail.add(transaction(20, NOW.minusSeconds(20)), true, NOW);
         trail.add(List.of(new Progress(at(30, 0))), true, NOW);
 
-        assertThat(trail.takeExpired(NOW)).contains(at(11, 0));
-        assertThat(trail.takeExpired(NOW.plusSeconds(60))).contains(at(21, 0));
+        assertThat(trail.takeExpired(NOW, 0)).contains(at(11, 0));
+        assertThat(trail.takeExpired(NOW.plusSeconds(60), 0)).contains(at(21, 0));
     }
 
     @Test
@@ -41,7 +41,7 @@ class SlotTrailTest {
         trail.add(transaction(20, NOW), false, NOW.plusMillis(1));
         trail.add(List.of(), false, NOW.plusSeconds(1));
 
-        assertThat(trail.takeExpired(NOW.plusSeconds(31))).contains(at(21, 0));
+        assertThat(trail.takeExpired(NOW.plusSeconds(31), 0)).contains(at(21, 0));
     }
 
     private static List<Event> transaction(long lsn, Instant committed) {

@@ -2,6 +2,7 @@ package io.walnotify.hub.stock;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -31,11 +32,11 @@ class WantedChannelsTest {
         wanted.nextUnsent().inForce().complete(null);
         wanted.nextUnsent().inForce().complete(null);
         assertThat(unsent()).containsExactly("LISTEN awaited");
-        wanted.dropUnless("kept"::equals);
+        wanted.dropUnless("kept"::equals, Duration.ZERO);
         assertThat(unsent()).isEmpty();
 
         now += WantedChannels.KEPT_UNUSED.toNanos() + 1;
-        wanted.dropUnless("kept"::equals);
+        wanted.dropUnless("kept"::equals, Duration.ZERO);
         assertThat(wanted.want(List.of("dropped"))).isNotDone();
         assertThat(unsent()).containsExactly("UNLISTEN dropped", "LISTEN dropped");
     }

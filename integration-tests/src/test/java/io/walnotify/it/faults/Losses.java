@@ -36,6 +36,7 @@ final class Losses {
     private final Writers writers;
     private final TopicReader topics;
     private final Resumers resumers;
+    private final Subscribers subscribers;
     private final Runnable awaitRecovery;
     private final Set<Integer> erased = new HashSet<>();
     private final List<Violation> aheadOfData = new ArrayList<>();
@@ -50,7 +51,9 @@ final class Losses {
             Writers writers,
             TopicReader topics,
             Resumers resumers,
+            Subscribers subscribers,
             Runnable awaitRecovery) {
+        this.subscribers = subscribers;
         this.cluster = cluster;
         this.connector = connector;
         this.writers = writers;
@@ -150,6 +153,7 @@ final class Losses {
         Set<Integer> before = new HashSet<>(Ledger.ids(cluster.database()));
         lostEnd = walEnd();
         resumers.expectLossAfter(writers.latest());
+        subscribers.expectLoss();
         loss.run();
         before.removeAll(Ledger.ids(cluster.database()));
         assertThat(before).as("the commits that the fault has taken away").isNotEmpty();

@@ -22,6 +22,7 @@ record Outcome(
         List<ListenerSession> sessions,
         List<ListenerSession> stockSessions,
         Resumers.Result resumers,
+        Subscribers.Result subscribers,
         Losses.Result losses,
         List<String> interventions,
         Map<String, Long> endings,
@@ -50,6 +51,7 @@ record Outcome(
                 Listeners: %,d notifications on %,d connections, ended by SQLSTATE: %s
                 Listeners to stock NOTIFY: %,d notifications on %,d connections
                 Resuming listeners: %,d notifications, %,d resumes, %,d refusals
+                Subscriptions: %,d notifications on %,d connections, %,d repeats and at most %,d on one, %,d gaps reported
                 Operator actions: %d""",
                 notifications(),
                 ledger.size(),
@@ -72,6 +74,13 @@ record Outcome(
                         .sum(),
                 resumers.resumes(),
                 resumers.refusals(),
+                subscribers.sessions().stream()
+                        .mapToLong(session -> session.notes().size())
+                        .sum(),
+                subscribers.connections(),
+                subscribers.repeats(),
+                subscribers.mostRepeats(),
+                subscribers.gaps(),
                 interventions.size());
     }
 
@@ -87,11 +96,14 @@ record Outcome(
         List<Published> theirs = kept.stream()
                 .filter(record -> ids.contains(record.note().transaction()))
                 .toList();
-        Map<Boolean, List<ListenerSession>> onCopies = resumers.sessions().stream()
-                .collect(Collectors.partitioningBy(session -> session.name().equals(Resumers.ON_COPIES)));
+        Map<Boolean, List<ListenerSession>> onCopies = Stream.concat(
+                        resumers.sessions().stream(), subscribers.sessions().stream())
+                .collect(Collectors.partitioningBy(session ->
+                        Set.of(Resumers.ON_COPIES, Subscribers.ON_COPIES).contains(session.name())));
         return Stream.of(
                         Checker.check(ledger, kept, surviving(sessions, onCopies.get(false))),
                         resumers.falseRefusals(),
+                        subscribers.falseGaps(),
                         losses.aheadOfData(),
                         Checker.check(withStock, theirs, surviving(stockSessions, onCopies.get(true))))
                 .flatMap(List::stream)

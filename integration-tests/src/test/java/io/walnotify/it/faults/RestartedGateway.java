@@ -9,6 +9,7 @@ import io.walnotify.sandbox.Tuning;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** A gateway that is killed, and started again on the same port. */
 final class RestartedGateway implements AutoCloseable {
@@ -48,8 +49,9 @@ final class RestartedGateway implements AutoCloseable {
         return former;
     }
 
-    Client connect() {
-        return running.connect("socketTimeout=10");
+    Client connect(String... parameters) {
+        return running.connect(Stream.concat(Stream.of("socketTimeout=10"), Stream.of(parameters))
+                .toArray(String[]::new));
     }
 
     String log() {

@@ -43,6 +43,7 @@ final class Resumers implements AutoCloseable {
                 "--kafka=" + kafka.bootstrapServers(),
                 "--kafka-topic=" + topicPrefix + "-log",
                 history,
+                "--primary=" + cluster.uri(),
                 "--listen-only");
         Supplier<VectorClock> visible = () -> Ledger.visible(cluster.database());
         listeners = new ArrayList<>(List.of(

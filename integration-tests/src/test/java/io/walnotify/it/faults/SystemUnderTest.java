@@ -40,6 +40,7 @@ final class SystemUnderTest implements AutoCloseable {
     private final List<String> interventions = new ArrayList<>();
     private final TopicReader topics;
     private final Resumers resumers;
+    private final Subscribers subscribers;
     private final Writers writers;
     private final Losses losses;
 
@@ -80,8 +81,9 @@ final class SystemUnderTest implements AutoCloseable {
         deployment.topics().close();
         topics = new TopicReader(kafka, connector);
         resumers = new Resumers(cluster, kafka, connector, seeds);
+        subscribers = new Subscribers(cluster, resumers, seeds);
         writers = new Writers(cluster::database, seeds, notificationsPerSecond);
-        losses = new Losses(cluster, deployment, writers, topics, resumers, this::awaitRecovery);
+        losses = new Losses(cluster, deployment, writers, topics, resumers, subscribers, this::awaitRecovery);
     }
 
     /** Breaks something, leaves it broken while the writers begin so many transactions, and starts it again. */
@@ -150,13 +152,15 @@ final class SystemUnderTest implements AutoCloseable {
         Map<String, Long> endings = allListeners()
                 .flatMap(listener -> listener.endings().stream())
                 .collect(Collectors.groupingBy(state -> state, TreeMap::new, Collectors.counting()));
+        List<Commit> ledger = Ledger.read(cluster.database());
         return new Outcome(
-                Ledger.read(cluster.database()),
+                ledger,
                 writers.acknowledged(),
                 topics.finish(),
                 sessions,
                 stockSessions,
                 resumers.finish(),
+                subscribers.finish(ledger, losses.result().erased()),
                 losses.result(),
                 interventions,
                 endings,
@@ -174,6 +178,7 @@ final class SystemUnderTest implements AutoCloseable {
         Files.writeString(folder.resolve("worker.log"), worker.log());
         Files.writeString(folder.resolve("broker.log"), kafka.log());
         resumers.saveLogs(folder);
+        Files.writeString(folder.resolve("subscribers.log"), subscribers.log());
         Files.writeString(folder.resolve("postgres.log"), cluster.log());
         for (int i = 0; i < gateways.size(); i++) {
             Files.writeString(
@@ -189,6 +194,7 @@ final class SystemUnderTest implements AutoCloseable {
                 () -> Stream.concat(listeners.stream(), stockListeners.stream())
                         .allMatch(listener -> listener.latest() >= transaction));
         await("the resuming listeners to reach transaction " + transaction, () -> resumers.haveReached(transaction));
+        await("the subscriptions to reach transaction " + transaction, () -> subscribers.haveReached(transaction));
         stoppable.forEach(listener -> listener.setStopped(false));
     }
 
@@ -240,6 +246,7 @@ final class SystemUnderTest implements AutoCloseable {
         try (cluster;
                 topics;
                 resumers;
+                subscribers;
                 writers) {
             allListeners().forEach(Listener::close);
             gateways.forEach(RunningGateway::close);

@@ -10,6 +10,7 @@ import io.walnotify.it.fixture.Resumer;
 import io.walnotify.it.fixture.RunProcess;
 import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
+import io.walnotify.it.fixture.Subscribed;
 import io.walnotify.it.fixture.Subscription;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.it.fixture.WireClient;
@@ -132,6 +133,32 @@ class KafkaGatewayIT {
                 Resumer.assertRefused(gateway, "1d", "does not reach back");
                 Resumer.assertRefused(gateway, "t-0000000000000100-1-6475ef6574f35", "does not reach back");
                 Resumer.assertRefused(gateway, id + "0", "not in this cluster's WAL");
+            }
+        }
+    }
+
+    @Test
+    void aSubscriptionResumesFromAsFarBackAsTheTopicReaches() {
+        try (Deployment connector = Deployment.exactlyOnce(database, LOG)) {
+            connector.topics().await("-log", 1);
+            try (RunningGateway first = gateway(database.uri(), connector.name(), "--history=1s")) {
+                first.connect(Subscribed.as("old")).execute("LISTEN a").close();
+                first.connect(Subscribed.as("older")).execute("LISTEN a").close();
+            }
+            database.execute(
+                    "UPDATE walnotify_subscriptions.places SET place = regexp_replace(place, '^p-[0-9a-f]{16}', 'p-0000000000000100') WHERE name = 'older'");
+            database.send("a", "1", "2");
+            try (RunningGateway witness = gateway(database.uri(), connector.name(), "--history=1s")) {
+                int batches = connector.topics().await("-log", 1).size();
+                connector.topics().await("-log", batches + 5);
+                for (String name : List.of("old", "older")) {
+                    try (Client client = witness.connect(Subscribed.as(name))) {
+                        assertThat(client.warningsOf("LISTEN a").stream()
+                                        .anyMatch(warning -> warning.contains("may have missed")))
+                                .isEqualTo(name.equals("older"));
+                        assertThat(client.awaitPayloads(2)).containsExactly("1", "2");
+                    }
+                }
             }
         }
     }
@@ -274,7 +301,7 @@ class KafkaGatewayIT {
         run.apply(List.of("--kafka=noport")).assertFailed(1, "Check --kafka");
         run.apply(List.of("--kafka=noport", "--slot=s")).assertFailed(2, "either --slot or --kafka");
         run.apply(List.of("--history-size=1MB")).assertFailed(2, "needs --history");
-        run.apply(List.of("--history=1min", "--hear=stock")).assertFailed(2, "--hear both");
+        run.apply(List.of("--slot=s", "--hear=stock")).assertFailed(2, "--hear both");
     }
 
     private static RunningGateway gateway(String url, String topicPrefix, String... options) {

@@ -9,6 +9,7 @@ import io.walnotify.it.fixture.RunningGateway;
 import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Wait;
 import io.walnotify.sandbox.Postgres;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -67,6 +68,34 @@ class ResumeUnderBothIT {
             try (Resumer listener = Resumer.listen(gateway, ids.get(1), "c")) {
                 assertThat(listener.payloads(1)).containsExactly("after");
             }
+        }
+    }
+
+    @Test
+    void aResumeDeliversBothKindsAndOnlyAListenerThatHasHeardStockNotifyNeedsAGatewayThatVouches() {
+        try (RunningGateway gateway = gateway();
+                RunningGateway late = gateway();
+                Resumer listener = Resumer.listen(gateway, "", "c")) {
+            List<String> all = List.of("wal 1", "stock 2", "wal 3", "stock 4", "wal 5");
+            List<String> ids = new ArrayList<>();
+            for (String payload : all) {
+                database.execute("SELECT " + (payload.startsWith("wal") ? "walnotify.notify" : "pg_notify") + "('c', '"
+                        + payload + "')");
+                ids.addAll(listener.ids(1));
+            }
+
+            for (int i = 0; i < 4; i++) {
+                try (Resumer resumer = Resumer.listen(gateway, ids.get(i), "c")) {
+                    assertThat(resumer.payloads(4 - i)).isEqualTo(all.subList(i + 1, 5));
+                }
+            }
+            assertThat(ids.get(0)).doesNotContain("q-");
+            try (Client client = late.connect()) {
+                assertThat(client.warningsOf("SET walnotify.since = '" + ids.get(0) + "'; LISTEN c"))
+                        .anyMatch(warning -> warning.contains("stock NOTIFY"));
+                assertThat(client.awaitPayloads(2)).containsExactly("wal 3", "wal 5");
+            }
+            Resumer.assertRefused(late, ids.get(2), "without a break");
         }
     }
 

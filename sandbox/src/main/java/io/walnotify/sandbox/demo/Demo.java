@@ -76,8 +76,9 @@ public final class Demo {
             demo.notifyPlainly();
             Shop.Sent sent = demo.trade();
             List<String> resumed = new CutOffListener(servers, out).run();
+            List<String> deployed = new Deploy(sandbox, servers, out).run();
             if (once) {
-                return demo.check(sent, resumed);
+                return demo.check(sent, resumed, deployed);
             }
             demo.follow(sandbox);
             return 0;
@@ -127,7 +128,7 @@ public final class Demo {
                 .toList();
     }
 
-    private int check(Shop.Sent sent, List<String> resumed) {
+    private int check(Shop.Sent sent, List<String> resumed, List<String> deployed) {
         var problems = new ArrayList<>(Audit.problems(sent, received));
         problems.addAll(Audit.listenersProblems(ordersIn(sent), heardOrders));
         if (!listener.news().equals(List.of(NEWS))) {
@@ -135,6 +136,9 @@ public final class Demo {
         }
         if (!resumed.equals(CutOffListener.PARCELS)) {
             problems.add("The listener that was cut off did not hear each parcel once and in order");
+        }
+        if (!deployed.equals(Deploy.PRICES)) {
+            problems.add("The unchanged listener did not hear each price once and in order");
         }
         out.println();
         if (!problems.isEmpty()) {
@@ -146,6 +150,7 @@ public final class Demo {
         out.println(
                 "The listener on the standby could read all " + heardOrders.size() + " orders when it heard of them.");
         out.println("The listener that was cut off missed nothing.");
+        out.println("The unchanged listener missed nothing in the deploy, and heard nothing twice.");
         return 0;
     }
 

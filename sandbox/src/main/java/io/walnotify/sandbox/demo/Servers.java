@@ -9,6 +9,7 @@ import io.walnotify.sandbox.Sandbox;
 import io.walnotify.sandbox.SandboxException;
 import io.walnotify.sandbox.WaitLimit;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -46,27 +47,29 @@ record Servers(Postgres primary, Postgres standby, int gatewayPort, Kafka kafka,
         Postgres standby = sandbox.standbyOf(primary);
         progress.report("The hot standby is up");
 
-        int gatewayPort = startGateway(sandbox, primary, standby);
+        int gatewayPort = sandbox.freePort();
+        startGateway(
+                sandbox,
+                gatewayPort,
+                "--db=" + standby.url(DATABASE),
+                "--primary=" + primary.url(DATABASE),
+                "--forward-notify",
+                "--history=5min");
         progress.report("The gateway is up, in front of the standby");
         return new Servers(primary, standby, gatewayPort, kafka.join(), worker.join());
     }
 
-    private static int startGateway(Sandbox sandbox, Postgres primary, Postgres standby) {
-        int port = sandbox.freePort();
-        var command = List.of(
-                Checkout.launcher().toString(),
-                "gateway",
-                "--db=" + standby.url(DATABASE),
-                "--primary=" + primary.url(DATABASE),
-                "--forward-notify",
-                "--history=5min",
-                "--port=" + port);
+    /** Returns when it serves LISTEN. */
+    static Program startGateway(Sandbox sandbox, int port, String... options) {
+        List<String> command = new ArrayList<>(List.of(Checkout.launcher().toString(), "gateway", "--port=" + port));
+        command.addAll(List.of(options));
+
         Program gateway = sandbox.launch("walnotify gateway", command, Map.of());
         START.until(() -> !gateway.isAlive() || gateway.stderr().contains(SERVING));
         if (!gateway.stderr().contains(SERVING)) {
             throw SandboxException.withLog("The gateway did not start", gateway.stderr(), null);
         }
-        return port;
+        return gateway;
     }
 
     /** One of the standby's URLs, with the gateway's port in place of its own. */

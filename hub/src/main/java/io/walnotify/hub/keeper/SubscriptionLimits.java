@@ -1,0 +1,9 @@
+package io.walnotify.hub.keeper;
+
+import java.time.Duration;
+
+/**
+ * @param perRole how many subscriptions a role may have in a database
+ * @param expiry how long one is kept, or one channel's place, after it was last used
+ */
+public record SubscriptionLimits(int perRole, Duration expiry) {}
