@@ -80,3 +80,35 @@ tests:
           - exp_labels: {instance: gateway, database: acme, severity: critical}
             exp_annotations:
               summary: gateway cannot serve LISTEN in database acme. Its log has the cause.
+
+  - interval: 30s
+    input_series:
+      - series: walnotify_gateway_subscription_gaps_total{instance="gateway", database="quiet"}
+        values: 0+0x20
+      - series: walnotify_gateway_subscription_gaps_total{instance="gateway", database="opened"}
+        values: _x4 1+0x16
+      - series: walnotify_gateway_disconnects_total{instance="shared", cause="taken_over"}
+        values: 0+9x20
+      - series: walnotify_gateway_disconnects_total{instance="dead_link", cause="taken_over"}
+        values: 0 0 1+0x18
+      - series: walnotify_gateway_subscription_failures_total{instance="gateway", database="app"}
+        values: 0+100x20
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: WalnotifySubscriptionGap
+        exp_alerts:
+          - exp_labels: {instance: gateway, database: opened, severity: critical}
+            exp_annotations:
+              summary: A subscription in database opened may have missed notifications. The log of gateway names it.
+      - eval_time: 8m
+        alertname: WalnotifySubscriptionShared
+        exp_alerts:
+          - exp_labels: {instance: shared, cause: taken_over, severity: warning}
+            exp_annotations:
+              summary: Several processes share a subscription's name. The log of shared names it.
+      - eval_time: 8m
+        alertname: WalnotifyPlacesNotStored
+        exp_alerts:
+          - exp_labels: {instance: gateway, database: app, severity: warning}
+            exp_annotations:
+              summary: gateway cannot store the places of subscriptions in database app. Its log has the cause.

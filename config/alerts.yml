@@ -115,6 +115,32 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has disconnected listeners that would have missed notifications: {{ $labels.cause }}."
 
+      - alert: WalnotifySubscriptionGap
+        expr: increase(walnotify_gateway_subscription_gaps_total[15m]) > 0
+          or walnotify_gateway_subscription_gaps_total > 0 unless walnotify_gateway_subscription_gaps_total offset 15m
+          or walnotify_gateway_subscription_gaps_total > 0 and ignoring(database) time() - walnotify_start_time_seconds < 900
+        labels:
+          severity: critical
+        annotations:
+          summary: "A subscription in database {{ $labels.database }} may have missed notifications. The log of {{ $labels.instance }} names it."
+
+      # A client whose link has died takes its own name over once. Two that share a name do so again and again.
+      - alert: WalnotifySubscriptionShared
+        expr: increase(walnotify_gateway_disconnects_total{cause="taken_over"}[1m]) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Several processes share a subscription's name. The log of {{ $labels.instance }} names it."
+
+      - alert: WalnotifyPlacesNotStored
+        expr: increase(walnotify_gateway_subscription_failures_total[1m]) > 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot store the places of subscriptions in database {{ $labels.database }}. Its log has the cause."
+
       - alert: WalnotifyRelayGap
         expr: increase(walnotify_relay_gaps_total[15m]) > 0
           or walnotify_relay_gaps_total > 0 and time() - walnotify_start_time_seconds < 900

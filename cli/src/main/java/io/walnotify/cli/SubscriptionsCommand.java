@@ -39,12 +39,20 @@ final class SubscriptionsCommand implements Runnable {
     @Nullable
     String drop;
 
+    @Option(
+            names = "--create",
+            description = "Make their tables now. A gateway does that by itself, unless a publication has all tables.")
+    boolean create;
+
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
 
     @Override
     public void run() {
         PrintWriter out = spec.commandLine().getOut();
+        if (create) {
+            SubscriptionList.create(database.url);
+        }
         if (drop != null) {
             String owner = SubscriptionList.drop(database.url, drop, role);
             out.println("Dropped subscription " + Printable.quote(drop) + " of role " + Printable.quote(owner));

@@ -12,7 +12,7 @@
  *   <li>{@code ServerMonitor}, and then its {@code SideConnection}, for as long as a query takes;
  *   <li>{@code WantedChannels};
  *   <li>{@code Hub}, which guards the live log, the history and every place in them, and is never held during I/O;
- *   <li>{@code ArchiveCache}.
+ *   <li>{@code ArchiveCache}, {@code Claim} or {@code LogQuota}.
  * </ol>
  *
  * <p>A front end's own locks are never held while it calls the hub.

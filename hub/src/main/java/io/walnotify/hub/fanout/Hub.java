@@ -323,7 +323,7 @@ public final class Hub {
                 unverifiedGaps.get(),
                 log.unreadBytes(),
                 now.history == null ? 0 : now.history.footprint() + log.keptFootprint(),
-                now.history == null ? Duration.ZERO : now.history.reach(),
+                now.history == null ? Duration.ZERO : hear().wal() ? now.history.reach() : now.queue.reach(),
                 subscriptionGaps.get()));
     }
 }

@@ -57,6 +57,9 @@ public final class NamedSubscription {
 
     private final Set<String> told = new HashSet<>(0);
     private boolean toldOfObstacle;
+    /** On how many channels it was behind at its last progress, of which the receipts keep several. */
+    private int lastBehind;
+
     private boolean answered;
     private @Nullable String obstacle;
     private OnGap onGap = OnGap.REPORT;
@@ -300,6 +303,7 @@ public final class NamedSubscription {
             }
             Progress.Point end = new Progress.Point(state.log.end(), hub.places.atEnd(state, null));
             Map<String, Long> behind = reader.behind();
+            lastBehind = behind.size();
             eachAlone.forEach(channel -> behind.putIfAbsent(channel, end.sequence()));
             Map<String, Progress.Point> others = behind.isEmpty() ? Map.of() : new HashMap<>();
             behind.forEach((channel, sequence) ->
@@ -310,6 +314,6 @@ public final class NamedSubscription {
 
     /** How many things it keeps, each about as large as a channel. */
     int extraPerChannel() {
-        return 4 + 2 * (stored.size() + listened.size() + admitted.size());
+        return 8 + 2 * (stored.size() + listened.size() + admitted.size()) + 6 * lastBehind;
     }
 }

@@ -8,6 +8,7 @@ import io.walnotify.hub.history.History;
 import io.walnotify.hub.history.QueuePoint;
 import io.walnotify.hub.history.Since;
 import io.walnotify.hub.source.SourceEvent;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -39,6 +40,7 @@ final class QueueHistory {
     private final Deque<Entry> kept = new ArrayDeque<>();
     private final Map<String, Reach> reaches = new HashMap<>();
     private @Nullable QueueArrival latest;
+    private Instant lastDropped = Instant.MIN;
 
     /** Null during an outage. */
     private @Nullable Reach unbroken;
@@ -83,6 +85,14 @@ final class QueueHistory {
     /** Says whether every stock notification gets here now. What came before a break may be of commits that the server has lost. */
     void setUnbroken(boolean isUnbroken) {
         unbroken = !isUnbroken || latest == null ? null : unbroken == null ? reachAt(latest) : unbroken;
+    }
+
+    /** How far back it is complete, for a channel that has been listened to all along. */
+    Duration reach() {
+        if (unbroken == null) {
+            return Duration.ZERO;
+        }
+        return Duration.between(lastDropped.isAfter(unbroken.byHub()) ? lastDropped : unbroken.byHub(), clocks.now());
     }
 
     /** Only a notification that has come after this sequence number may be delivered to a listener that resumes. */
@@ -140,6 +150,7 @@ final class QueueHistory {
                     sent.fields().time().plusNanos(1));
             reaches.computeIfPresent(sent.channel(), (channel, before) -> later(before, after));
         }
+        lastDropped = sent.fields().time();
         log.stopKeeping(entry);
     }
 

@@ -41,7 +41,7 @@ public sealed interface Since {
      */
     record Reported(Position position, Instant time) implements Since {
         private static final Pattern FORM = Pattern.compile(
-                "p-([0-9a-f]{16})-([1-9]\\d{0,8})-([0-9a-f]{1,16})(?:-([0-9a-z.]{1,50})-([0-9a-f]{1,12}))?(?:-n([1-9]\\d{0,17}))?(?:-s[0-9a-f]{1,16})?");
+                "p-([0-9a-f]{16})-([1-9]\\d{0,8})-([0-9a-f]{1,16})(?:-([0-9a-z.]{1,50})-([0-9a-f]{1,12}))?(?:-n([1-9]\\d{0,17}))?");
 
         public String id() {
             Provenance provenance = position.provenance();

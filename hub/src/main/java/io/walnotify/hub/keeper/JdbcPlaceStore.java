@@ -69,6 +69,7 @@ public final class JdbcPlaceStore implements PlaceStore {
     @Override
     public void create() {
         exists = use(open -> {
+            SubscriptionSchema.requireHarmless(open);
             SubscriptionSchema.create(open);
             return true;
         });

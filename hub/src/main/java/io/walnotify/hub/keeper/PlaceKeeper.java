@@ -42,6 +42,9 @@ public final class PlaceKeeper implements AutoCloseable {
 
     private static final Duration COUNTING = Duration.ofSeconds(5);
     private static final Duration SWEEPING = Duration.ofMinutes(1);
+    /** In a switchover, the server is a standby without a primary for a moment. */
+    private static final Duration LONGEST_WITHOUT_PRIMARY = Duration.ofSeconds(3);
+
     private static final Duration AFTER_OBSTACLE = Duration.ofSeconds(30);
 
     private final Hub hub;
@@ -68,6 +71,7 @@ public final class PlaceKeeper implements AutoCloseable {
     private long lastRound;
     private long lastCount;
     private long lastSweep;
+    private long lastWithoutObstacle;
     private String logged = "";
     private volatile boolean finishing;
     private volatile boolean inUse;
@@ -100,6 +104,7 @@ public final class PlaceKeeper implements AutoCloseable {
         lastRound = clocks.nanoTime();
         lastCount = lastRound;
         lastSweep = lastRound;
+        lastWithoutObstacle = lastRound;
         hub.onClaim(claim -> {
             news.add(claim);
             onNews.run();
@@ -132,6 +137,7 @@ public final class PlaceKeeper implements AutoCloseable {
         try {
             Pause pause = work();
             logged = "";
+            lastWithoutObstacle = clocks.nanoTime();
             return pause;
         } catch (WalNotifyException e) {
             return failed(e, isNeeded);
@@ -210,7 +216,7 @@ public final class PlaceKeeper implements AutoCloseable {
         uncommitted.clear();
         urgent.clear();
         afterCommit.run();
-        holdings.held().stream().filter(Claim::isReleased).forEach(urgent::add);
+
         established = now;
         lastRound = ofAll ? clocks.nanoTime() : lastRound;
     }
@@ -238,7 +244,11 @@ public final class PlaceKeeper implements AutoCloseable {
             }
             logged = why;
         }
-        if (cause.kind() == WalNotifyException.Kind.UNAVAILABLE) {
+        lastWithoutObstacle =
+                cause.kind() == WalNotifyException.Kind.UNAVAILABLE ? clocks.nanoTime() : lastWithoutObstacle;
+        if (cause.kind() == WalNotifyException.Kind.UNAVAILABLE
+                || (cause.kind() == WalNotifyException.Kind.SERVER
+                        && !clocks.hasPassed(LONGEST_WITHOUT_PRIMARY, lastWithoutObstacle))) {
             return new Pause.For(WHILE_HOLDING);
         }
         holdings.refuseWaiting(why);

@@ -51,6 +51,18 @@ public final class SubscriptionList {
         }
     }
 
+    /** Makes their tables, unless they are there. */
+    public static void create(DatabaseUrl url) {
+        try (SideConnection connection = new SideConnection(url)) {
+            connection.query("make the tables for subscriptions in", open -> {
+                if (!SubscriptionSchema.exists(open, url)) {
+                    SubscriptionSchema.create(open);
+                }
+                return true;
+            });
+        }
+    }
+
     private static Entry entryIn(ResultSet row) throws SQLException {
         Instant now = row.getTimestamp(6).toInstant();
         Lsn walEnd = Lsn.parse(row.getString(7));

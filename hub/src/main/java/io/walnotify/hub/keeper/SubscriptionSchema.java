@@ -48,6 +48,15 @@ final class SubscriptionSchema {
         }
     }
 
+    /** Throws if a gateway must not make it unasked. */
+    static void requireHarmless(Connection connection) throws SQLException {
+        if (ask(connection, "EXISTS (SELECT FROM pg_publication WHERE puballtables)")) {
+            throw obstacle(
+                    "A publication FOR ALL TABLES would send their tables to subscribers that lack them. Run 'walnotify subscriptions --create' "
+                            + "with the gateway's login, first on any subscribers and then on the primary.");
+        }
+    }
+
     static void create(Connection connection) throws SQLException {
         if (!ask(connection, "to_regnamespace('walnotify') IS NOT NULL")) {
             throw obstacle("walnotify is not installed in this database. Run 'walnotify install' on the primary.");

@@ -35,7 +35,7 @@ public final class Receipts {
     /** The time that a client has to handle what its host has been sent. */
     private static final Duration SETTLING = Duration.ofMillis(900);
 
-    private static final int MOST_PENDING = 16;
+    private static final int MOST_PENDING = 4;
 
     /** Progress, and where the socket's bytes ended then. */
     private static final class Pending {

@@ -45,6 +45,9 @@ final class SubscribedListener implements AutoCloseable {
     private final Set<Note> heard = new HashSet<>();
     private final List<Gap> gaps = new ArrayList<>();
     private final List<String> events = new CopyOnWriteArrayList<>();
+    /** On each channel, the first and the last that the present connection has brought. */
+    private final Map<String, List<Note>> range = new TreeMap<>();
+
     private final Loop loop;
     private Client client;
     private RestartedGateway connectedTo;
@@ -136,6 +139,7 @@ final class SubscribedListener implements AutoCloseable {
 
     private void take(PGNotification arrived) {
         Note note = Note.parse(arrived.getName().substring(prefix.length()), arrived.getParameter());
+        range.merge(note.channel(), List.of(note, note), (before, now) -> List.of(before.get(0), note));
         if (!heard.add(note)) {
             repeats++;
             mostRepeats = Math.max(mostRepeats, ++repeatsNow);
@@ -182,6 +186,8 @@ final class SubscribedListener implements AutoCloseable {
         if (client != null) {
             client.close();
             client = null;
+            record("has heard " + range.values());
+            range.clear();
         }
     }
 

@@ -262,6 +262,7 @@ class SubscriptionIT {
         "no grant, GRANT CREATE ON DATABASE",
         "not installed, walnotify install",
         "a stranger's schema, belongs to role",
+        "all are published, subscriptions --create",
         "no primary, --primary"
     })
     void whereNoPlaceCanBeKeptItSaysWhyAndStillHears(String lack, String remedy) {
@@ -269,6 +270,9 @@ class SubscriptionIT {
         String role = db.newRole("");
         if (lack.equals("a stranger's schema")) {
             db.execute("CREATE SCHEMA walnotify_subscriptions AUTHORIZATION " + role);
+        }
+        if (lack.equals("all are published")) {
+            db.execute("CREATE PUBLICATION everything FOR ALL TABLES");
         }
         boolean wal = lack.equals("no primary");
         try (RunningGateway gateway = RunningGateway.start(
@@ -281,6 +285,19 @@ class SubscriptionIT {
                     .anyMatch(warning -> warning.contains(GAP) && warning.contains(remedy));
             db.execute("SELECT " + (wal ? "walnotify.notify" : "pg_notify") + "('c', 'heard')");
             assertThat(client.awaitPayloads(1)).containsExactly("heard");
+        }
+    }
+
+    @Test
+    void whereAllTablesArePublishedAnOperatorMakesThem() {
+        database.execute("CREATE PUBLICATION everything FOR ALL TABLES");
+        Cli.run("subscriptions", "--create", "--db", database.uri()).assertSucceeded();
+        try (RunningGateway gateway = gateway()) {
+            gateway.connect(Subscribed.as("one")).execute("LISTEN c").close();
+            database.send("c", "missed");
+            try (Client client = gateway.connect(Subscribed.as("one")).execute("LISTEN c")) {
+                assertThat(client.awaitPayloads(1)).containsExactly("missed");
+            }
         }
     }
 
