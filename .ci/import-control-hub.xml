@@ -29,10 +29,10 @@
     <allow pkg="io.walnotify.hub.history"/>
   </subpackage>
   <subpackage name="fanout">
-    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|named)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|named|fanout)" regex="true"/>
   </subpackage>
   <subpackage name="keeper">
-    <allow pkg="io\.walnotify\.hub\.(topology|source|history|named|fanout)" regex="true"/>
+    <allow pkg="io\.walnotify\.hub\.(topology|source|history|named|fanout|keeper)" regex="true"/>
   </subpackage>
   <subpackage name="wiring">
     <allow pkg="io\.walnotify\.hub\.(topology|source|stock|history|fanout|keeper)" regex="true"/>

@@ -19,20 +19,7 @@ final class GatewayMetrics {
     static Metrics of(Gateway gateway) {
         HubAssembly hub = gateway.hub();
         Supplier<Hub.Figures> feed = hub.hub()::figures;
-        Metrics metrics = ofEachDatabase(gateway).stream(hub::status, hub::decodingDelay);
-        return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
-                .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
-                .healthyWhile(
-                        () -> hub.keeper().filter(PlaceKeeper::isPreparing).isEmpty(),
-                        "it is getting ready for other gateways' subscriptions")
-                .healthyWhile(gateway::reachesServer, "--server does not accept connections")
-                .healthyWhile(() -> !hub.isTooStale(), "listeners are further behind the primary than --max-staleness")
-                .healthyWhile(
-                        () -> hub.hub().outage().isEmpty()
-                                || !hub.status().connected()
-                                || hub.isWaiting()
-                                || hub.isTooStale(),
-                        "LISTEN cannot be served; the log says why")
+        return withHealth(gateway, ofEachDatabase(gateway).stream(hub::status, hub::decodingDelay))
                 .notifications(() -> feed.get().notifications())
                 .rejections(() -> feed.get().rejections())
                 .gauge(
@@ -96,6 +83,23 @@ final class GatewayMetrics {
                         "cause",
                         Cause.class,
                         gateway.stats()::ended);
+    }
+
+    private static Metrics withHealth(Gateway gateway, Metrics metrics) {
+        HubAssembly hub = gateway.hub();
+        return metrics.healthyWhile(() -> !gateway.isDraining(), "the gateway is shutting down")
+                .healthyWhile(() -> !hub.isWaiting(), "the feed is waiting to start; the log says for what")
+                .healthyWhile(
+                        () -> hub.keeper().filter(PlaceKeeper::isPreparing).isEmpty(),
+                        "it is getting ready for other gateways' subscriptions")
+                .healthyWhile(gateway::reachesServer, "--server does not accept connections")
+                .healthyWhile(() -> !hub.isTooStale(), "listeners are further behind the primary than --max-staleness")
+                .healthyWhile(
+                        () -> hub.hub().outage().isEmpty()
+                                || !hub.status().connected()
+                                || hub.isWaiting()
+                                || hub.isTooStale(),
+                        "LISTEN cannot be served; the log says why");
     }
 
     private static Metrics ofEachDatabase(Gateway gateway) {

@@ -154,7 +154,7 @@ final class ReceiptWatch {
         }
         Receipts.Ending ending = ending();
         named.release(receipts, ending);
-        if (takenOver && hub.subscriptionLog().hasRoom()) {
+        if (takenOver && hub.names().logQuota().hasRoom()) {
             LOG.warn(
                     "The connection of {} has been ended, since subscription {} of role {} was taken from it. {}",
                     connection.client().remoteAddress(),

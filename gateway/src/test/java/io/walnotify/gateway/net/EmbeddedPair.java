@@ -26,6 +26,10 @@ public final class EmbeddedPair implements AutoCloseable {
         private final Framer framer = new Framer(bytes -> {});
         private boolean full;
 
+        Socket() {
+            SocketEnd.addTo(this);
+        }
+
         public void setFull(boolean isFull) {
             full = isFull;
             flush();

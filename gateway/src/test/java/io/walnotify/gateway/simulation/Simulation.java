@@ -101,14 +101,12 @@ final class Simulation {
 
     private void requireIdleToStayIdle() throws InterruptedException {
         if (subscriber != null && world.oneIn(10)) {
-            int before = 0;
-            for (int seconds = 0; seconds < 30; seconds++) {
-                before = seconds == 15 ? cluster.ledger.size() : before;
+            for (int seconds = 0, idle = 0; idle < 12 && subscriber.isConnected(); seconds++) {
+                Checker.Guarantee.BOUNDED.check(seconds < 90, () -> "an idle database is written to");
+                int before = cluster.ledger.size();
                 pass(Duration.ofSeconds(1));
+                idle = cluster.ledger.size() == before ? idle + 1 : 0;
             }
-            Checker.Guarantee.BOUNDED.check(
-                    cluster.ledger.size() - before < 5 || !subscriber.isConnected(),
-                    () -> "an idle database is written to");
         }
     }
 

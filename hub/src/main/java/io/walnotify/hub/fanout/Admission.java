@@ -7,9 +7,13 @@ import io.walnotify.hub.named.SubscriptionName;
 import io.walnotify.hub.topology.ServerIdentity;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -223,9 +227,35 @@ public final class Admission {
         }
     }
 
-    /** Where a channel starts whose LISTEN has committed, or null if that is with what is new. */
-    @Nullable
-    Start startOf(String channel, Resume resume) {
+    /** Where the channels start that resume, before a change that has committed is applied. */
+    Map<String, Start> startsOf(ChannelDelta delta) {
+        Map<String, Start> found = new HashMap<>();
+        delta.resumes().forEach((channel, resume) -> {
+            boolean goesOn = channels.contains(channel)
+                    && !delta.clears()
+                    && !delta.removed().contains(channel);
+            if (!goesOn && !channel.equals(Subscription.POSITION_CHANNEL)) {
+                Optional.ofNullable(startOf(channel, resume)).ifPresent(start -> found.put(channel, start));
+            }
+        });
+
+        return found;
+    }
+
+    /** Does work that may end the listener at a gap, at which a named subscription must not be refused again and again. */
+    boolean notingRefusal(BooleanSupplier work) {
+        try {
+            return work.getAsBoolean();
+        } catch (Denial denial) {
+            if (denial.reason() == Denial.Reason.CANNOT_RESUME && named != null) {
+                named.refuseAll();
+            }
+            throw denial;
+        }
+    }
+
+    /** Null if that is with what is new. */
+    private @Nullable Start startOf(String channel, Resume resume) {
         if (resume.subscription().isEmpty()) {
             return starts.of(resume.since());
         }

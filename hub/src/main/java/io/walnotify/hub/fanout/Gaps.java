@@ -34,8 +34,8 @@ final class Gaps {
         String text = "subscription " + Printable.quote(subscription) + " may have missed notifications. " + why;
         if (!subscription.isEmpty() && !why.equals(last)) {
             last = why;
-            hub.subscriptionGaps.incrementAndGet();
-            if (hub.subscriptionLog.hasRoom()) {
+            hub.names.gaps.incrementAndGet();
+            if (hub.names.logQuota().hasRoom()) {
                 // As a task, since the hub's lock may be held.
                 listener.executor().execute(() -> LOG.warn("Role {}: {}", Printable.quote(listener.role()), text));
             }

@@ -6,12 +6,9 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
 import io.walnotify.hub.Hear;
-import io.walnotify.hub.LogQuota;
 import io.walnotify.hub.SharedMemory;
 import io.walnotify.hub.channels.Rules;
 import io.walnotify.hub.history.History;
-import io.walnotify.hub.named.Claim;
-import io.walnotify.hub.named.Progress;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.stock.WantedChannels;
 import io.walnotify.hub.topology.ServerIdentity;
@@ -20,7 +17,6 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
@@ -67,8 +63,7 @@ public final class Hub {
     final AtomicLong verifiedGaps = new AtomicLong();
     final AtomicLong unverifiedGaps = new AtomicLong();
     final AtomicLong promotions = new AtomicLong();
-    final AtomicLong subscriptionGaps = new AtomicLong();
-    final LogQuota subscriptionLog;
+    final Names names;
     final PlaceMaker places;
 
     /** Parts of the state, for the methods of theirs that need no lock. */
@@ -89,12 +84,6 @@ public final class Hub {
 
     /** So does a {@link RuleMonitor}. */
     volatile @Nullable RuleMonitor ruleMonitor;
-
-    /** Is told of a new claim to a subscription's name, and of its news. */
-    volatile Consumer<Claim> keeper = claim -> claim.answer().complete(new Claim.Answer.Unkept(Starts.NO_HISTORY));
-
-    /** The channels of subscriptions that may come to this hub. */
-    private volatile Set<String> awaitedChannels = Set.of();
 
     private volatile Rules rules = Rules.NONE;
     private volatile Runnable onDemand = () -> {};
@@ -117,7 +106,7 @@ public final class Hub {
         state = new HubState(hear, limits, histories, wanted::contains, clocks);
         log = state.log;
         places = new PlaceMaker(this, state.queue.id);
-        subscriptionLog = new LogQuota(clocks);
+        names = new Names(this);
         availability = state.availability;
     }
 
@@ -276,41 +265,12 @@ public final class Hub {
     /** Call it now and then. */
     public void dropUnusedChannels() {
         wanted.dropUnless(
-                channel -> awaitedChannels.contains(channel) || get(now -> now.hasPlacesOn(channel)),
+                channel -> names.awaits(channel) || get(now -> now.hasPlacesOn(channel)),
                 historyLength.orElse(Duration.ZERO));
     }
 
-    /** The action is told of each claim to a subscription's name, and again when that has news. It may be under the hub's lock. */
-    public void onClaim(Consumer<Claim> action) {
-        keeper = action;
-    }
-
-    /** For lines about single subscriptions. */
-    public LogQuota subscriptionLog() {
-        return subscriptionLog;
-    }
-
-    /** Where a listener stands that has had everything. Empty while nobody can listen. */
-    public Optional<Progress.Point> end() {
-        return get(now -> availability.outage() == null
-                ? Optional.of(new Progress.Point(log.end(), places.atEnd(now, null)))
-                : Optional.empty());
-    }
-
-    /** It changes whenever the hub can no longer vouch for what lies before. */
-    public long restarts() {
-        return get(now -> now.restarts);
-    }
-
-    /** Whether some notifications come only through the primary's queue. */
-    public boolean needsQueue() {
-        return hear().stock() && !availability.copiesSuffice();
-    }
-
-    /** Has the queue heard on these channels although nobody listens here, in place of the last such ones. Completes when it is. */
-    public CompletableFuture<?> await(Set<String> channels) {
-        awaitedChannels = channels;
-        return wanted.want(channels);
+    public Names names() {
+        return names;
     }
 
     public Figures figures() {
@@ -324,6 +284,6 @@ public final class Hub {
                 log.unreadBytes(),
                 now.history == null ? 0 : now.history.footprint() + log.keptFootprint(),
                 now.history == null ? Duration.ZERO : hear().wal() ? now.history.reach() : now.queue.reach(),
-                subscriptionGaps.get()));
+                names.gaps.get()));
     }
 }

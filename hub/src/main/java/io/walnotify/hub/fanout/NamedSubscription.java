@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class NamedSubscription {
     private final Hub hub;
     private final Claim claim;
-    private final Reader reader;
+    private final ProgressGauge gauge;
     private final Starts starts;
     private final Patience patience;
     private final Gaps gaps;
@@ -49,7 +49,7 @@ public final class NamedSubscription {
     /** The place that new channels are about to get. */
     private @Nullable Place now;
 
-    /** See {@link Hub#restarts}. What was found before one may be in other WAL. */
+    /** See {@link Names#restarts}. What was found before one may be in other WAL. */
     private long restarts;
 
     /** The channels that cannot resume, and those among them of which the client has been sent that. */
@@ -57,9 +57,6 @@ public final class NamedSubscription {
 
     private final Set<String> told = new HashSet<>(0);
     private boolean toldOfObstacle;
-    /** On how many channels it was behind at its last progress, of which the receipts keep several. */
-    private int lastBehind;
-
     private boolean answered;
     private @Nullable String obstacle;
     private OnGap onGap = OnGap.REPORT;
@@ -67,11 +64,11 @@ public final class NamedSubscription {
     NamedSubscription(
             Hub hub, SubscriptionName name, String role, Reader reader, Starts starts, Patience patience, Gaps gaps) {
         this.hub = hub;
-        this.reader = reader;
+        gauge = new ProgressGauge(hub, reader);
         this.starts = starts;
         this.patience = patience;
         this.gaps = gaps;
-        Consumer<Claim> keeper = hub.keeper;
+        Consumer<Claim> keeper = hub.names.keeper;
         claim = new Claim(name, role, keeper);
         gaps.setSubscription(name.name());
         keeper.accept(claim);
@@ -104,8 +101,8 @@ public final class NamedSubscription {
             }
             return resume.since().isEmpty() ? Verdict.SERVE : starts.find(resume.since(), channels, OnGap.REFUSE);
         }
-        if (restarts != hub.restarts()) {
-            restarts = hub.restarts();
+        if (restarts != hub.names.restarts()) {
+            restarts = hub.names.restarts();
             starts.stopAsking();
             starts.transactionEnded();
             channels.stream().filter(begun::contains).forEach(this::forget);
@@ -235,7 +232,7 @@ public final class NamedSubscription {
                 admitted.remove(channel);
                 begun.remove(channel);
                 stored.remove(channel);
-                claim.listens(channel, new Progress.Point(sequence, reader.placeOf(state, channel)));
+                claim.listens(channel, new Progress.Point(sequence, gauge.placeOf(state, channel)));
             }
         }
     }
@@ -288,32 +285,16 @@ public final class NamedSubscription {
 
     /** How far it has been handed its channels. Null if that is not known, since a delivery has failed. */
     public @Nullable Progress progress() {
-        return progress(Set.of());
+        return gauge.progress(Set.of());
     }
 
     /** The same, so that another gateway can tell exactly which stock notifications it has had. */
     public @Nullable Progress lastProgress() {
-        return progress(listened);
-    }
-
-    private @Nullable Progress progress(Set<String> eachAlone) {
-        return hub.get(state -> {
-            if (!reader.isIntact() || hub.availability.outage() != null) {
-                return null;
-            }
-            Progress.Point end = new Progress.Point(state.log.end(), hub.places.atEnd(state, null));
-            Map<String, Long> behind = reader.behind();
-            lastBehind = behind.size();
-            eachAlone.forEach(channel -> behind.putIfAbsent(channel, end.sequence()));
-            Map<String, Progress.Point> others = behind.isEmpty() ? Map.of() : new HashMap<>();
-            behind.forEach((channel, sequence) ->
-                    others.put(channel, new Progress.Point(sequence, reader.placeOf(state, channel))));
-            return new Progress(end, others, reader.delivered());
-        });
+        return gauge.progress(listened);
     }
 
     /** How many things it keeps, each about as large as a channel. */
     int extraPerChannel() {
-        return 8 + 2 * (stored.size() + listened.size() + admitted.size()) + 6 * lastBehind;
+        return 8 + 2 * (stored.size() + listened.size() + admitted.size()) + 6 * gauge.lastBehind();
     }
 }

@@ -11,30 +11,21 @@ import io.walnotify.hub.Publication;
 import io.walnotify.hub.channels.ChannelPattern;
 import io.walnotify.hub.history.Backlog;
 import io.walnotify.hub.history.Place;
-import io.walnotify.hub.history.QueuePoint;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Takes what a subscription is owed from the history and the log, and picks what it hears. For its listener's thread. */
+/** Takes what a subscription is owed from the history and the log. For its listener's thread. */
 final class Reader {
-    /**
-     * A channel that has resumed.
-     *
-     * @param at where the log ended then
-     * @param queueAfter the uncopied notifications after this number are owed, unless they came before {@code unbrokenAfter}
-     */
-    private record Resumed(long at, long queueAfter, long unbrokenAfter) {}
-
     private final Hub hub;
-    private final LogPlace place;
+    final LogPlace place;
     private final Set<String> channels;
     private final Access access;
     private final Gaps gaps;
     private final Ids ids;
+    final Selection selection;
 
     /** Null if the hub has no history. */
     private final @Nullable DueNames dueNames;
@@ -47,22 +38,12 @@ final class Reader {
     /** Null unless some channels are still read from the history. */
     private @Nullable Resumption resumption;
 
-    private final Map<String, Resumed> resumed = new HashMap<>();
     private OnGap onGap = OnGap.REFUSE;
 
     /** Whether something has been taken from the log and not handed over, so that its place says nothing about the listener. */
     private boolean interrupted;
 
     private long delivered;
-
-    /** A notification that comes twice is judged by the hearing of the time when it first came, so it is heard exactly once. */
-    private Hearing hearing;
-
-    private Hearing hearingBefore;
-    private long changedAt;
-
-    /** Where the log ended at its first LISTEN. */
-    private long startedAt;
 
     Reader(Hub hub, LogPlace place, Set<String> channels, Access access, Gaps gaps) {
         this.access = access;
@@ -72,41 +53,31 @@ final class Reader {
         this.hub = hub;
         this.place = place;
         this.channels = channels;
-        hearing = hub.plainHearing();
-        hearingBefore = hearing;
-    }
-
-    Hearing hearing() {
-        return hearing;
-    }
-
-    boolean hearsUncopied() {
-        return hearing.includes(Entry.Kind.UNCOPIED) && hub.hear().stock();
+        selection = new Selection(hub, channels);
     }
 
     /** For a subscription that has had no channel. This and all up to {@link #close} are called under the hub's lock. */
     void startWith(Hearing first, long after) {
-        hearing = first;
-        startedAt = after;
+        selection.startWith(first, after);
         place.needsQueue = first == Hearing.QUEUE;
-        changedAt = 0;
         ids.reset();
     }
 
     /** It never goes back from captured copies to the queue. {@code resuming} are channels that are about to be read from the history, which has their copies. */
     void turnTo(Hearing next, HubState state, Set<String> resuming) {
-        if (next == hearing || (hearsUncopied() && next != Hearing.RESUMABLE && hearing == Hearing.CAPTURED)) {
+        Hearing hearing = selection.hearing();
+        boolean heardUncopied = selection.hearsUncopied();
+        if (next == hearing || (heardUncopied && next != Hearing.RESUMABLE && hearing == Hearing.CAPTURED)) {
             return;
         }
         place.needsQueue = next == Hearing.QUEUE;
-        if (hearsUncopied() && next.includes(Entry.Kind.UNCOPIED)) {
-            hearing = next;
+        if (heardUncopied && next.includes(Entry.Kind.UNCOPIED)) {
+            selection.rename(next);
             return;
         }
-        hearingBefore = hearing;
-        hearing = next;
-        changedAt = state.log.skipNumber();
-        if (hearsUncopied()) {
+        long turn = state.log.skipNumber();
+        selection.turnTo(next, turn);
+        if (selection.hearsUncopied()) {
             channels.stream()
                     .filter(name -> !ChannelPattern.isKey(name))
                     .forEach(channel -> place.subscribe(NotificationLog.uncopied(channel)));
@@ -116,7 +87,7 @@ final class Reader {
                             && hub.wanted.hasHeardAt(
                                     copy.channel(), copy.position().lsn()),
                     place.start(),
-                    changedAt);
+                    turn);
         }
     }
 
@@ -127,7 +98,7 @@ final class Reader {
         }
         if (ChannelPattern.isKey(channel)) {
             place.patterns.add(channel);
-        } else if (hearsUncopied()) {
+        } else if (selection.hearsUncopied()) {
             follow(NotificationLog.uncopied(channel), after);
         }
         if (dueNames != null) {
@@ -144,11 +115,11 @@ final class Reader {
         onGap = start.onGap();
         ids.resumedFrom(start);
         Position wal = start.wal();
-        state.queue
-                .find(names, start)
-                .forEach((channel, queueAfter) ->
-                        resumed.put(channel, new Resumed(state.log.end(), queueAfter, state.queue.unbrokenAfter())));
+        Map<String, Long> queueAfter = state.queue.find(names, start);
+
         for (String channel : names) {
+            long after = requireNonNull(queueAfter.get(channel));
+            selection.resumed(channel, new Selection.Resumed(state.log.end(), after, state.queue.unbrokenAfter()));
             if (wal == null) {
                 place.unsubscribe(channel);
                 place.subscribe(channel);
@@ -162,8 +133,8 @@ final class Reader {
             }
             if (ChannelPattern.isKey(channel)) {
                 place.patterns.add(channel);
-            } else if (hearsUncopied()) {
-                long after = requireNonNull(resumed.get(channel)).queueAfter();
+            } else if (selection.hearsUncopied()) {
+
                 place.unsubscribe(NotificationLog.uncopied(channel));
                 place.startAfter(after < state.log.end() ? 0 : place.start());
                 follow(NotificationLog.uncopied(channel), after);
@@ -189,13 +160,13 @@ final class Reader {
 
     /** How many things it keeps for its channels, each about as large as a channel. */
     int extraPerChannel() {
-        return resumed.size() + (dueNames == null ? 0 : dueNames.size() / 3);
+        return selection.resumedCount() + (dueNames == null ? 0 : dueNames.size() / 3);
     }
 
     /** For a channel that it no longer listens to. What is kept for it stays until {@link #leave}. */
     void drop(String channel) {
         place.patterns.remove(channel);
-        resumed.remove(channel);
+        selection.drop(channel);
         if (dueNames != null) {
             dueNames.remove(channel);
         }
@@ -215,32 +186,15 @@ final class Reader {
         }
     }
 
-    /** Whether its place tells what the listener has been handed. Call this and the next three under the hub's lock. */
+    /** Whether its place tells what the listener has been handed. Call this and the next two under the hub's lock. */
     boolean isIntact() {
         return !interrupted && place.ended == null;
     }
 
-    /** The channels on which it has yet to be handed something, each with the sequence number up to which it has been handed all. */
-    Map<String, Long> behind() {
-        Map<String, Long> behind = new HashMap<>(0);
-        place.firstUnread().forEach(entry -> behind.putIfAbsent(entry.name(), entry.sequence - 1));
-        if (resumption != null) {
-            resumption.channels().forEach(channel -> behind.put(channel, -1L));
-        }
-        return behind;
-    }
-
-    /** Up to where it has been handed one channel. */
-    Place placeOf(HubState state, String channel) {
-        Entry next = place.firstUnread(channel);
-        Entry nextStock = place.firstUnread(NotificationLog.uncopied(channel));
-        Position wal = resumption != null && readsFromHistory(channel)
-                ? resumption.positionOf(channel)
-                : next == null ? state.end().wal() : next.walBefore;
-        QueuePoint point = nextStock == null
-                ? hub.places.point(state.end().queue(), state.log.end(), state.queue.lastOf(channel))
-                : hub.places.point(nextStock.queueBefore, nextStock.sequence - 1, nextStock.previous);
-        return hub.places.place(wal, point, hub.clocks.now());
+    /** Null unless some channels are still read from the WAL's history. */
+    @Nullable
+    Resumption resumption() {
+        return resumption;
     }
 
     /** The place of a listener that has been handed all that is in the log, as its ids say it. */
@@ -281,12 +235,12 @@ final class Reader {
                 write(item, requireNonNull(dueNames).nameFor(item), Subscription.Sharing.NONE, ids.afterPast(), out);
             }
             for (Entry entry : live) {
-                if (hears(entry) && !isRepeat(entry)) {
+                if (selection.hears(entry) && !isRepeat(entry)) {
                     write(
                             entry.item,
                             entry.name(),
                             entry.shared ? Subscription.Sharing.WITH_OTHERS : Subscription.Sharing.WITH_LOG,
-                            hearing == Hearing.RESUMABLE ? ids.after(entry) : null,
+                            selection.hearing() == Hearing.RESUMABLE ? ids.after(entry) : null,
                             out);
                 }
             }
@@ -307,34 +261,6 @@ final class Reader {
         return outcome;
     }
 
-    private boolean hears(Entry entry) {
-        if (hearing == Hearing.RESUMABLE
-                && entry.item.channel().equals(Subscription.POSITION_CHANNEL)
-                && hub.historyLength().isPresent()) {
-            return false;
-        }
-        if (entry.original != null && (entry.kind == Entry.Kind.GAP || !channels.contains(entry.item.channel()))) {
-            // Only a channel that it listens to by name can reach it in another way than as a copy.
-            return true;
-        }
-        Resumed since = resumed.isEmpty() ? null : resumed.get(entry.item.channel());
-        return switch (entry.kind) {
-            // Its stock notification was before the start, which may have been before the copy.
-            case LATE_COPY -> since != null && entry.twin <= since.queueAfter();
-            // Its stock notification came before the channel resumed, and the history had neither of the two.
-            case COPY ->
-                (since != null && entry.twin <= since.at())
-                        || hearingWhenFirstSeen(entry).includes(entry.kind);
-            case PASSED_COPY -> entry.twin == changedAt;
-            // One that came before it listened, or before a break, may be of a commit that the server has lost since.
-            case UNCOPIED ->
-                since == null
-                        ? entry.twin > startedAt && hearingWhenFirstSeen(entry).includes(entry.kind)
-                        : entry.twin > since.unbrokenAfter() && (entry.copiedAt == 0 || entry.copiedAt > since.at());
-            default -> hearingWhenFirstSeen(entry).includes(entry.kind);
-        };
-    }
-
     private boolean isRepeat(Entry entry) {
         long before = lastLive;
         lastLive = requireNonNullElse(entry.original, entry).sequence;
@@ -343,10 +269,6 @@ final class Reader {
                         && entry.kind.isFromWal()
                         && !lastPast.isAfter(entry.item.position())
                         && !entry.item.position().isAfter(lastPast));
-    }
-
-    private Hearing hearingWhenFirstSeen(Entry entry) {
-        return entry.twin > changedAt ? hearing : hearingBefore;
     }
 
     private void write(

@@ -9,7 +9,6 @@ import io.walnotify.reader.NotifyData;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -17,7 +16,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +44,8 @@ public final class Subscription {
     @FunctionalInterface
     public interface Output {
         /**
+         * Takes the next one.
+         *
          * @param name its channel, or the key of the pattern that has matched it
          * @param after where it takes the listener, unless its own id says that
          */
@@ -113,12 +113,12 @@ public final class Subscription {
     }
 
     public Hearing hearing() {
-        return reader.hearing();
+        return reader.selection.hearing();
     }
 
     /** The heap that its channels take, in bytes. */
     public long footprint() {
-        int followed = channels.size() * (reader.hearsUncopied() ? 2 : 1);
+        int followed = channels.size() * (reader.selection.hearsUncopied() ? 2 : 1);
         return (long) CHANNEL_FOOTPRINT
                 * (followed
                         + 3L * place.patterns.size()
@@ -162,16 +162,7 @@ public final class Subscription {
      */
     public void commit(ChannelDelta delta, Mark request, Hearing hearing) {
         boolean first = channels.isEmpty();
-        Map<String, Start> starts = new HashMap<>();
-        delta.resumes().forEach((channel, resume) -> {
-            boolean goesOn = channels.contains(channel)
-                    && !delta.clears()
-                    && !delta.removed().contains(channel);
-            if (!goesOn && !channel.equals(POSITION_CHANNEL)) {
-                Optional.ofNullable(admission.startOf(channel, resume)).ifPresent(start -> starts.put(channel, start));
-            }
-        });
-
+        Map<String, Start> starts = admission.startsOf(delta);
         access.requireUnchanged();
         access.require(delta.added());
         List<String> dropped = delta.applyTo(channels);
@@ -208,7 +199,7 @@ public final class Subscription {
             if (admission.named != null) {
                 admission.named.committed(state, delta, dropped);
             }
-            forgettingIfRefused(() -> {
+            admission.notingRefusal(() -> {
                 resuming.forEach((start, names) -> admission.starts.checkQueue(state, names, start));
                 return true;
             });
@@ -335,19 +326,7 @@ public final class Subscription {
 
     /** Hands over the next items, up to about the given size. False if nothing more can be delivered now. */
     public boolean deliver(int size, Output out) {
-        return forgettingIfRefused(() -> reader.deliver(size, decided, out));
-    }
-
-    /** A named subscription would be refused at the same gap again and again. */
-    private boolean forgettingIfRefused(BooleanSupplier work) {
-        try {
-            return work.getAsBoolean();
-        } catch (Denial denial) {
-            if (denial.reason() == Denial.Reason.CANNOT_RESUME && admission.named != null) {
-                admission.named.refuseAll();
-            }
-            throw denial;
-        }
+        return admission.notingRefusal(() -> reader.deliver(size, decided, out));
     }
 
     /** Ends the listening. */

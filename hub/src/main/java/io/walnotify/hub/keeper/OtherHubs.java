@@ -46,9 +46,9 @@ final class OtherHubs {
         if (outdated
                 && clocks.hasPassed(SHORTEST_INTERVAL, lastRead)
                 && hub.outage().isEmpty()) {
-            listenTo(news.inUse() && hub.needsQueue() ? store.channels(MOST_CHANNELS) : Set.of());
+            listenTo(news.inUse() && hub.names().needsQueue() ? store.channels(MOST_CHANNELS) : Set.of());
         }
-        long now = hub.restarts();
+        long now = hub.names().restarts();
         boolean listens = listening != null && listening.isDone();
         if (listens) {
             listening = null;
@@ -63,7 +63,7 @@ final class OtherHubs {
     }
 
     private void listenTo(Set<String> now) {
-        CompletableFuture<?> inForce = hub.await(now);
+        CompletableFuture<?> inForce = hub.names().await(now);
         listening = channels.containsAll(now) ? listening : inForce;
         channels = now;
         outdated = false;

@@ -22,6 +22,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -76,7 +77,7 @@ public final class PlaceKeeper implements AutoCloseable {
     private volatile boolean finishing;
     private volatile boolean inUse;
     private volatile int held;
-    private volatile long failures;
+    private final AtomicLong failures = new AtomicLong();
 
     /**
      * @param standsBy whether it is to be ready for other hubs' subscriptions while it has none of its own
@@ -97,7 +98,7 @@ public final class PlaceKeeper implements AutoCloseable {
         this.standsBy = standsBy;
         this.clocks = clocks;
         this.onNews = onNews;
-        seed = (clocks.nanoTime() * 0x9E3779B97F4A7C15L >>> 20) + clocks.now().toEpochMilli();
+        seed = ((clocks.nanoTime() * 0x9E3779B97F4A7C15L) >>> 20) + clocks.now().toEpochMilli();
         holdings = new Holdings(store, limits, clocks);
         common = new CommonPlace(clocks);
         others = new OtherHubs(hub, clocks);
@@ -105,7 +106,7 @@ public final class PlaceKeeper implements AutoCloseable {
         lastCount = lastRound;
         lastSweep = lastRound;
         lastWithoutObstacle = lastRound;
-        hub.onClaim(claim -> {
+        hub.names().onClaim(claim -> {
             news.add(claim);
             onNews.run();
         });
@@ -161,7 +162,7 @@ public final class PlaceKeeper implements AutoCloseable {
             common.moveSoon();
         }
         holdings.oust(seen.contested());
-        hub.end().filter(end -> !now.hasLost(end.place())).ifPresent(common::see);
+        hub.names().end().filter(end -> !now.hasLost(end.place())).ifPresent(common::see);
         int hurried = urgent.size();
         exchange(now, seen.contested());
         if (inUse && clocks.hasPassed(Collections.min(List.of(SWEEPING, limits.expiry())), lastSweep)) {
@@ -238,7 +239,7 @@ public final class PlaceKeeper implements AutoCloseable {
         uncommitted.clear();
         String why = String.valueOf(cause.getMessage());
         if (wasNeeded) {
-            failures = failures + 1;
+            failures.incrementAndGet();
             if (!why.equals(logged)) {
                 LOG.warn("{}The places of subscriptions cannot be stored. {}", catalog.subject(), why);
             }
@@ -285,7 +286,7 @@ public final class PlaceKeeper implements AutoCloseable {
 
     /** How many rounds have failed while it had something to store. */
     public long failures() {
-        return failures;
+        return failures.get();
     }
 
     /** Call it when its thread has ended. */

@@ -21,6 +21,8 @@ public interface PlaceStore extends AutoCloseable {
     record Row(long holder, long contested) {}
 
     /**
+     * What a keeper asks for in each round.
+     *
      * @param inUse whether there is any subscription
      * @param others it changes when another holder has announced something, and is zero if there is none
      * @param contested the names that this holder is to give up

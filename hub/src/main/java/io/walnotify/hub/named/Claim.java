@@ -176,10 +176,11 @@ public final class Claim {
             channels.values().forEach(channel -> channel.stored = null);
             allFollow = false;
             if (lost != null) {
-                forgotten = new HashSet<>(forgotten);
-                lost.forgotten().stream()
-                        .filter(channel -> !channels.containsKey(channel))
-                        .forEach(forgotten::add);
+                Set<String> again = new HashSet<>(lost.forgotten());
+                again.removeAll(channels.keySet());
+                again.addAll(forgotten);
+                forgotten = again;
+
                 awaited = awaited == null ? new CompletableFuture<>() : awaited;
                 awaited.thenRun(() -> lost.stored().complete(null));
             }

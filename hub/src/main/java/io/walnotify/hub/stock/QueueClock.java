@@ -5,6 +5,8 @@ import io.walnotify.hub.QueueArrival;
 import io.walnotify.hub.topology.ServerState;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Bounds the time at which a stock notification has committed, by the primary's clock. A time that is read after its arrival is later.
@@ -21,6 +23,7 @@ final class QueueClock {
 
     private Instant atPing;
     private Instant earliest;
+    private @Nullable QueueArrival reported;
 
     /** {@code primary} has been asked before the connection listened to anything. */
     QueueClock(ServerState primary, ServerState.Database database) {
@@ -46,6 +49,19 @@ final class QueueClock {
     /** For what is taken from the queue next. */
     Instant earliest() {
         return earliest;
+    }
+
+    void reported(QueueArrival arrival) {
+        reported = arrival;
+    }
+
+    /** For when all has been reported. It says until when the queue has been quiet since, if that is news. */
+    Optional<QueueArrival> quiet() {
+        if (reported == null || !earliest.isAfter(reported.earliest())) {
+            return Optional.empty();
+        }
+        reported = arrival(earliest, reported.by());
+        return Optional.of(reported);
     }
 
     /** For what had arrived before the primary was last seen. */

@@ -10,7 +10,6 @@ import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.VisibilityGate;
 import io.walnotify.hub.topology.Catalog;
-import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.hub.topology.ServerIdentity;
 import io.walnotify.hub.topology.ServerMonitor;
 import io.walnotify.hub.topology.ServerState;
@@ -71,14 +70,12 @@ final class StockSession {
     private final SenderMarkers markers = new SenderMarkers();
     private final Gathering gathering;
     private final QueueClock clock;
+    private final PathsWatch paths;
     private final ServerState serverAtStart;
     private ServerState server;
     private Stage stage = Stage.LISTENING_FOR_PROBE;
     private long lastCheck;
     private long lastVerified;
-    private @Nullable QueueArrival lastReported;
-    private @Nullable NotifyPaths paths;
-    private @Nullable CompletableFuture<?> uncaptured;
 
     /** The changes that must take effect before the source is ready. It is negative afterwards. */
     private int changesUntilReady;
@@ -104,6 +101,7 @@ final class StockSession {
         this.wanted = wanted;
         this.clocks = clocks;
         gate = new VisibilityGate<>(Held::by, held -> 0, clocks);
+        paths = new PathsWatch(catalog, primary, wanted);
         gathering = new Gathering(clocks.nanoTime());
         clock = new QueueClock(primary.monitor().last().require(), catalog.database(server));
         lastVerified = clocks.nanoTime();
@@ -138,7 +136,9 @@ final class StockSession {
             });
         }
         unflushed = gate.held().isEmpty() ? null : unflushed;
-        reportIfQuiet(out);
+        if (unplaced.isEmpty() && gate.held().isEmpty()) {
+            clock.quiet().ifPresent(arrival -> out.add(new SourceEvent.QueueQuiet(arrival)));
+        }
         checkIfDue(out);
         long pause = gathering.pauseNanos(clocks.nanoTime());
         return pause > 0
@@ -169,7 +169,7 @@ final class StockSession {
         queue.release(arrivals);
         if (!arrivals.notifications().isEmpty()
                 && (stage == Stage.AWAITING_PROBE || !arrivals.applied().isEmpty())) {
-            reportPaths(out);
+            paths.report(out);
             ping();
             out.add(new SourceEvent.QueueOpened());
             stage = Stage.SERVING;
@@ -216,7 +216,7 @@ final class StockSession {
         }
         out.add(new SourceEvent.TransactionEnded(null));
         queue.release(visible.arrivals());
-        lastReported = visible.when();
+        clock.reported(visible.when());
         out.add(new SourceEvent.QueueQuiet(visible.when()));
         List<WantedChannels.Change> applied = visible.arrivals().applied();
         for (WantedChannels.Change change : applied) {
@@ -232,17 +232,6 @@ final class StockSession {
         } else if (changesUntilReady >= 0) {
             changesUntilReady = -1;
             out.add(new SourceEvent.Ready(server.identity()));
-        }
-    }
-
-    private void reportIfQuiet(List<SourceEvent> out) {
-        QueueArrival last = lastReported;
-        if (last != null
-                && unplaced.isEmpty()
-                && gate.held().isEmpty()
-                && clock.earliest().isAfter(last.earliest())) {
-            lastReported = clock.arrival(clock.earliest(), last.by());
-            out.add(new SourceEvent.QueueQuiet(lastReported));
         }
     }
 
@@ -282,26 +271,10 @@ final class StockSession {
 
         lastVerified = clocks.nanoTime();
         try {
-            reportPaths(out);
+            paths.report(out);
         } catch (WalNotifyException e) {
             LOG.debug("The primary's settings are read again shortly", e);
         }
-    }
-
-    private void reportPaths(List<SourceEvent> out) {
-        NotifyPaths now = catalog.askPaths(primary);
-        if (paths != null && !paths.allCaptured() && now.allCaptured()) {
-            // Those that were sent before must not be on their way when the queue is no longer needed.
-            uncaptured = uncaptured == null ? wanted.ping() : uncaptured;
-            if (!uncaptured.isDone()) {
-                return;
-            }
-        }
-        uncaptured = null;
-        if (!now.equals(paths)) {
-            out.add(new SourceEvent.PathsSeen(now));
-        }
-        paths = now;
     }
 
     private void requireSameServer(ServerState now) {
