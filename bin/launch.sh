@@ -10,7 +10,8 @@ launch() {
     for jar in "$target"/walnotify-"$module"-*.jar; do :; done
     if [ "${1:-}" = gateway ]; then
         # Every event takes one deep path through a connection. With less of it inlined, the compiler takes a third of the time.
-        JAVA_OPTS="-XX:InlineSmallCode=600 -XX:FreqInlineSize=100 ${JAVA_OPTS:-}"
+        # From Java 24 on, epoll needs the native access.
+        JAVA_OPTS="-XX:InlineSmallCode=600 -XX:FreqInlineSize=100 --enable-native-access=ALL-UNNAMED ${JAVA_OPTS:-}"
     else
         # The gateway ends only the connection that ran out of memory. Elsewhere a library's thread could die unnoticed.
         JAVA_OPTS="-XX:+ExitOnOutOfMemoryError ${JAVA_OPTS:-}"

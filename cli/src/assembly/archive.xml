@@ -26,6 +26,7 @@
         <include>CHANGELOG.md</include>
         <include>config/*.*</include>
         <include>docs/*.*</include>
+        <include>examples/*.*</include>
         <include>extension/Makefile</include>
         <include>extension/*.c</include>
         <include>extension/*.h</include>

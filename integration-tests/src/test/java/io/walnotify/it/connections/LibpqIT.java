@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.nio.NioIoHandler;
 import io.netty.handler.ssl.SslHandler;
 import io.walnotify.DatabaseUrl;
 import io.walnotify.WalNotifyException;
 import io.walnotify.gateway.net.ServerConnector;
+import io.walnotify.gateway.net.Transport;
 import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
@@ -58,7 +58,8 @@ class LibpqIT {
     private static final Pattern NOT_FOR_THE_GATEWAY =
             Pattern.compile("user=|password|require_auth|channel_binding|gssenc|target_session|sslmode=allow");
 
-    private static final EventLoopGroup LOOPS = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
+    private static final EventLoopGroup LOOPS =
+            new MultiThreadIoEventLoopGroup(1, Transport.BEST.handlers().get());
 
     @AutoClose
     private static final Postgres SERVER = Shared.SANDBOX.primary(18, Map.of("ssl_max_protocol_version", "TLSv1.2"));

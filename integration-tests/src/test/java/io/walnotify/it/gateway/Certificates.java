@@ -12,16 +12,16 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 
 /** A certificate authority that exists for one run of the tests. */
-final class Certificates {
+public final class Certificates {
     private final X509Bundle authority;
 
-    Certificates() {
+    public Certificates() {
         authority = unchecked(
                 () -> named("test authority").setIsCertificateAuthority(true).buildSelfSigned());
     }
 
     /** A certificate for a role, or for the server at an address. */
-    X509Bundle issue(String name, String address) {
+    public X509Bundle issue(String name, String address) {
         return unchecked(() -> named(name).addSanIpAddress(address).buildIssuedBy(authority));
     }
 
@@ -59,7 +59,7 @@ final class Certificates {
     }
 
     /** The gateway's options for offering TLS, and some more. */
-    static String[] options(X509Bundle identity, String... more) {
+    public static String[] options(X509Bundle identity, String... more) {
         return Stream.concat(Stream.of("--tls-cert", chain(identity), "--tls-key", key(identity)), Stream.of(more))
                 .toArray(String[]::new);
     }

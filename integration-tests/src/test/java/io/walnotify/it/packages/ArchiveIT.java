@@ -81,7 +81,7 @@ class ArchiveIT {
                 ZipFile plugin = new ZipFile(Checkout.connectorZip().toFile())) {
             jars = Stream.concat(lib.map(Path::toString), plugin.stream().map(ZipEntry::getName))
                     .filter(path -> path.endsWith(".jar"))
-                    .map(path -> path.replaceAll(".*/|\\.jar$", ""))
+                    .map(path -> path.replaceAll(".*/|(-linux-\\w+)?\\.jar$", ""))
                     .toList();
         }
         // Jackson's annotations have no number for patches, and Connect is released with Kafka's clients.

@@ -3,6 +3,7 @@ package io.walnotify.it.subscriptions;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.walnotify.it.fixture.Cli;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Exporter;
@@ -12,6 +13,7 @@ import io.walnotify.it.fixture.Subscribed;
 import io.walnotify.it.fixture.TcpProxy;
 import io.walnotify.it.fixture.Ticks;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.gateway.Certificates;
 import io.walnotify.it.stock.LibrariesIT;
 import io.walnotify.sandbox.Postgres;
 import io.walnotify.sandbox.Program;
@@ -68,10 +70,34 @@ class ReceiptsIT {
         }
     }
 
+    /** libpq closes its socket as soon as it has the error, and would leave the end of TLS unread. */
+    @Tag("clients")
+    @Test
+    void norDoesItOverTls() {
+        RunningGateway old =
+                gateway(Certificates.options(new Certificates().issue("gateway", "127.0.0.1"), "--drain=4s"));
+        try (RunningGateway next = gateway()) {
+            Program client =
+                    LibrariesIT.start("/usr/bin/python3", "dead_link.py", old.uri() + "?sslmode=require&" + NAME);
+            Wait.withinLimit().until(() -> client.stderr().contains("listening"));
+            try (Ticks ticks = new Ticks(() -> database, "walnotify.notify", "c")) {
+                ticks.awaitMore(5);
+                old.close();
+                Cli.finish(client).out().lines().map(Integer::valueOf).forEach(heard::add);
+
+                assertThat(heard).isNotEmpty();
+                assertThat(resumeOn(next, ticks)).isZero();
+            }
+        }
+    }
+
+    /** That gateway has to do without epoll, as on another system than Linux. */
     @Test
     void afterAKillOnlyWhatWasNotStoredIsRepeated() {
         RunningGateway killed = RunningGateway.startProcess(
-                String.join(" ", Tuning.SHORT_LIVED.jvmOptions()), database.uri(), List.of("--history=1h"));
+                "-Dio.netty.transport.noNative=true " + String.join(" ", Tuning.SHORT_LIVED.jvmOptions()),
+                database.uri(),
+                List.of("--history=1h"));
         try (RunningGateway next = gateway();
                 Client first = killed.connect(NAME).execute("LISTEN c");
                 Ticks ticks = new Ticks(() -> database, "walnotify.notify", "c")) {
