@@ -34,6 +34,7 @@ final class SubscribedClient extends Client {
     private SimulatedGateway on;
     private int listened;
     private boolean hasMoved;
+    private boolean wasSlowToEnd;
 
     SubscribedClient(String name, SimulatedGateway gateway) {
         super(name, gateway, Permissions.TRUSTED);
@@ -107,6 +108,7 @@ final class SubscribedClient extends Client {
 
     /** Lets time pass for the second gateway, and for the connections that nobody reads. */
     void stepOthers(Duration time) throws InterruptedException {
+        wasSlowToEnd |= isConnected() && connection.isDraining && connection.socket.isFull();
         if (second != null) {
             try {
                 second.step();
@@ -139,6 +141,7 @@ final class SubscribedClient extends Client {
             hasMoved |= on == second;
             if (connect(on)) {
                 listened = 0;
+                wasSlowToEnd = false;
                 connection.query(
                         "SET walnotify.subscription = 'one'"
                                 + (envelopes ? "; SET walnotify.payload = 'envelope'" : ""),
@@ -240,7 +243,7 @@ final class SubscribedClient extends Client {
             told(sqlState);
             owed.clear();
         }
-        if (!"57P01".equals(sqlState) || mode.faults() || mode.smallHistory()) {
+        if (!"57P01".equals(sqlState) || wasSlowToEnd || mode.faults() || mode.smallHistory()) {
             endedInDoubt();
         }
     }

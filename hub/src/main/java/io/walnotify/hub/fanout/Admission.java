@@ -1,5 +1,7 @@
 package io.walnotify.hub.fanout;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.walnotify.Printable;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.Resume;
@@ -15,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -157,6 +160,11 @@ public final class Admission {
         Patience.resultOf(inForce);
         Resume resume = request.resume();
         if (!resume.subscription().isEmpty()) {
+            // The server has yet to refuse an escape for half a character, which could not be stored.
+            if (!Stream.concat(Stream.of(resume.subscription()), request.channels().stream())
+                    .allMatch(UTF_8.newEncoder()::canEncode)) {
+                throw Denial.cannotResume("The name of its subscription or of a channel has half of a surrogate pair.");
+            }
             List<String> added = request.channels().stream()
                     .filter(channel -> !channels.contains(channel) && !channel.equals(Subscription.POSITION_CHANNEL))
                     .distinct()

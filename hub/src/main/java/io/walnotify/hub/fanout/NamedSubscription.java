@@ -5,12 +5,16 @@ import io.walnotify.hub.Denial;
 import io.walnotify.hub.Resume;
 import io.walnotify.hub.fanout.Admission.Verdict;
 import io.walnotify.hub.history.Place;
+import io.walnotify.hub.history.QueuePoint;
+import io.walnotify.hub.history.Since;
 import io.walnotify.hub.named.Claim;
 import io.walnotify.hub.named.Progress;
 import io.walnotify.hub.named.Receipts;
 import io.walnotify.hub.named.SubscriptionName;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -95,8 +99,8 @@ public final class NamedSubscription {
         takeAnswer();
         this.onGap = onGap;
         if (obstacle != null) {
-            if (onGap == OnGap.REFUSE || !toldOfObstacle) {
-                toldOfObstacle = true;
+            if (!toldOfObstacle) {
+                toldOfObstacle = onGap == OnGap.REPORT;
                 gaps.found(Denial.cannotResume("Its place cannot be kept. " + obstacle), onGap);
             }
             return resume.since().isEmpty() ? Verdict.SERVE : starts.find(resume.since(), channels, OnGap.REFUSE);
@@ -185,11 +189,25 @@ public final class NamedSubscription {
                 admitted.put(channel, start);
                 begun.add(channel);
                 told.remove(channel);
-                storing = claim.begin(channel, new Place(start.wal(), first.time(), first.queue()));
+                storing = claim.begin(channel, placeOf(start, first));
             }
             now = null;
         }
         return verdict;
+    }
+
+    /** A start from {@code walnotify.since} lies before the present in the queue too. */
+    private static Place placeOf(Start start, Place now) {
+        QueuePoint queue = now.queue();
+        if (start.since() instanceof Since.WithQueue id) {
+            queue = id.queue();
+        } else if (start.since() instanceof Since.Ago ago && queue != null) {
+            Instant time = Collections.max(List.of(Instant.EPOCH, queue.time().minus(ago.length())));
+            queue = new QueuePoint(queue.queue(), time, 0, 0, 0);
+        } else if (start.wal() != null) {
+            queue = null;
+        }
+        return new Place(start.wal(), now.time(), queue);
     }
 
     void stopAsking() {
@@ -247,6 +265,7 @@ public final class NamedSubscription {
 
     /** Notes that the client is sent the error of a LISTEN. If it cannot resume, it reads its state again, so its next LISTEN starts with what is new. */
     public void refusalSent() {
+        toldOfObstacle |= obstacle != null;
         refused.forEach(stored::remove);
         refused.forEach(admitted::remove);
         told.addAll(refused);

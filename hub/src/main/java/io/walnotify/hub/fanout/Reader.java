@@ -261,14 +261,15 @@ final class Reader {
         return outcome;
     }
 
+    /** Only the WAL's entries come under several names. A stock notification may be asked for again, by a resume. */
     private boolean isRepeat(Entry entry) {
         long before = lastLive;
         lastLive = requireNonNullElse(entry.original, entry).sequence;
-        return lastLive == before
-                || (lastPast != null
-                        && entry.kind.isFromWal()
-                        && !lastPast.isAfter(entry.item.position())
-                        && !entry.item.position().isAfter(lastPast));
+        return entry.kind.isFromWal()
+                && (lastLive == before
+                        || (lastPast != null
+                                && !lastPast.isAfter(entry.item.position())
+                                && !entry.item.position().isAfter(lastPast)));
     }
 
     private void write(

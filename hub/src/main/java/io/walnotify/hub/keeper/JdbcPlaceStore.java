@@ -93,10 +93,11 @@ public final class JdbcPlaceStore implements PlaceStore {
 
     @Override
     public Set<String> channels(int most) {
-        return Set.copyOf(query(
-                "SELECT channel FROM places GROUP BY channel ORDER BY bool_or(place IS NULL) DESC, max(changed) DESC LIMIT ?",
-                row -> decode(row.getString(1)),
-                most));
+        return Set.copyOf(query("""
+                SELECT channel FROM (SELECT DISTINCT role FROM names) AS roles, LATERAL (
+                    SELECT channel, row_number() OVER (ORDER BY count(*) DESC, channel) AS rank
+                    FROM (SELECT channel FROM places WHERE role = roles.role LIMIT ?) AS own GROUP BY channel) AS ranked
+                GROUP BY channel ORDER BY min(rank), channel LIMIT ?""", row -> decode(row.getString(1)), MOST_PLACES, most));
     }
 
     /** Each statement writes only where it finds something, and passes over the names that are being handed over. */

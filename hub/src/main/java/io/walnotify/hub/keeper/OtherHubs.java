@@ -46,6 +46,9 @@ final class OtherHubs {
         if (outdated
                 && clocks.hasPassed(SHORTEST_INTERVAL, lastRead)
                 && hub.outage().isEmpty()) {
+            // Before the query, so that one which fails does not fail every round.
+            outdated = false;
+            lastRead = clocks.nanoTime();
             listenTo(news.inUse() && hub.names().needsQueue() ? store.channels(MOST_CHANNELS) : Set.of());
         }
         long now = hub.names().restarts();
@@ -66,8 +69,6 @@ final class OtherHubs {
         CompletableFuture<?> inForce = hub.names().await(now);
         listening = channels.containsAll(now) ? listening : inForce;
         channels = now;
-        outdated = false;
-        lastRead = clocks.nanoTime();
     }
 
     /** For when there is nothing to take over, or no way to find out. */

@@ -148,7 +148,7 @@ public final class PlaceKeeper implements AutoCloseable {
     }
 
     private Pause work() {
-        Holder now = connected ? requireNonNull(holder) : connect();
+        Holder now = connected ? requireStillPrimary(requireNonNull(holder)) : connect();
         if (!store.exists()) {
             others.skipPreparing();
             if (!holdings.hasWaiting() && holdings.held().isEmpty()) {
@@ -175,6 +175,17 @@ public final class PlaceKeeper implements AutoCloseable {
         return holdings.hasWaiting()
                 ? new Pause.For(WHILE_WAITING)
                 : new Pause.ForNews(holdings.held().isEmpty() ? ROUND : WHILE_HOLDING);
+    }
+
+    /** A primary that has been replaced can go on answering. */
+    private Holder requireStillPrimary(Holder present) {
+        if (catalog.topology()
+                .primaryUnlessSilent()
+                .filter(primary -> !primary.identity().equals(present.primary().identity()))
+                .isPresent()) {
+            throw new WalNotifyException(WalNotifyException.Kind.UNAVAILABLE, "Another server has become the primary.");
+        }
+        return present;
     }
 
     /** Each connection is another holder, so a common place no longer moves for rows of which nobody knows whether they were changed. */

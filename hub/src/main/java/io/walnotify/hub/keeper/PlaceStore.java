@@ -44,7 +44,7 @@ public interface PlaceStore extends AutoCloseable {
 
     int countHeld();
 
-    /** Those that were used last. */
+    /** The roles get equal parts, where there are more. */
     Set<String> channels(int most);
 
     /** Takes the names from holders that are gone, and drops what has not been used for this long. */

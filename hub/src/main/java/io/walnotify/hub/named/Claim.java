@@ -181,8 +181,12 @@ public final class Claim {
                 again.addAll(forgotten);
                 forgotten = again;
 
-                awaited = awaited == null ? new CompletableFuture<>() : awaited;
-                awaited.thenRun(() -> lost.stored().complete(null));
+                CompletableFuture<?> earlier = lost.stored();
+                if (awaited != null) {
+                    CompletableFuture<?> later = awaited;
+                    earlier.thenRun(() -> later.complete(null));
+                }
+                awaited = lost.begins() || awaited != null ? earlier : null;
             }
         }
     }

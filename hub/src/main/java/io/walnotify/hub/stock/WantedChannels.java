@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WantedChannels {
     static final int LIMIT = 100_000;
+
+    /** So many may be kept for the history alone, which must leave room for those that have listeners. */
+    static final int MOST_UNUSED = 20_000;
 
     /** Clients drop channels and take them up again all the time, and one that has been granted needs time to use it. */
     static final Duration KEPT_UNUSED = Duration.ofSeconds(30);
@@ -143,18 +147,25 @@ public final class WantedChannels {
         long now = nanoTime.getAsLong();
 
         synchronized (lock) {
-            for (var entries = channels.entrySet().iterator(); entries.hasNext(); ) {
-                Map.Entry<String, Channel> entry = entries.next();
-                String name = entry.getKey();
-                if (hasListeners.test(name)) {
-
-                    entry.getValue().lastWanted = history.isZero() ? entry.getValue().lastWanted : now;
-                } else if (now - entry.getValue().lastWanted
-                                > KEPT_UNUSED.plus(history).toNanos()
-                        && entry.getValue().inForce.isDone()
-                        && !name.equals(SenderMarkers.CHANNEL)) {
+            List<Map.Entry<String, Channel>> unused = new ArrayList<>();
+            for (Map.Entry<String, Channel> entry : channels.entrySet()) {
+                Channel channel = entry.getValue();
+                if (hasListeners.test(entry.getKey())) {
+                    channel.lastWanted = history.isZero() ? channel.lastWanted : now;
+                } else if (now - channel.lastWanted > KEPT_UNUSED.toNanos()
+                        && channel.inForce.isDone()
+                        && !entry.getKey().equals(SenderMarkers.CHANNEL)) {
+                    unused.add(entry);
+                }
+            }
+            unused.sort(Comparator.comparingLong(entry -> now - entry.getValue().lastWanted));
+            for (int i = 0; i < unused.size(); i++) {
+                String name = unused.get(i).getKey();
+                if (i >= MOST_UNUSED
+                        || now - unused.get(i).getValue().lastWanted
+                                > KEPT_UNUSED.plus(history).toNanos()) {
                     unsent.add(new Change(false, name, new CompletableFuture<>()));
-                    entries.remove();
+                    channels.remove(name);
                 }
             }
         }

@@ -42,6 +42,27 @@ class WantedChannelsTest {
     }
 
     @Test
+    void theHistoryKeepsTheLatestUnusedChannelsForItsLength() {
+        Duration history = Duration.ofHours(1);
+        wanted.want(List.of("oldest"));
+        now++;
+        wanted.want(IntStream.range(0, WantedChannels.MOST_UNUSED)
+                .mapToObj(Integer::toString)
+                .toList());
+        Stream.generate(wanted::nextUnsent)
+                .takeWhile(Objects::nonNull)
+                .forEach(change -> change.inForce().complete(null));
+
+        now += history.toNanos();
+        wanted.dropUnless(none -> false, history);
+        assertThat(unsent()).containsExactly("UNLISTEN oldest");
+
+        now += WantedChannels.KEPT_UNUSED.toNanos() + 1;
+        wanted.dropUnless(none -> false, history);
+        assertThat(unsent()).hasSize(WantedChannels.MOST_UNUSED);
+    }
+
+    @Test
     void aNewConnectionIsGivenEveryChannel() {
         wanted.want(List.of("a", "b"));
         wanted.nextUnsent().inForce().complete(null);

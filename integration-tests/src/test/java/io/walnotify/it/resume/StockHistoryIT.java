@@ -71,6 +71,19 @@ class StockHistoryIT {
     }
 
     @Test
+    void aConnectionResumesOverWhatItHasHeardItself() {
+        try (RunningGateway gateway = gateway("--hear", "stock");
+                Resumer listener = Resumer.listen(gateway, "", "a")) {
+            database.execute("NOTIFY a, '1'", "NOTIFY a, '2'");
+            String id = listener.ids(2).get(0);
+
+            listener.client().execute("UNLISTEN *", "SET walnotify.since = '" + id + "'; LISTEN a");
+            database.execute("NOTIFY a, '3'");
+            assertThat(listener.payloads(1)).startsWith("2");
+        }
+    }
+
+    @Test
     void anotherGatewayTakesAnIdOnlyIfItWasListeningThen() {
         try (RunningGateway first = gateway("--hear", "stock");
                 RunningGateway second = gateway("--hear", "stock");

@@ -14,6 +14,7 @@ import io.walnotify.it.fixture.Shared;
 import io.walnotify.it.fixture.Subscribed;
 import io.walnotify.it.fixture.Subscription;
 import io.walnotify.it.fixture.Wait;
+import io.walnotify.it.fixture.WireClient;
 import io.walnotify.reader.NotifyData;
 import io.walnotify.sandbox.PgBouncer;
 import io.walnotify.sandbox.Postgres;
@@ -22,6 +23,7 @@ import java.io.InputStream;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -215,6 +217,51 @@ class SubscriptionIT {
                                 .state())
                         .isEqualTo("42501");
             }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"SET walnotify.subscription = U&\"\\D800\"; LISTEN a", "LISTEN \"?\"; LISTEN U&\"\\D800\""})
+    void aNameThatIsNoTextHarmsNobodyElse(String sql) {
+        try (RunningGateway gateway = gateway();
+                WireClient bad = WireClient.login(gateway.port(), database.name(), "walnotify.subscription", "bad")) {
+            assertThat(bad.query(sql)).anyMatch(reply -> reply.startsWith("E "));
+
+            gateway.connect(Subscribed.as("good")).execute("LISTEN a").close();
+            Subscribed.awaitAway(database, "good");
+        }
+    }
+
+    @Test
+    void theyAreKeptOnThePromotedServerAlthoughTheFormerPrimaryStillAnswers() {
+        try (Postgres promoted = Shared.SANDBOX.standbyOf(PRIMARY, "promoted", Map.of());
+                RunningGateway gateway = RunningGateway.onStandby(database, promoted, "--history=1h")) {
+            gateway.connect(Subscribed.as("before")).execute("LISTEN c").close();
+            Database successor = database.on(promoted);
+            promoted.promote();
+
+            try (Client client = Wait.withinLimit()
+                    .ignoreExceptions()
+                    .until(() -> gateway.connect(Subscribed.as("after")).execute("LISTEN c"), Objects::nonNull)) {
+                Wait.withinLimit()
+                        .until(() ->
+                                successor.query("SELECT 1 FROM walnotify_subscriptions.places WHERE name = 'after'")
+                                        != null);
+                assertThat(client.query("SELECT 1")).isEqualTo("1");
+            }
+        }
+    }
+
+    @Test
+    void withEnvelopesAndNoPlaceToKeepEachConnectionIsRefusedOnce() {
+        String listen = "SET walnotify.payload = 'envelope'; LISTEN c";
+        try (RunningGateway gateway = RunningGateway.start(database.uri());
+                Client client = gateway.connect(Subscribed.as("one"))) {
+            assertThat(client.refusalOf(listen)).hasMessageContaining("--history");
+
+            client.execute(listen);
+            database.send("c", "heard");
+            assertThat(new Resumer(client).payloads(1)).containsExactly("heard");
         }
     }
 
