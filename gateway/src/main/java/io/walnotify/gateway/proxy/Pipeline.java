@@ -37,6 +37,10 @@ final class Pipeline {
     private boolean unsynced;
     private long requestsFootprint;
     private int running;
+    private int endingWhenReady;
+
+    /** Whether a statement has completed or failed since the last ReadyForQuery. */
+    private boolean hasResult;
 
     void sent(Request request) {
         boolean sync = request.type == Frontend.SYNC;
@@ -92,6 +96,11 @@ final class Pipeline {
                 && status == TransactionStatus.IDLE
                 && (current() == null
                         || requests.stream().allMatch(request -> request.origin == Request.Origin.BACKGROUND));
+    }
+
+    /** Whether it is idle, or has only the start of a transaction of which the client cannot know that it has begun. */
+    boolean couldBeIdle() {
+        return mode == Mode.NORMAL && status == TransactionStatus.IDLE && endingWhenReady == 0 && !hasResult;
     }
 
     /**
@@ -162,6 +171,7 @@ final class Pipeline {
             return;
         }
         removeFirst();
+        hasResult |= type == Frontend.EXECUTE;
         if (type == Frontend.PARSE) {
             statements.put(request.statement, request.plan);
         } else if (type == Frontend.BIND) {
@@ -216,6 +226,7 @@ final class Pipeline {
             return;
         }
         removeFirst();
+        hasResult = true;
         for (Request next = current(); next != null && next.type != Frontend.SYNC; next = current()) {
             if (request.syncDuringCopy) {
                 throw unknownOutcome();
@@ -231,6 +242,7 @@ final class Pipeline {
     @Nullable
     Request ready(TransactionStatus newStatus) {
         status = newStatus;
+        hasResult = false;
         if (status == TransactionStatus.IDLE) {
             portals.clear();
         }
@@ -253,6 +265,7 @@ final class Pipeline {
         requests.add(request);
         requestsFootprint += request.footprint();
         running += request.runs() ? 1 : 0;
+        endingWhenReady += request.endsWhenReady() ? 1 : 0;
     }
 
     private void removeFirst() {
@@ -262,6 +275,7 @@ final class Pipeline {
     private void forget(Request request) {
         requestsFootprint -= request.footprint();
         running -= request.runs() ? 1 : 0;
+        endingWhenReady -= request.endsWhenReady() ? 1 : 0;
     }
 
     private static Refusal unknownOutcome() {

@@ -107,9 +107,15 @@ public final class ProxySession implements Session {
         if (hold.release()) {
             connection.later().wake();
         }
-        if (hold.isHolding() || !pipeline.seemsIdle()) {
+        // The request that waits may have come behind others, such as a driver's Close, which are with the server
+        // already.
+        boolean beforeTransaction = listening.gate().isCatchingUp() && pipeline.couldBeIdle();
+        if (hold.isHolding() || !(pipeline.seemsIdle() || beforeTransaction)) {
             listening.followHub();
             return;
+        }
+        if (beforeTransaction) {
+            listening.subscription().betweenTransactions();
         }
         listening.deliver();
         if (pipeline.isIdle() && connection.canInterjectToServer()) {

@@ -68,7 +68,7 @@ public final class RequestGate {
         this.cancellations = cancellations;
     }
 
-    /** Decides on the commands that a request would run. {@code idle} is whether the session is between transactions. */
+    /** Decides on the commands that a request would run. {@code idle} is whether the client can be sent notifications now. */
     public Verdict admit(List<Command> commands, boolean idle) {
         commands.forEach(listening::mayRun);
         Map<ListenSettings, List<String>> listens =
@@ -219,6 +219,11 @@ public final class RequestGate {
     /** Whether the last verdict was to wait, and would be again. */
     public boolean isWaiting() {
         return paused || (catchUp != null && catchUp.isPaused());
+    }
+
+    /** Whether a request waits until the client has been sent what committed before it. */
+    boolean isCatchingUp() {
+        return catchUp != null;
     }
 
     /** Whether a LISTEN has waited for so long that the client has been told why. */

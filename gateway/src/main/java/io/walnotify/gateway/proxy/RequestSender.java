@@ -193,7 +193,7 @@ final class RequestSender {
 
     /** A transaction that has to wait does so before its first message, so that it keeps no pooled backend from others meanwhile. */
     private boolean mayStart(List<Command> commands) {
-        return !pipeline.isIdle() || admit(commands) != RequestGate.Verdict.WAIT;
+        return !pipeline.couldBeIdle() || admit(commands) != RequestGate.Verdict.WAIT;
     }
 
     private RequestGate.Verdict admit(List<Command> commands) {
@@ -209,7 +209,7 @@ final class RequestSender {
                 return RequestGate.Verdict.WAIT;
             }
         }
-        return listening.gate().admit(commands, pipeline.isIdle());
+        return listening.gate().admit(commands, pipeline.couldBeIdle());
     }
 
     /** Earlier requests may change the channels that a Query reads, what it executes or shows, or how any text is read. */

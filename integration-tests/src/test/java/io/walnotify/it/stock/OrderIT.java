@@ -29,7 +29,16 @@ import org.postgresql.PGNotification;
 @Execution(ExecutionMode.CONCURRENT)
 @ResourceLock("OrderIT")
 class OrderIT {
-    private static final int TRIES = 20;
+    private static final int TRIES = 24;
+
+    /** In the extended protocol, the last two come behind other messages, as any does when the driver has a statement to close. */
+    private static final List<String> WAYS_TO_STOP = List.of(
+            "UNLISTEN c",
+            "UNLISTEN *",
+            "BEGIN|UNLISTEN c|COMMIT",
+            "DISCARD ALL",
+            "SELECT 1; UNLISTEN c",
+            "SELECT 1; BEGIN|UNLISTEN c|COMMIT");
 
     @AutoClose
     private static final Postgres PRIMARY = LibrariesIT.forLibPq(Shared.SANDBOX.primary());
@@ -58,9 +67,7 @@ class OrderIT {
                 writer.query("SELECT " + function + "('c', 'before'), pg_current_xact_id()");
                 listener.execute("LISTEN c");
                 writer.query("SELECT " + function + "('c', ?), pg_current_xact_id()", "between " + i);
-                listener.execute(List.of("UNLISTEN c", "UNLISTEN *", "BEGIN|UNLISTEN c|COMMIT", "DISCARD ALL")
-                        .get(i % 4)
-                        .split("\\|"));
+                listener.execute(WAYS_TO_STOP.get(i % WAYS_TO_STOP.size()).split("\\|"));
 
                 List<PGNotification> heard = listener.heard();
                 // A machine that stalls for longer than the gateway waits says nothing about the order.
