@@ -40,6 +40,9 @@ final class DetachedSession implements Session {
 
     private boolean unsynced;
 
+    /** Whether the client has had time to see that its transaction has begun. */
+    private boolean seenBegun;
+
     private record RunningQuery(Iterator<Command.Local> rest, boolean admitted, long footprint) {}
 
     DetachedSession(ConnectionPair connection, Listening listening, PreparedStatements prepared, ProxyOptions options) {
@@ -88,6 +91,7 @@ final class DetachedSession implements Session {
             connection.hangUp();
         } else if (message instanceof FrontendMessage.Sync) {
             unsynced = false;
+            seenBegun = false;
             backend.ready();
         } else if (message instanceof FrontendMessage.Flush) {
             backend.sendTag();
@@ -100,7 +104,11 @@ final class DetachedSession implements Session {
     @Override
     public void mayWrite() {
         continueQuery();
+        seenBegun = unsynced && (seenBegun || !listening.gate().isWaiting());
         if (isIdle()) {
+            backend.deliver();
+        } else if (couldBeIdle() && listening.gate().isCatchingUp()) {
+            listening.subscription().betweenTransactions();
             backend.deliver();
         } else {
             listening.followHub();
@@ -241,7 +249,12 @@ final class DetachedSession implements Session {
                                         !(statement instanceof Command.Assign assign) || assign.bearsOnListening())
                                 .map(Command.class::cast)
                                 .toList(),
-                        isIdle());
+                        couldBeIdle());
+    }
+
+    /** Whether it is idle, or a request has come right behind others, such as a driver's Close. */
+    private boolean couldBeIdle() {
+        return !backend.isInTransaction() && !backend.isCommitting() && !seenBegun && query == null;
     }
 
     private void reply(char type) {

@@ -222,7 +222,7 @@ public final class RequestGate {
     }
 
     /** Whether a request waits until the client has been sent what committed before it. */
-    boolean isCatchingUp() {
+    public boolean isCatchingUp() {
         return catchUp != null;
     }
 

@@ -1,6 +1,8 @@
 package io.walnotify.it.stock;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assumptions.assumeThat;
+import static org.awaitility.Awaitility.await;
 
 import io.walnotify.hub.fanout.CatchUp;
 import io.walnotify.it.fixture.Cli;
@@ -78,6 +80,26 @@ class OrderIT {
                 assertThat(witness.awaitHeard(2)).hasSize(2);
             }
             assertThat(checked).isPositive();
+        }
+    }
+
+    @Test
+    void aSessionWithoutAServerConnectionKeepsThatOrderToo() {
+        try (RunningGateway gateway = gateway("--listen-only");
+                Client listener = gateway.connect("ApplicationName=released").execute("LISTEN other")) {
+            await().until(() -> "0"
+                    .equals(STANDBY.query(
+                            "postgres", "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'released'")));
+            for (String way : WAYS_TO_STOP) {
+                long start = System.nanoTime();
+                listener.execute("LISTEN c");
+                database.send("c", way);
+                listener.execute(way.split("\\|"));
+
+                List<PGNotification> heard = listener.heard();
+                assumeThat(System.nanoTime() - start).isLessThan(CatchUp.LIMIT.toNanos());
+                assertThat(heard).extracting(PGNotification::getParameter).containsExactly(way);
+            }
         }
     }
 
