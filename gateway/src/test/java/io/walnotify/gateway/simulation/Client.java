@@ -207,7 +207,7 @@ abstract class Client implements Connection.Handler {
             case "WN002" -> usesIds;
             case "42501" -> mayHaveLostAChannel();
             case "57P01" -> connection.isDraining && connection.status == 'I';
-            case "WN003" -> cluster.hasLostHistory;
+            case "WN004" -> cluster.hasLostHistory;
             case "57014" -> mode.listenOnly();
             default -> false;
         };

@@ -136,7 +136,7 @@ class SubscriptionIT {
             assertThat(end.join())
                     .hasMessageContaining("a newer connection has taken over subscription \"shared\"")
                     .extracting(Client.Refused::state)
-                    .isEqualTo("WN003");
+                    .isEqualTo("WN004");
             assertThat(newer.awaitPayloads(1)).containsExactly("for the newer");
             first.command().awaitLog("subscription \"shared\" of role \"postgres\" was taken from it");
             metrics.await("walnotify_gateway_disconnects_total{cause=\"taken_over\"}", 1);
