@@ -8,17 +8,9 @@ launch() {
         build
     fi
     for jar in "$target"/walnotify-"$module"-*.jar; do :; done
-    if [ "${1:-}" = gateway ]; then
-        # Every event takes one deep path through a connection. With less of it inlined, the compiler takes a third of the time.
-        # From Java 24 on, epoll needs the native access.
-        JAVA_OPTS="-XX:InlineSmallCode=600 -XX:FreqInlineSize=100 --enable-native-access=ALL-UNNAMED ${JAVA_OPTS:-}"
-    else
-        # The gateway ends only the connection that ran out of memory. Elsewhere a library's thread could die unnoticed.
-        JAVA_OPTS="-XX:+ExitOnOutOfMemoryError ${JAVA_OPTS:-}"
-    fi
-    # shellcheck disable=SC2086 # JAVA_OPTS holds several words.
-    exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" ${JAVA_OPTS:-} "-Dwalnotify.checkout=$root" \
-        -cp "$jar:$(cat "$target/classpath")" "$class" "$@"
+    # shellcheck source=bin/java.sh
+    . "$root/bin/java.sh"
+    run_java "$jar:$(cat "$target/classpath")" "${1:-}" "-Dwalnotify.checkout=$root" "$class" "$@"
 }
 
 changed_since() {

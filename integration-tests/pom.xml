@@ -155,6 +155,7 @@
           <!-- For bin/walnotify. Like the tests, it would not earn back the time of the optimizing compiler. -->
           <environmentVariables>
             <JAVA_OPTS>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</JAVA_OPTS>
+            <XDG_CACHE_HOME>${project.build.directory}</XDG_CACHE_HOME>
           </environmentVariables>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <systemPropertyVariables>

@@ -11,6 +11,12 @@
       <lineEnding>unix</lineEnding>
     </file>
     <file>
+      <source>${project.basedir}/../bin/java.sh</source>
+      <outputDirectory>bin</outputDirectory>
+      <fileMode>0644</fileMode>
+      <lineEnding>unix</lineEnding>
+    </file>
+    <file>
       <source>${project.build.directory}/walnotify.bash</source>
       <outputDirectory>completion</outputDirectory>
     </file>

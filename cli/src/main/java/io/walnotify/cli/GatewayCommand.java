@@ -63,8 +63,9 @@ final class GatewayCommand implements Callable<Integer> {
             names = "--hear",
             paramLabel = "wal|stock|both",
             converter = Converters.Hearing.class,
-            description = "What listeners hear: walnotify.notify(), the primary's own NOTIFY and pg_notify(), or both. "
-                    + "stock needs only an ordinary login. Default: all that the database can send.")
+            description =
+                    "What listeners hear: what is sent through the WAL, the primary's own NOTIFY and pg_notify(), or both. "
+                            + "stock needs only an ordinary login. Default: all that the database can send.")
     @Nullable
     Hear hear;
 

@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
@@ -38,14 +39,18 @@ class ArchiveIT {
 
     @BeforeAll
     static void unpack() throws IOException {
-        Path target = Files.createDirectory(folder.resolve("my programs"));
-        Shared.SANDBOX.run(
-                "tar", List.of("tar", "-xzf", Checkout.archive().toString(), "-C", target.toString()), Map.of());
-        home = target.resolve(Checkout.archive().getFileName().toString().replace(".tar.gz", ""));
+        home = unpackInto("my programs");
         Path relative =
                 Files.createSymbolicLink(folder.resolve("relative"), folder.relativize(home.resolve("bin/walnotify")));
         launcher = Files.createSymbolicLink(
                 Files.createDirectory(folder.resolve("bin")).resolve("walnotify"), relative);
+    }
+
+    private static Path unpackInto(String name) throws IOException {
+        Path target = Files.createDirectory(folder.resolve(name));
+        Shared.SANDBOX.run(
+                "tar", List.of("tar", "-xzf", Checkout.archive().toString(), "-C", target.toString()), Map.of());
+        return target.resolve(Checkout.archive().getFileName().toString().replace(".tar.gz", ""));
     }
 
     @Test
@@ -98,6 +103,29 @@ class ArchiveIT {
                 .containsKeys("jackson", "kafka", "netty")
                 .allSatisfy((library, found) -> assertThat(found).as(library).hasSize(1));
         assertThat(jars).doesNotContain("snappy-java-1.1.10.7", "lz4-java-1.11.2");
+    }
+
+    @Test
+    void aShortCommandSharesItsClassesFromTheSecondRunAndDoesWithoutADamagedArchive() throws IOException {
+        Path cache = Files.createDirectory(folder.resolve("my cache"));
+        Map<String, String> environment = Map.of("XDG_CACHE_HOME", cache.toString(), "JAVA_OPTS", "-Xlog:class+load");
+        // Java 17 shares no class from a path with a space.
+        List<String> command =
+                List.of(unpackInto("programs").resolve("bin/walnotify").toString(), "status", "--help");
+        Supplier<String> help = () -> Cli.finish(Shared.SANDBOX.launch("status", command, environment))
+                .assertSucceeded();
+        String shared = "io.walnotify.cli.Main source: shared objects file";
+
+        assertThat(help.get()).contains("Usage:").doesNotContain(shared);
+        assertThat(help.get()).contains("Usage:", shared);
+
+        try (Stream<Path> files = Files.list(cache.resolve("walnotify"))) {
+            List<Path> archives = files.toList();
+            assertThat(archives).hasSize(1);
+            Files.delete(archives.get(0));
+            Files.writeString(archives.get(0), "damaged");
+        }
+        assertThat(help.get()).contains("Usage:").doesNotContain(shared, "[cds");
     }
 
     @Test
