@@ -16,13 +16,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** How fast a backlog reaches a consumer, exactly once, from the moment when the slot is taken. Each run reads the same WAL,
  * and ends with a notification that is sent at its start, so it lasts until the connector has caught up. */
 final class Backlog {
     /** The heap in use after a collection, in the worker's GC log. */
     private static final Pattern AFTER_COLLECTION = Pattern.compile("Pause Young.*->(\\d+)M\\(");
+
+    private static final List<Source> SOURCES = List.of(Source.WALNOTIFY, Source.DEBEZIUM, Source.DEBEZIUM_DEFAULTS);
 
     private final Stage stage;
     private final Connect connect;
@@ -85,7 +86,7 @@ final class Backlog {
         // On two cores, one round is too short for the JIT compilers of the worker and the broker.
         drain(Source.WALNOTIFY, "pgoutput", slot);
         drain(Source.DEBEZIUM, "pgoutput", slot);
-        List<Method.Trial<Measured>> contenders = new ArrayList<>(Stream.of(Source.values())
+        List<Method.Trial<Measured>> contenders = new ArrayList<>(SOURCES.stream()
                 .<Method.Trial<Measured>>map(source -> () -> drain(source, "pgoutput", slot))
                 .toList());
         if (Sandbox.hasModule(stage.primary.major())) {
@@ -100,7 +101,7 @@ final class Backlog {
         int last = stage.method.runs() - 1;
         report.addCosts(workload + ", " + Source.DEBEZIUM.label, runs.get(1).get(last));
         report.addCosts(workload, runs.get(0).get(last));
-        if (runs.size() > Source.values().length) {
+        if (runs.size() > SOURCES.size()) {
             report.add(new Row(
                     workload + ", the module's plugin",
                     "records/s",

@@ -23,7 +23,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "bench",
         mixinStandardHelpOptions = true,
-        description = "Measure walnotify beside stock NOTIFY and Debezium.")
+        description = "Measure walnotify beside stock NOTIFY, Debezium and nats-server.")
 public final class Bench implements Callable<Integer> {
     enum Suite {
         LOCAL,
@@ -31,7 +31,11 @@ public final class Bench implements Callable<Integer> {
         WRITERS,
         FANOUT,
         LATENCY,
-        STOCK,
+        DEFAULTS,
+        BROKER,
+        OUTBOX,
+        RECOVERY,
+        TENFOLD,
         BACKLOG,
         KAFKA,
         QUERIES,
@@ -43,9 +47,10 @@ public final class Bench implements Callable<Integer> {
         RESUME_KAFKA,
         GROWTH,
         MODULE,
+        MODULE_DELIVERED,
         BULK,
         PG19,
-        PG19_STOCK
+        PG19_DEFAULTS
     }
 
     @Spec
@@ -107,7 +112,11 @@ public final class Bench implements Callable<Integer> {
                 progress.println("Leaving out PG19, whose programs are fetched for Linux on x86-64 only");
                 continue;
             }
-            boolean withModule = suite == Suite.MODULE || suite == Suite.BULK;
+            if (suite == Suite.BROKER && !Broker.isAvailable()) {
+                progress.println("Leaving out BROKER, which needs the nats-server that .ci/run unpacks");
+                continue;
+            }
+            boolean withModule = suite.name().startsWith("MODULE") || suite == Suite.BULK;
             if (withModule && !Sandbox.hasModule(Sandbox.defaultMajor())) {
                 progress.println("Leaving out " + suite + ", which needs: .ci/build-module " + Sandbox.defaultMajor());
                 continue;
@@ -142,10 +151,12 @@ public final class Bench implements Callable<Integer> {
             case PATTERNS -> Tenants.patternsAndRules(stage, report);
             case FANOUT -> FanOut.run(stage, report);
             case LATENCY -> Latency.onStandby(stage, report);
-            case STOCK -> {
-                FanOut.ofStockWriters(stage, report);
-                Latency.ofStockWriter(stage, report);
-            }
+            case DEFAULTS -> FanOut.withDefaults(stage, report, Stage.STOCK, Stage.WAL);
+            case BROKER -> Broker.run(stage, report);
+            case OUTBOX -> Outbox.run(stage, report);
+            case RECOVERY -> Recovery.run(stage, report);
+            case TENFOLD -> Tenfold.run(stage, report);
+            case MODULE_DELIVERED -> Commits.withModule(stage, report);
             case BACKLOG -> Backlog.run(stage, report);
             case KAFKA -> Latency.toKafka(stage, report);
             case QUERIES -> Writing.queries(stage, report);
@@ -159,7 +170,7 @@ public final class Bench implements Callable<Integer> {
             }
             case BULK -> Capturing.bulkWrite(stage, report);
             case PG19 -> FanOut.run(stage, report);
-            case PG19_STOCK -> FanOut.ofStockWriters(stage, report);
+            case PG19_DEFAULTS -> FanOut.withDefaults(stage, report, Stage.STOCK);
         }
     }
 }

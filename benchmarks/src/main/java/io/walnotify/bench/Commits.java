@@ -1,4 +1,5 @@
 package io.walnotify.bench;
+import static io.walnotify.it.gateway.LoginClient.LOCAL;
 
 import static java.util.Objects.requireNonNull;
 
@@ -52,7 +53,7 @@ final class Commits {
                     writers,
                     requireNonNull(stock.get(writers)).rate());
         }
-        try (Stage.Gateway gateway = stage.gateway()) {
+        try (Stage.Gateway gateway = stage.gatewayWithDefaults()) {
             FanOut.warmUp(stage, gateway, Stage.WAL);
             for (int writers : WRITERS) {
                 Measured wal = FanOut.measure(stage, gateway.endpoint(), oneListener(writers), Stage.WAL);
@@ -76,6 +77,19 @@ final class Commits {
             }
         }
         toKafka(stage, report, cost, requireNonNull(silent.get(HEADLINE)));
+    }
+
+    /** The headline workload, on servers that have the module. */
+    static void withModule(Stage stage, Report report) throws IOException {
+        stage.startSynchronousStandby();
+        Sample silent = Writing.rate(stage, HEADLINE, Stage.INSERT);
+        try (Stage.Gateway gateway = stage.gatewayWithDefaults()) {
+            FanOut.warmUp(stage, gateway, Stage.WAL);
+            Measured wal = FanOut.measure(stage, gateway.endpoint(), oneListener(HEADLINE), Stage.WAL);
+            String name = "100 writers, synchronous standby, to a listener, with the module";
+            report.add(new Row(name, "tps", "no notification", silent, wal.rate(), false));
+            report.addCosts(name, wal);
+        }
     }
 
     private static Listeners.Shape oneListener(int writers) {

@@ -31,19 +31,11 @@ final class FanOut {
 
     private FanOut() {}
 
-    /** The peer runs with neither standby nor gateway beside it. */
+    /** The peer has the same standby beside it. */
     static void run(Stage stage, Report report) throws IOException {
         boolean reference = stage.primary.major() < 19;
-        Map<Workload, Sample> stock = new HashMap<>();
-        for (Workload workload : WORKLOADS) {
-            stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
-        }
-        if (reference) {
-            // These bound the deliveries of the workloads with four writers.
-            report.add("4 writers, nobody reading: tps with no standby", Writing.unread(stage, 4, Stage.WAL));
-            stage.standby();
-            report.add("4 writers, nobody reading: tps beside a standby", Writing.unread(stage, 4, Stage.WAL));
-        }
+        Map<Workload, Sample> stock = ofStock(stage, WORKLOADS);
+
         try (Stage.Gateway gateway = stage.gateway()) {
             warmUp(stage, gateway, Stage.WAL);
             for (Workload workload : WORKLOADS) {
@@ -66,30 +58,38 @@ final class FanOut {
         return stage.primary.major() < 19 ? "stock" : "stock 19";
     }
 
-    /** The writers are the same on both sides, and only the listeners move to a gateway. */
-    static void ofStockWriters(Stage stage, Report report) throws IOException {
-        List<Workload> workloads = WORKLOADS.stream()
-                .filter(workload -> workload.main() && workload.shape().idleChannels() == 0)
-                .toList();
+    private static Map<Workload, Sample> ofStock(Stage stage, List<Workload> workloads) throws IOException {
+        stage.standby();
         Map<Workload, Sample> stock = new HashMap<>();
         for (Workload workload : workloads) {
             stock.put(workload, deliveries(stage, stage.endpoint, workload.shape(), Stage.STOCK));
         }
-        // This bounds the deliveries of the workloads with 100 writers.
-        stage.standby();
-        report.add(
-                "100 stock writers, nobody listening: tps beside a standby", Writing.unread(stage, 100, Stage.STOCK));
-        try (Stage.Gateway gateway = stage.gateway("--hear=stock")) {
-            warmUp(stage, gateway, Stage.STOCK);
-            for (Workload workload : workloads) {
-                Sample heard = deliveries(stage, gateway.endpoint(), workload.shape(), Stage.STOCK);
-                report.add(new Row(
-                        "Stock NOTIFY: " + workload.name(),
-                        "deliveries/s",
-                        peer(stage),
-                        requireNonNull(stock.get(workload)),
-                        heard,
-                        false));
+        return stock;
+    }
+
+    /** A gateway with its defaults hears both the queue and the WAL. {@code statements} are the ways in which writers notify. */
+    static void withDefaults(Stage stage, Report report, String... statements) throws IOException {
+        List<Workload> workloads = WORKLOADS.stream()
+                .filter(workload -> workload.main() && workload.shape().idleChannels() == 0)
+                .toList();
+        Map<Workload, Sample> stock = ofStock(stage, workloads);
+        // This bounds the deliveries of the workloads with 100 unchanged writers.
+        report.add("100 stock writers, nobody listening: tps", Writing.unread(stage, 100, Stage.STOCK));
+        try (Stage.Gateway gateway = stage.gatewayWithDefaults()) {
+            for (String notify : statements) {
+                warmUp(stage, gateway, notify);
+                for (Workload workload : workloads) {
+                    Measured heard = measure(stage, gateway.endpoint(), workload.shape(), notify);
+                    String name = Stage.functionOf(notify) + ": " + workload.name();
+                    report.add(new Row(
+                            name,
+                            "deliveries/s",
+                            peer(stage),
+                            requireNonNull(stock.get(workload)),
+                            heard.rate(),
+                            false));
+                    report.addCosts(name, heard);
+                }
             }
         }
     }

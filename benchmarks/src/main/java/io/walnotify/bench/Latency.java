@@ -25,31 +25,19 @@ final class Latency {
                 Writers writer = writer(stage)) {
             bare = measure(stage, writer, decoder.receiver);
         }
-        add(
-                report,
-                "Commit to listener on a standby",
-                "bare decoding",
-                bare,
-                throughGateway(stage, "wal", Stage.WAL),
-                true);
-    }
-
-    static void ofStockWriter(Stage stage, Report report) throws IOException {
-        List<Histogram> wal = throughGateway(stage, "wal", Stage.WAL);
-        add(
-                report,
-                "Stock NOTIFY: commit to listener on a standby",
-                "the WAL's path",
-                wal,
-                throughGateway(stage, "stock", Stage.STOCK),
-                false);
-    }
-
-    private static List<Histogram> throughGateway(Stage stage, String hear, String notify) throws IOException {
-        try (Stage.Gateway gateway = stage.gateway("--hear=" + hear);
-                Listeners listener = new Listeners(gateway.endpoint(), new Listeners.Shape(1, 1, false, 0));
-                Writers writer = new Writers(stage.endpoint, 1, Stage.withInsert(notify), only -> "c")) {
-            return measure(stage, writer, listener.receiver());
+        try (Stage.Gateway gateway = stage.gatewayWithDefaults()) {
+            for (String notify : List.of(Stage.WAL, Stage.STOCK)) {
+                try (Listeners listener = new Listeners(gateway.endpoint(), new Listeners.Shape(1, 1, false, 0));
+                        Writers writer = new Writers(stage.endpoint, 1, Stage.withInsert(notify), only -> "c")) {
+                    add(
+                            report,
+                            Stage.functionOf(notify) + " to a listener on a standby",
+                            "bare decoding",
+                            bare,
+                            measure(stage, writer, listener.receiver()),
+                            notify.equals(Stage.WAL));
+                }
+            }
         }
     }
 
@@ -96,7 +84,7 @@ final class Latency {
         paced(writer, receiver, pacing);
     }
 
-    private static Histogram paced(Writers writer, Receiver receiver, Duration length) throws IOException {
+    static Histogram paced(Writers writer, Receiver receiver, Duration length) throws IOException {
         writer.pace(PER_SECOND, length);
         receiver.await(writer.sent());
         return receiver.latencies();

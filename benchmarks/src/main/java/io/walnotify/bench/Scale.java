@@ -14,13 +14,11 @@ import io.walnotify.sandbox.Program;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
@@ -32,7 +30,6 @@ final class Scale {
     private static final int DIRECT_LOGINS = 3000;
     private static final int WARM_UP_BROADCASTS = 10;
     private static final int BROADCASTS = 10;
-    private static final Pattern HEAP_IN_USE = Pattern.compile("(?m)^Total +\\d+ +(\\d+)");
 
     @FunctionalInterface
     private interface Broadcast {
@@ -59,7 +56,7 @@ final class Scale {
                 .limit(GATEWAYS)
                 .toList();
         List<Long> heapBefore =
-                gateways.stream().map(gateway -> heapInUse(stage, gateway)).toList();
+                gateways.stream().map(gateway -> stage.heapInUse(gateway)).toList();
 
         long start = System.nanoTime();
         CpuMeter logins = new CpuMeter(stage);
@@ -79,7 +76,7 @@ final class Scale {
         report.add(
                 name + ": kB of heap for each",
                 new Sample(IntStream.range(0, GATEWAYS)
-                        .mapToObj(i -> (heapInUse(stage, gateways.get(i)) - heapBefore.get(i)) / 1024.0 / each)
+                        .mapToObj(i -> (stage.heapInUse(gateways.get(i)) - heapBefore.get(i)) / 1024.0 / each)
                         .toList()));
         try (Writers writer = new Writers(stage.endpoint, 1, Stage.withInsert(Stage.WAL), only -> "c")) {
             Broadcast commit = sequence -> writer.sendOne(System.nanoTime());
@@ -182,22 +179,9 @@ final class Scale {
                 });
     }
 
-    /** What is reachable, as a class histogram counts it. */
-    private static long heapInUse(Stage stage, Stage.Gateway gateway) {
-        Program jcmd = stage.sandbox.launch(
-                "jcmd", List.of(tool("jcmd"), Long.toString(gateway.program().pid()), "GC.class_histogram"), Map.of());
-        jcmd.awaitExit(Duration.ofMinutes(1));
-        return Long.parseLong(HEAP_IN_USE
-                .matcher(jcmd.stdout())
-                .results()
-                .findFirst()
-                .orElseThrow()
-                .group(1));
-    }
-
     private static Program java(Stage stage, Class<?> main, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(
-                tool("java"),
+                Stage.javaTool("java"),
                 "-Xmx256m",
                 "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",
@@ -206,9 +190,5 @@ final class Scale {
                 main.getName()));
         command.addAll(arguments);
         return stage.sandbox.launch(main.getSimpleName(), command, Map.of());
-    }
-
-    private static String tool(String name) {
-        return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 }

@@ -19,9 +19,12 @@ import java.util.Set;
 enum Source {
     WALNOTIFY("walnotify"),
     DEBEZIUM("tuned Debezium"),
-    DEBEZIUM_DEFAULTS("Debezium's defaults");
+    DEBEZIUM_DEFAULTS("Debezium's defaults"),
+    /** Tuned Debezium, on the table {@code outbox} and with its router. */
+    OUTBOX("an outbox");
 
     private static final String JSON = "org.apache.kafka.connect.json.JsonConverter";
+    private static final String TEXT = "org.apache.kafka.connect.storage.StringConverter";
     private static final String CONTENT = "\"content\":\"";
 
     final String label;
@@ -56,7 +59,7 @@ enum Source {
                 "publication.autocreate.mode", "disabled",
                 "snapshot.mode", "no_data"));
         config.putAll(Map.of("key.converter", JSON, "value.converter", JSON, "producer.override.linger.ms", "0"));
-        if (this == DEBEZIUM) {
+        if (this != DEBEZIUM_DEFAULTS) {
             config.putAll(Map.of(
                     "poll.interval.ms", "1",
                     "max.batch.size", "8192",
@@ -65,20 +68,34 @@ enum Source {
                     "value.converter.schemas.enable", "false",
                     "extended.headers.enabled", "false"));
         }
+        if (this == OUTBOX) {
+            config.putAll(Map.of(
+                    "publication.name", "outbox",
+                    "key.converter", TEXT,
+                    "value.converter", TEXT,
+                    "transforms", "outbox",
+                    "transforms.outbox.type", "io.debezium.transforms.outbox.EventRouter",
+                    "transforms.outbox.table.fields.additional.placement", "type:header",
+                    "transforms.outbox.route.topic.replacement", name + ".${routedByValue}"));
+        }
         return config;
     }
 
     String topic(String prefix) {
-        return prefix + (this == WALNOTIFY ? ".c" : ".message");
+        return prefix + (hasPayloadAlone() ? ".c" : ".message");
     }
 
     /** The {@link Stamp} in a record's value. Debezium has the whole notify-data record, in Base64. */
     byte[] stamp(String value) {
-        if (this == WALNOTIFY) {
+        if (hasPayloadAlone()) {
             return value.getBytes(US_ASCII);
         }
         int start = value.lastIndexOf(CONTENT) + CONTENT.length();
         byte[] record = Base64.getDecoder().decode(value.substring(start, value.indexOf('"', start)));
         return Arrays.copyOfRange(record, record.length - 1 - Stamp.LENGTH, record.length - 1);
+    }
+
+    private boolean hasPayloadAlone() {
+        return this == WALNOTIFY || this == OUTBOX;
     }
 }

@@ -10,12 +10,14 @@ import io.walnotify.sandbox.Sandbox;
 import io.walnotify.schema.Installer;
 import io.walnotify.schema.ServerModule;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,8 @@ final class Stage implements AutoCloseable {
 
     private static final Map<String, String> SETTINGS =
             Map.of("max_connections", "1200", "max_wal_size", "8GB", "checkpoint_timeout", "1h");
+
+    private static final Pattern HEAP_IN_USE = Pattern.compile("(?m)^Total +\\d+ +(\\d+)");
 
     /** A gateway in a process of its own. */
     record Gateway(Program program, Endpoint endpoint) implements AutoCloseable {
@@ -62,6 +66,11 @@ final class Stage implements AutoCloseable {
     /** One statement that inserts a row and notifies. */
     static String withInsert(String notify) {
         return notify.replace("SELECT", INSERT + " RETURNING");
+    }
+
+    /** For a row's name. */
+    static String functionOf(String notify) {
+        return notify.replaceFirst("SELECT ([\\w.]+).*", "`$1`");
     }
 
     void execute(String... sql) {
@@ -104,6 +113,11 @@ final class Stage implements AutoCloseable {
         return parts;
     }
 
+    /** On the standby, with no option that bears on what it hears. */
+    Gateway gatewayWithDefaults() {
+        return launchGateway(standby(), "-Xmx512m", List.of());
+    }
+
     Gateway gateway(String... options) {
         return gatewayWith("-Xmx512m", options);
     }
@@ -116,7 +130,16 @@ final class Stage implements AutoCloseable {
         return startGateway(primary, "-Xmx512m", options);
     }
 
+    /** It hears the WAL alone, unless the options say otherwise. */
     Gateway startGateway(Postgres server, String heap, String... options) {
+        List<String> all = new ArrayList<>(List.of(options));
+        if (all.stream().noneMatch(option -> option.startsWith("--hear"))) {
+            all.add("--hear=wal");
+        }
+        return launchGateway(server, heap, all);
+    }
+
+    private Gateway launchGateway(Postgres server, String heap, List<String> options) {
         int port = sandbox.freePort();
         List<String> command = new ArrayList<>(List.of(
                 Checkout.launcher().toString(),
@@ -125,10 +148,7 @@ final class Stage implements AutoCloseable {
                 "--db=" + server.url(DATABASE),
                 "--primary=" + primary.url(DATABASE),
                 "--max-connections=20000"));
-        command.addAll(List.of(options));
-        if (command.stream().noneMatch(option -> option.startsWith("--hear"))) {
-            command.add("--hear=wal");
-        }
+        command.addAll(options);
         Program program = sandbox.launch(
                 "gateway", command, Map.of("JAVA_OPTS", heap + " " + String.join(" ", method.jvmOptions())));
         await(() -> !program.isAlive() || program.stderr().contains("Serving LISTEN"));
@@ -137,6 +157,25 @@ final class Stage implements AutoCloseable {
         }
         parts.put("Gateway", program.pid());
         return new Gateway(program, endpoint.at(port));
+    }
+
+    /** What is reachable, as a class histogram counts it. */
+    long heapInUse(Gateway gateway) {
+        Program jcmd = sandbox.launch(
+                "jcmd",
+                List.of(javaTool("jcmd"), Long.toString(gateway.program().pid()), "GC.class_histogram"),
+                Map.of());
+        jcmd.awaitExit(Duration.ofMinutes(1));
+        return Long.parseLong(HEAP_IN_USE
+                .matcher(jcmd.stdout())
+                .results()
+                .findFirst()
+                .orElseThrow()
+                .group(1));
+    }
+
+    static String javaTool(String name) {
+        return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
     static void await(Callable<Boolean> condition) {

@@ -4,6 +4,7 @@ import io.walnotify.gateway.protocol.Message;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.IntStream;
 
 /** Clients that LISTEN, all connecting at once. Each has a ledger of its own. */
@@ -33,7 +34,9 @@ public final class Listeners implements AutoCloseable {
     public enum Match {
         EXACT,
         /** Each by a pattern of its name and a star. */
-        PREFIX
+        PREFIX,
+        /** Exactly, and each listener under a subscription of its own. */
+        SUBSCRIBED
     }
 
     private final Shape shape;
@@ -70,6 +73,13 @@ public final class Listeners implements AutoCloseable {
         }
     }
 
+    /** Waits until the server has ended one of them, and closes the others. */
+    public void awaitEnd() throws IOException {
+        try (connections) {
+            receiver.awaitFailure();
+        }
+    }
+
     @Override
     public void close() throws IOException {
         try (connections) {
@@ -99,14 +109,14 @@ public final class Listeners implements AutoCloseable {
                     .mapToObj(i -> "idle_" + id + '_' + i)
                     .toList());
             channels.add(channels.size() / 2, shape.channelOf(id));
-            connection.send(Message.of('Q')
-                    .raw(
-                            shape.match() == Match.EXACT
-                                    ? "LISTEN " + String.join("; LISTEN ", channels)
-                                    : "SET walnotify.match = 'pattern'; LISTEN \""
-                                            + String.join("*\"; LISTEN \"", channels) + "*\"")
-                    .build()
-                    .encode());
+            String listens = "LISTEN " + String.join("; LISTEN ", channels);
+            String sql = switch (shape.match()) {
+                case EXACT -> listens;
+                case PREFIX ->
+                    "SET walnotify.match = 'pattern'; LISTEN \"" + String.join("*\"; LISTEN \"", channels) + "*\"";
+                case SUBSCRIBED -> "SET walnotify.subscription = '" + UUID.randomUUID() + "'; " + listens;
+            };
+            connection.send(Message.of('Q').raw(sql).build().encode());
         }
 
         @Override

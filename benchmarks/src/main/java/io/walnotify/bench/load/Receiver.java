@@ -64,6 +64,11 @@ public final class Receiver implements AutoCloseable {
         }
     }
 
+    /** Waits until its thread has failed, as it does when a connection is ended. */
+    void awaitFailure() {
+        thread.exceptionally(expected -> null).join();
+    }
+
     /** The latencies in nanoseconds since the last call. None is recorded before the first. */
     public Histogram latencies() {
         timing = true;

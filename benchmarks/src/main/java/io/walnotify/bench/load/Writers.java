@@ -1,4 +1,5 @@
 package io.walnotify.bench.load;
+import java.sql.Connection;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
@@ -44,14 +45,21 @@ public final class Writers implements AutoCloseable {
         return sent() - before;
     }
 
-    /** Has the first writer send at a fixed rate. A statement that is late bears the time when it was due. */
+    /** Has the writers take turns to send at a fixed rate. A statement that is late bears the time when it was due. */
     public void pace(int perSecond, Duration length) throws IOException {
         long start = System.nanoTime();
+        int turn = 0;
         for (long due = start; due - start < length.toNanos(); due += 1_000_000_000 / perSecond) {
+            Writer writer = writers.get(turn++ % writers.size());
+            while (writer.waiting) {
+                connections.pump();
+            }
             long early = due - System.nanoTime();
             LockSupport.parkNanos(early);
-            sendOne(early > 0 ? System.nanoTime() : due);
+            busy++;
+            writer.send(early > 0 ? System.nanoTime() : due);
         }
+        finish();
     }
 
     public void sendOne(long stampedTime) throws IOException {
@@ -96,6 +104,7 @@ public final class Writers implements AutoCloseable {
         private final int stampAt;
         private Connections.@Nullable Connection connection;
         private int sequence;
+        private boolean waiting;
 
         Writer(int id, String sql, String channel) {
             this.id = id;
@@ -129,6 +138,7 @@ public final class Writers implements AutoCloseable {
         @Override
         public void ready(Connections.Connection ready) throws IOException {
             long now = System.nanoTime();
+            waiting = false;
             if (connection == null) {
                 connection = ready;
                 ready.send(prepare);
@@ -140,6 +150,7 @@ public final class Writers implements AutoCloseable {
         }
 
         void send(long nanoTime) throws IOException {
+            waiting = true;
             Stamp.write(execute, stampAt, id, sequence++, nanoTime);
             requireNonNull(connection).send(execute);
         }

@@ -3,7 +3,7 @@ package io.walnotify.bench.report;
 /**
  * One comparison.
  *
- * @param unit {@code ms} for a latency, of which less is better; otherwise a rate
+ * @param unit of a rate more is better, and of anything else less
  * @param charted whether it is one of the main comparisons, which the chart shows
  */
 public record Row(String workload, String unit, String peerName, Sample peer, Sample product, boolean charted) {
@@ -14,6 +14,6 @@ public record Row(String workload, String unit, String peerName, Sample peer, Sa
 
     /** How many times better than the peer walnotify is. */
     double advantage() {
-        return unit.equals("ms") ? 1 / ratio() : ratio();
+        return unit.equals("tps") || unit.endsWith("/s") ? ratio() : 1 / ratio();
     }
 }
