@@ -126,9 +126,12 @@ final class SocketWriter {
 
     /** Sets how much Netty may hold before the socket counts as full, and returns the size in which to write. */
     int limitBuffering(boolean scarce) {
-        channel.config().setWriteBufferWaterMark(scarce ? SCARCE : WriteBufferWaterMark.DEFAULT);
-        writeSize = scarce ? SCARCE.high() : PIECE;
-        return writeSize;
+        int size = scarce ? SCARCE.high() : PIECE;
+        if (size != writeSize) {
+            channel.config().setWriteBufferWaterMark(scarce ? SCARCE : WriteBufferWaterMark.DEFAULT);
+            writeSize = size;
+        }
+        return size;
     }
 
     /** Whether Netty has been given everything. */

@@ -108,6 +108,7 @@ public final class Hub {
         places = new PlaceMaker(this, state.queue.id);
         names = new Names(this);
         availability = state.availability;
+        wanted.keepWhile(channel -> names.awaits(channel) || get(now -> now.hasPlacesOn(channel)));
     }
 
     /** One that serves nobody, and gives this cause. */
@@ -264,9 +265,7 @@ public final class Hub {
 
     /** Call it now and then. */
     public void dropUnusedChannels() {
-        wanted.dropUnless(
-                channel -> names.awaits(channel) || get(now -> now.hasPlacesOn(channel)),
-                historyLength.orElse(Duration.ZERO));
+        wanted.dropUnused(historyLength.orElse(Duration.ZERO));
     }
 
     public Names names() {

@@ -6,7 +6,6 @@ import io.walnotify.hub.history.Place;
 import io.walnotify.hub.history.QueuePoint;
 import io.walnotify.hub.history.Since;
 import java.time.Instant;
-import java.util.SortedSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,10 +38,10 @@ final class Ids {
     }
 
     /** Notes that the next items are from the WAL's history, and so before all that is unread in the log. Call it under the hub's lock. */
-    void readingPast(HubState state, SortedSet<Entry> unread) {
+    void readingPast(HubState state, @Nullable Entry next) {
         whilePast = null;
         if (hearsQueue) {
-            Entry next = unread.isEmpty() ? null : unread.first();
+
             whilePast = inQueue(
                     next == null
                             ? hub.places.point(state.end().queue(), state.log.end(), lastStock)

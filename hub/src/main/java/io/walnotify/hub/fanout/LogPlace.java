@@ -1,19 +1,11 @@
 package io.walnotify.hub.fanout;
 
-import static java.util.Objects.requireNonNull;
-
 import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import java.time.Duration;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.NavigableSet;
 import java.util.Set;
-import java.util.SortedSet;
-import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +24,7 @@ final class LogPlace {
 
     final Listener listener;
     private final NotificationLog log;
-    private final Map<ChannelLog, Entry> firstUnread = new HashMap<>(2);
-    private final NavigableSet<Entry> inOrder = new TreeSet<>(Comparator.comparingLong(entry -> entry.sequence));
+    private final FirstUnread firstUnread = new FirstUnread();
 
     /** It reads the transactions that began to arrive after this sequence number. */
     private long start;
@@ -93,25 +84,31 @@ final class LogPlace {
     }
 
     /** The next entry to read on each channel that has one, in order. */
-    SortedSet<Entry> firstUnread() {
-        return inOrder;
+    List<Entry> firstUnread() {
+        return firstUnread.all();
     }
 
     @Nullable
     Entry firstUnread(String name) {
-        return firstUnread.get(log.find(name));
+        return firstUnread.of(log.find(name));
+    }
+
+    @Nullable
+    Entry next() {
+        return firstUnread.earliest();
     }
 
     /** The position of the next entry to read, if there is one. */
     @Nullable
     Position nextPosition() {
-        return inOrder.isEmpty() ? null : inOrder.first().item.position();
+        Entry next = next();
+        return next == null ? null : next.item.position();
     }
 
     /** The position of the next entry of the WAL that it is to be given under a name, if there is one. */
     @Nullable
     Position nextPosition(String name) {
-        Entry entry = firstUnread.get(log.find(name));
+        Entry entry = firstUnread(name);
         while (entry != null && (entry.transaction <= start || entry.kind == Entry.Kind.QUEUED)) {
             entry = entry.next;
         }
@@ -121,8 +118,8 @@ final class LogPlace {
     /** Sets the start, and skips the unread transactions that had begun to arrive by then. */
     void startAfter(long sequence) {
         start = sequence;
-        while (!inOrder.isEmpty() && inOrder.first().transaction <= start) {
-            skipFirst();
+        for (Entry next = next(); next != null && next.transaction <= start; next = next()) {
+            skip(next);
         }
     }
 
@@ -135,10 +132,8 @@ final class LogPlace {
         if (channel == null) {
             return;
         }
-        Entry entry = firstUnread.remove(channel);
-        if (entry != null) {
-            inOrder.remove(entry);
-        }
+        Entry entry = firstUnread.of(channel);
+        firstUnread.set(channel, null);
         while (entry != null) {
             Entry next = entry.next;
             release(entry);
@@ -150,13 +145,13 @@ final class LogPlace {
 
     /** Takes up an entry that was appended to one of its channels. True if it had nothing else to read. */
     boolean offer(Entry entry, long nanoTime) {
+        boolean wasCaughtUp = next() == null;
         // Between two entries that it reads there must be none that is not kept for it.
-        if (entry.transaction <= start && !firstUnread.containsKey(entry.channel)) {
-            return false;
-        }
-        boolean wasCaughtUp = inOrder.isEmpty();
-        if (firstUnread.putIfAbsent(entry.channel, entry) == null) {
-            inOrder.add(entry);
+        if (firstUnread.of(entry.channel) == null) {
+            if (entry.transaction <= start) {
+                return false;
+            }
+            firstUnread.set(entry.channel, entry);
         }
         retain(entry, nanoTime);
         return wasCaughtUp;
@@ -165,17 +160,14 @@ final class LogPlace {
     /** Moves its place on one channel back to just after a sequence number, as far as the log still reaches. */
     void rewind(String name, long after, long nanoTime) {
         ChannelLog channel = log.channel(name);
-        Entry first = firstUnread.get(channel);
-        if (first != null) {
-            inOrder.remove(first);
-        }
+        Entry first = firstUnread.of(channel);
         for (Entry earlier = first == null ? channel.last : first.previous;
                 earlier != null && earlier.sequence > Math.max(after, start);
                 earlier = earlier.previous) {
             retain(earlier, nanoTime);
             first = earlier;
         }
-        continueAt(channel, first);
+        firstUnread.set(channel, first);
     }
 
     /**
@@ -187,17 +179,16 @@ final class LogPlace {
         finishWriting();
 
         int bytes = 0;
-        while (bytes < size && !inOrder.isEmpty()) {
-            if (!wanted.test(inOrder.first().name())) {
-                if (inOrder.first().sequence > decided) {
+        for (Entry entry = next(); bytes < size && entry != null; entry = next()) {
+            if (!wanted.test(entry.name())) {
+                if (entry.sequence > decided) {
                     break;
                 }
-                skipFirst();
+                skip(entry);
                 continue;
             }
-            Entry entry = requireNonNull(inOrder.pollFirst());
             ChannelLog channel = entry.channel;
-            long otherChannel = inOrder.isEmpty() ? Long.MAX_VALUE : inOrder.first().sequence;
+            long otherChannel = firstUnread.secondSequence();
             while (entry != null && entry.sequence < otherChannel && bytes < size) {
                 Entry next = entry.next;
                 if (entry.transaction > start) {
@@ -211,7 +202,7 @@ final class LogPlace {
                 }
                 entry = next;
             }
-            continueAt(channel, entry);
+            firstUnread.set(channel, entry);
         }
         readSinceProgress += bytes;
         if (readSinceProgress >= PROGRESS_BYTES) {
@@ -226,9 +217,8 @@ final class LogPlace {
         finishWriting();
     }
 
-    private void skipFirst() {
-        Entry skipped = requireNonNull(inOrder.pollFirst());
-        continueAt(skipped.channel, skipped.next);
+    private void skip(Entry skipped) {
+        firstUnread.set(skipped.channel, skipped.next);
         release(skipped);
     }
 
@@ -236,15 +226,6 @@ final class LogPlace {
         if (beingWritten != null) {
             release(beingWritten);
             beingWritten = null;
-        }
-    }
-
-    private void continueAt(ChannelLog channel, @Nullable Entry next) {
-        if (next == null) {
-            firstUnread.remove(channel);
-        } else {
-            firstUnread.put(channel, next);
-            inOrder.add(next);
         }
     }
 

@@ -223,7 +223,7 @@ final class Reader {
         Backlog.Outcome outcome = hub.get(state -> {
             Backlog.Outcome result = read(size, decided, past, live);
             if (!past.isEmpty()) {
-                ids.readingPast(state, place.firstUnread());
+                ids.readingPast(state, place.next());
             }
             return result;
         });

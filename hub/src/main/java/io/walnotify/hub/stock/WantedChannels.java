@@ -22,8 +22,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The channels that the shared connection is to listen to. They outlast a break, so that a channel that has once been
- * granted is in force whenever the source is ready. Any thread may use it. It does no I/O.
+ * The channels that the shared connection is to listen to. Those in use outlast a break, so that a listener's channel
+ * is in force whenever the source is ready. Any thread may use it. It does no I/O.
  */
 public final class WantedChannels {
     static final int LIMIT = 100_000;
@@ -33,6 +33,9 @@ public final class WantedChannels {
 
     /** Clients drop channels and take them up again all the time, and one that has been granted needs time to use it. */
     static final Duration KEPT_UNUSED = Duration.ofSeconds(30);
+
+    /** The same after a break, where each that is kept delays all LISTENs. */
+    static final Duration KEPT_THROUGH_BREAK = Duration.ofSeconds(5);
 
     /** A statement for the server. {@code inForce} is to be completed once it has taken effect. */
     public record Change(boolean listen, String channel, CompletableFuture<@Nullable Void> inForce) {
@@ -47,6 +50,9 @@ public final class WantedChannels {
 
     private static final class Channel {
         final CompletableFuture<@Nullable Void> inForce = new CompletableFuture<>();
+        long lastAsked;
+
+        /** With a history, this is also when it last had listeners. */
         long lastWanted;
 
         /** What commits from here on arrives. */
@@ -62,6 +68,8 @@ public final class WantedChannels {
 
     @GuardedBy("lock")
     private final Deque<Change> unsent = new ArrayDeque<>();
+
+    private volatile Predicate<String> hasListeners = any -> true;
 
     /** {@code onChange} tells the source that it has something to send. */
     public WantedChannels(LongSupplier nanoTime, Runnable onChange) {
@@ -97,7 +105,8 @@ public final class WantedChannels {
                     channels.put(name, channel);
                     unsent.add(new Change(true, name, channel.inForce));
                 }
-                channel.lastWanted = nanoTime.getAsLong();
+                channel.lastAsked = nanoTime.getAsLong();
+                channel.lastWanted = channel.lastAsked;
                 if (!channel.inForce.isDone()) {
                     awaited.add(channel.inForce);
                 }
@@ -127,6 +136,11 @@ public final class WantedChannels {
         }
     }
 
+    /** Says how to tell that a channel is in use. */
+    public void keepWhile(Predicate<String> inUse) {
+        hasListeners = inUse;
+    }
+
     /** It takes no lock. */
     public boolean contains(String name) {
         return channels.containsKey(name);
@@ -143,7 +157,7 @@ public final class WantedChannels {
      * Gives up the channels that have had neither listeners nor a {@link #want} for a while, and at least for as long as the history reaches.
      * A LISTEN may still be waiting for one that is not in force.
      */
-    public void dropUnless(Predicate<String> hasListeners, Duration history) {
+    public void dropUnused(Duration history) {
         long now = nanoTime.getAsLong();
 
         synchronized (lock) {
@@ -152,9 +166,7 @@ public final class WantedChannels {
                 Channel channel = entry.getValue();
                 if (hasListeners.test(entry.getKey())) {
                     channel.lastWanted = history.isZero() ? channel.lastWanted : now;
-                } else if (now - channel.lastWanted > KEPT_UNUSED.toNanos()
-                        && channel.inForce.isDone()
-                        && !entry.getKey().equals(SenderMarkers.CHANNEL)) {
+                } else if (isUnused(entry, KEPT_UNUSED, now) && now - channel.lastWanted > KEPT_UNUSED.toNanos()) {
                     unused.add(entry);
                 }
             }
@@ -171,15 +183,27 @@ public final class WantedChannels {
         }
     }
 
-    /** For a new connection, which listens to nothing. Returns how many changes bring it up to date. */
+    /**
+     * For a new connection, which listens to nothing. Returns how many changes bring it up to date. The channels of listeners that the
+     * break has ended are left until they are asked for again, since before version 19 a LISTEN takes longer with each channel.
+     */
     int startOver() {
+        long now = nanoTime.getAsLong();
         synchronized (lock) {
             unsent.clear();
+            channels.entrySet()
+                    .removeIf(entry -> isUnused(entry, KEPT_THROUGH_BREAK, now) && !hasListeners.test(entry.getKey()));
             for (Map.Entry<String, Channel> entry : channels.entrySet()) {
                 unsent.add(new Change(true, entry.getKey(), entry.getValue().inForce));
             }
             return unsent.size();
         }
+    }
+
+    private static boolean isUnused(Map.Entry<String, Channel> entry, Duration length, long now) {
+        return now - entry.getValue().lastAsked > length.toNanos()
+                && entry.getValue().inForce.isDone()
+                && !entry.getKey().equals(SenderMarkers.CHANNEL);
     }
 
     @Nullable

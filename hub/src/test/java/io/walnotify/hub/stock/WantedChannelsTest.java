@@ -14,6 +14,10 @@ class WantedChannelsTest {
     private long now;
     private final WantedChannels wanted = new WantedChannels(() -> now, () -> {});
 
+    WantedChannelsTest() {
+        wanted.keepWhile("kept"::equals);
+    }
+
     @Test
     void aChannelIsAskedForOnceAndGrantedToAllWhenItIsInForce() {
         CompletableFuture<?> first = wanted.want(List.of("a", "a"));
@@ -32,11 +36,11 @@ class WantedChannelsTest {
         wanted.nextUnsent().inForce().complete(null);
         wanted.nextUnsent().inForce().complete(null);
         assertThat(unsent()).containsExactly("LISTEN awaited");
-        wanted.dropUnless("kept"::equals, Duration.ZERO);
+        wanted.dropUnused(Duration.ZERO);
         assertThat(unsent()).isEmpty();
 
         now += WantedChannels.KEPT_UNUSED.toNanos() + 1;
-        wanted.dropUnless("kept"::equals, Duration.ZERO);
+        wanted.dropUnused(Duration.ZERO);
         assertThat(wanted.want(List.of("dropped"))).isNotDone();
         assertThat(unsent()).containsExactly("UNLISTEN dropped", "LISTEN dropped");
     }
@@ -54,11 +58,11 @@ class WantedChannelsTest {
                 .forEach(change -> change.inForce().complete(null));
 
         now += history.toNanos();
-        wanted.dropUnless(none -> false, history);
+        wanted.dropUnused(history);
         assertThat(unsent()).containsExactly("UNLISTEN oldest");
 
         now += WantedChannels.KEPT_UNUSED.toNanos() + 1;
-        wanted.dropUnless(none -> false, history);
+        wanted.dropUnused(history);
         assertThat(unsent()).hasSize(WantedChannels.MOST_UNUSED);
     }
 
@@ -68,6 +72,21 @@ class WantedChannelsTest {
         wanted.nextUnsent().inForce().complete(null);
         assertThat(wanted.startOver()).isEqualTo(2);
         assertThat(unsent()).containsExactlyInAnyOrder("LISTEN a", "LISTEN b");
+    }
+
+    @Test
+    void aNewConnectionIsNotGivenTheChannelsOfEndedListeners() {
+        wanted.want(List.of("kept", "ended", "just granted"));
+        Stream.generate(wanted::nextUnsent)
+                .limit(3)
+                .forEach(change -> change.inForce().complete(null));
+        wanted.want(List.of("awaited"));
+        now += WantedChannels.KEPT_THROUGH_BREAK.toNanos() + 1;
+        wanted.want(List.of("just granted"));
+
+        assertThat(wanted.startOver()).isEqualTo(3);
+        assertThat(unsent()).containsExactlyInAnyOrder("LISTEN kept", "LISTEN awaited", "LISTEN just granted");
+        assertThat(wanted.want(List.of("ended"))).isNotDone();
     }
 
     @Test
