@@ -1,5 +1,4 @@
 package io.walnotify.bench;
-import static io.walnotify.it.gateway.LoginClient.LOCAL;
 
 import static java.util.Objects.requireNonNull;
 

@@ -194,14 +194,47 @@ $$;
 GRANT EXECUTE ON FUNCTION walnotify.notify_in_full(text, text, text, jsonb, boolean) TO PUBLIC;
 
 -- What every form of walnotify.publish comes to. The forms are made at the end of this script.
+--
+-- The common event has a short way, written like that of walnotify.notify below. Its headers are strings that need no escapes,
+-- so their JSON text turns into the record's form by replacing the separators. None starts like a separator.
 CREATE OR REPLACE FUNCTION walnotify.publish_in_full(channel text, type int, value bytea, key text, headers jsonb, partition int)
 RETURNS void
 LANGUAGE plpgsql
-SET search_path = pg_catalog, pg_temp
 AS $$
+DECLARE
+    pairs CONSTANT pg_catalog.text COLLATE pg_catalog."C" := headers;
+    data pg_catalog.bytea;
+    written pg_catalog.pg_lsn;
 BEGIN
-    PERFORM walnotify.require_logical_primary();
-    PERFORM pg_logical_emit_message(true, 'walnotify', walnotify.publish_data(channel, type, value, key, headers, partition));
+    IF partition IS NULL
+        AND pg_catalog.octet_length(channel) OPERATOR(pg_catalog.>) 0
+        AND pg_catalog.octet_length(channel) OPERATOR(pg_catalog.<) 64
+        AND pg_catalog.octet_length(value) OPERATOR(pg_catalog.<=) 900000
+        AND (key IS NULL OR pg_catalog.octet_length(key) OPERATOR(pg_catalog.<=) 10000)
+        AND (pairs IS NULL OR pg_catalog.octet_length(pairs) OPERATOR(pg_catalog.<=) 10000
+            AND pairs OPERATOR(pg_catalog.~) E'^\\{(?:"[^"\\\\:,][^"\\\\]*": "[^"\\\\:,][^"\\\\]*"(?:, |\\}$))+$'
+            AND pg_catalog.strpos(pairs, '"walnotify.') OPERATOR(pg_catalog.=) 0)
+        AND pg_catalog.getdatabaseencoding() OPERATOR(pg_catalog.=) 'UTF8'
+        AND NOT pg_catalog.pg_is_in_recovery()
+        AND pg_catalog.current_setting('wal_level') OPERATOR(pg_catalog.=) 'logical'
+    THEN
+        data := CASE WHEN key IS NULL THEN E'\\x0200'::pg_catalog.bytea ELSE E'\\x0201' END
+            OPERATOR(pg_catalog.||) pg_catalog.int4send(pg_catalog.pg_backend_pid())
+            OPERATOR(pg_catalog.||) pg_catalog.convert_to(channel, 'UTF8')
+            OPERATOR(pg_catalog.||) pg_catalog.set_byte(pg_catalog.set_byte(E'\\x000000ffffffff', 1, pg_catalog.octet_length(channel)), 2, type)
+            OPERATOR(pg_catalog.||) pg_catalog.int4send(pg_catalog.octet_length(value))
+            OPERATOR(pg_catalog.||) value
+            OPERATOR(pg_catalog.||) coalesce(pg_catalog.convert_to(key, 'UTF8') OPERATOR(pg_catalog.||) E'\\x00', '');
+        IF pairs IS NOT NULL THEN
+            data := data OPERATOR(pg_catalog.||) pg_catalog.decode(pg_catalog.replace(pg_catalog.replace(
+                pg_catalog.right(pg_catalog.left(pairs, -2), -2), '": "', E'\\000\\001'), '", "', E'\\000'), 'escape')
+                OPERATOR(pg_catalog.||) E'\\x00';
+        END IF;
+    ELSE
+        PERFORM walnotify.require_logical_primary();
+        data := walnotify.publish_data(channel, type, value, key, headers, partition);
+    END IF;
+    written := pg_catalog.pg_logical_emit_message(true, 'walnotify', data);
 END
 $$;
 

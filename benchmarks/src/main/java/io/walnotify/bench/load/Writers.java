@@ -1,5 +1,4 @@
 package io.walnotify.bench.load;
-import java.sql.Connection;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;

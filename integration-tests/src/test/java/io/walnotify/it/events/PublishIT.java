@@ -3,19 +3,25 @@ package io.walnotify.it.events;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.walnotify.Notification;
 import io.walnotify.Published.Type;
 import io.walnotify.it.fixture.Client;
 import io.walnotify.it.fixture.Database;
 import io.walnotify.it.fixture.Receiver;
 import io.walnotify.it.fixture.Shared;
+import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Random;
 import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -113,6 +119,28 @@ public class PublishIT {
                         tuple("", null, null),
                         tuple("7", null, null),
                         tuple("8", null, null));
+    }
+
+    @Test
+    protected void headersThatLookLikeJsonsSeparatorsArriveAsTheyAre() throws IOException {
+        List<String> pieces = List.of("a", "a", "a", "é", " ", ": ", ", ", "}", "{", "\"", "\\", "\\000", "\n", "");
+        Random random = new Random(1);
+        Supplier<String> text = () -> random.ints(1 + random.nextInt(2), 0, pieces.size())
+                .mapToObj(pieces::get)
+                .collect(Collectors.joining());
+        List<Map<String, String>> sent = new ArrayList<>();
+        writer.execute("BEGIN");
+        for (int i = 0; i < 1000; i++) {
+            Map<String, String> headers = new HashMap<>();
+            random.ints(1 + random.nextInt(3)).forEach(any -> headers.put(text.get(), text.get()));
+            sent.add(headers);
+            writer.query("SELECT walnotify.publish('c', 'v', 'k', ?)", new ObjectMapper().writeValueAsString(headers));
+        }
+        writer.execute("COMMIT");
+
+        assertThat(receiver.notifications(database))
+                .extracting(Notification::headers)
+                .isEqualTo(sent);
     }
 
     @Test
