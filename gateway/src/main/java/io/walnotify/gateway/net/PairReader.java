@@ -61,20 +61,15 @@ final class PairReader {
 
         if (server != null) {
             server.output().flush();
-            server.channel()
-                    .config()
-                    .setAutoRead(done
-                            && !session.get().pausesServer()
-                            && client.output().isWritable());
+            server.setReading(
+                    done && !session.get().pausesServer() && client.output().isWritable());
         }
         Peer receiver = server == null ? client : server;
-        client.channel()
-                .config()
-                .setAutoRead(done
-                        && (session.get().pausesClient()
-                                ? client.input().unread() <= MOST_READ_AHEAD
-                                : deferred == null || mayReadAhead(session.get()))
-                        && receiver.output().isWritable());
+        client.setReading(done
+                && (session.get().pausesClient()
+                        ? client.input().unread() <= MOST_READ_AHEAD
+                        : deferred == null || mayReadAhead(session.get()))
+                && receiver.output().isWritable());
         account(session.get(), server);
         // Netty reports room only for what it holds itself, and not when the writer's own queue has run empty.
         return done && !(wasFull && client.output().isWritable());
@@ -91,7 +86,7 @@ final class PairReader {
             client.output().write(bytes.content());
         }
         client.output().flush();
-        server.channel().config().setAutoRead(client.output().isWritable());
+        server.setReading(client.output().isWritable());
         return input.isAtBoundary();
     }
 

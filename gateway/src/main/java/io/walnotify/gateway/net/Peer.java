@@ -15,6 +15,12 @@ record Peer(Channel channel, Framer input, SocketWriter output) {
         channel.pipeline().replace(channel.pipeline().last(), null, handler);
     }
 
+    void setReading(boolean reading) {
+        if (channel.config().isAutoRead() != reading) {
+            channel.config().setAutoRead(reading);
+        }
+    }
+
     long heapBytes() {
         return input.footprint() + output.heapBytes();
     }

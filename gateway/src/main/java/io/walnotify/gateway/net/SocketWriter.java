@@ -38,6 +38,7 @@ final class SocketWriter {
 
     private int gatheredBytes;
     private int writeSize = PIECE;
+    private boolean unflushed;
 
     SocketWriter(Channel channel) {
         this.channel = channel;
@@ -75,7 +76,7 @@ final class SocketWriter {
             bytes.release();
         } else if (queue.isEmpty() && (bytes.isDirect() || bytes.readableBytes() <= PIECE)) {
             writeGathered();
-            channel.write(bytes, channel.voidPromise());
+            pass(bytes);
         } else {
             queue.add(bytes);
         }
@@ -89,8 +90,13 @@ final class SocketWriter {
             }
             gathered = null;
             gatheredBytes = 0;
-            channel.write(buffer, channel.voidPromise());
+            pass(buffer);
         }
+    }
+
+    private void pass(ByteBuf bytes) {
+        unflushed = true;
+        channel.write(bytes, channel.voidPromise());
     }
 
     /** Writes a long array that the caller accounts for, until {@link #isWritable} is true again. */
@@ -108,7 +114,10 @@ final class SocketWriter {
     @SuppressWarnings("ReferenceEquality") // Buffers are equal by content.
     void flush() {
         writeGathered();
-        channel.flush();
+        if (unflushed) {
+            unflushed = false;
+            channel.flush();
+        }
         while (!queue.isEmpty() && channel.isWritable()) {
             ByteBuf first = queue.element();
             ByteBuf piece = first.readRetainedSlice(Math.min(PIECE, first.readableBytes()));

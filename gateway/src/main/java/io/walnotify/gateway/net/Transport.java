@@ -2,6 +2,7 @@ package io.walnotify.gateway.net;
 
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.DefaultSelectStrategyFactory;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.epoll.Epoll;
@@ -24,9 +25,12 @@ public record Transport(
         ChannelOption<Integer> keepaliveIdle,
         ChannelOption<Integer> keepaliveInterval,
         ChannelOption<Integer> keepaliveProbes) {
+    /** After this many, an event loop does its deliveries, which would otherwise wait while thousands of clients are answered. */
+    private static final int SOCKETS_AT_ONCE = 32;
+
     public static final Transport BEST = Epoll.isAvailable()
             ? new Transport(
-                    EpollIoHandler::newFactory,
+                    () -> EpollIoHandler.newFactory(SOCKETS_AT_ONCE, DefaultSelectStrategyFactory.INSTANCE),
                     EpollServerSocketChannel.class,
                     EpollSocketChannel.class,
                     EpollChannelOption.TCP_KEEPIDLE,
