@@ -122,8 +122,10 @@ public final class Bench implements Callable<Integer> {
                 continue;
             }
             progress.println("Running " + suite);
-            try (Stage stage =
-                    new Stage(method, major, withModule || (suite == Suite.BACKLOG && Sandbox.hasModule(major)))) {
+            try (Stage stage = new Stage(
+                    method,
+                    major,
+                    withModule || ((suite == Suite.BACKLOG || suite == Suite.OUTBOX) && Sandbox.hasModule(major)))) {
                 run(suite, stage, report);
             } catch (IOException | RuntimeException e) {
                 progress.println(suite + " failed");

@@ -2,6 +2,7 @@ package io.walnotify.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walnotify.DatabaseUrl;
 import io.walnotify.bench.load.Ledger;
 import io.walnotify.bench.load.Receiver;
 import io.walnotify.bench.load.Writers;
@@ -9,6 +10,7 @@ import io.walnotify.bench.report.Measured;
 import io.walnotify.bench.report.Report;
 import io.walnotify.bench.report.Row;
 import io.walnotify.bench.report.Sample;
+import io.walnotify.schema.ServerModule;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +20,7 @@ import org.HdrHistogram.Histogram;
 /** {@code walnotify.publish} beside an outbox table under Debezium's router, from the writer to an exactly-once consumer. */
 final class Outbox {
     private static final int WRITERS = 100;
+    private static final String KEEPS = "an outbox that keeps its rows";
     private static final String WITH_ROW = "WITH added AS (" + Stage.INSERT + " RETURNING id) ";
     private static final String PUBLISH =
             Stage.withInsert("SELECT walnotify.publish($1, $2, key => id::text, headers => '{\"type\": \"Placed\"}')");
@@ -59,6 +62,8 @@ final class Outbox {
     }
 
     static void run(Stage stage, Report report) throws IOException {
+        DatabaseUrl url = DatabaseUrl.parse(stage.primary.url(Stage.DATABASE));
+        boolean hasModule = ServerModule.uninstall(url);
         Outbox suite = new Outbox(stage);
         // These come first, since at their pace the code for Kafka's transactions is compiled.
         List<Histogram> peer = suite.latencies(Source.OUTBOX, KEEP);
@@ -72,9 +77,17 @@ final class Outbox {
         Result kept = suite.commits(Source.OUTBOX, KEEP, FOR_MANY_COMMITS);
         Result published = suite.commits(Source.WALNOTIFY, PUBLISH, Map.of());
         Result deleted = suite.commits(Source.OUTBOX, DELETE, FOR_MANY_COMMITS);
-        add(report, "an outbox that keeps its rows", kept, published);
+        add(report, KEEPS, kept, published);
         add(report, "an outbox that deletes them", deleted, published);
         report.addCosts("100 writers that publish", published.commits());
+        if (hasModule) {
+            ServerModule.install(url);
+            Measured inC = suite.commits(Source.WALNOTIFY, PUBLISH, Map.of()).commits();
+            String name = "100 writers that publish with the module";
+            report.add(new Row(
+                    name + ", to a Kafka consumer", "tps", KEEPS, kept.commits().rate(), inC.rate(), false));
+            report.addCosts(name, inC);
+        }
     }
 
     private static void add(Report report, String peerName, Result peer, Result product) {

@@ -220,7 +220,7 @@ public final class ConnectionPair {
     }
 
     void received(Peer from, ByteBuf bytes) {
-        from.input().add(bytes);
+        reader.received(from, bytes);
         wake();
         if (state instanceof Closed) {
             from.input().release();

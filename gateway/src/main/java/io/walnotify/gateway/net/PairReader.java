@@ -1,5 +1,6 @@
 package io.walnotify.gateway.net;
 
+import io.netty.buffer.ByteBuf;
 import io.netty.util.concurrent.Ticker;
 import io.walnotify.gateway.protocol.BackendMessage;
 import io.walnotify.gateway.protocol.Framer;
@@ -28,6 +29,9 @@ final class PairReader {
     /** A client's message that the session is not ready for. */
     private @Nullable FrontendMessage deferred;
 
+    /** Whether either side may have input to work through. Without any, a delivery need not visit what reads it. */
+    private boolean hasInput = true;
+
     private long peakFootprint;
 
     PairReader(Peer client, ConnectionMemory memory, Runnable closeAnnounced) {
@@ -50,9 +54,7 @@ final class PairReader {
      * @return false if work is left, so that this must be called again
      */
     boolean read(Supplier<Session> session, @Nullable Peer server) {
-        long deadline = ticker.nanoTime() + TURN_NANOS;
-        boolean done =
-                (server == null || readServer(session, server, deadline)) && readClient(session, server, deadline);
+        boolean done = !hasInput || readBoth(session, server);
         if (server == null || server.input().isAtBoundary()) {
             session.get().mayWrite();
         }
@@ -73,6 +75,21 @@ final class PairReader {
         account(session.get(), server);
         // Netty reports room only for what it holds itself, and not when the writer's own queue has run empty.
         return done && !(wasFull && client.output().isWritable());
+    }
+
+    void received(Peer from, ByteBuf bytes) {
+        from.input().add(bytes);
+        hasInput = true;
+    }
+
+    private boolean readBoth(Supplier<Session> session, @Nullable Peer server) {
+        long deadline = ticker.nanoTime() + TURN_NANOS;
+        boolean done =
+                (server == null || readServer(session, server, deadline)) && readClient(session, server, deadline);
+        hasInput = deferred != null
+                || !client.input().isEmpty()
+                || (server != null && !server.input().isEmpty());
+        return done;
     }
 
     private boolean mayReadAhead(Session session) {

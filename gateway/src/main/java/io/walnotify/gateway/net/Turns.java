@@ -6,11 +6,11 @@ import java.util.Deque;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Runs the work of an event loop that can wait, for a millisecond at a time. However many connections have such work, the loop
+ * Runs the work of an event loop that can wait, for a quarter of a millisecond at a time. However many connections have such work, the loop
  * gets back to its sockets and its other tasks that soon.
  */
 final class Turns {
-    private static final long SLICE_NANOS = 1_000_000;
+    private static final long SLICE_NANOS = 250_000;
     private static final ThreadLocal<Turns> OF_THIS_LOOP = new ThreadLocal<>();
 
     private final EventLoop loop;
@@ -43,11 +43,16 @@ final class Turns {
         }
     }
 
+    @SuppressWarnings("ThreadPriorityCheck") // Nothing but latency depends on it.
     private void run() {
         try {
             long start = loop.ticker().nanoTime();
             while (!waiting.isEmpty() && loop.ticker().nanoTime() - start < SLICE_NANOS) {
                 waiting.remove().run();
+            }
+            if (!waiting.isEmpty()) {
+                // Where processors are few, the threads that carry live notifications are waiting for this one.
+                Thread.yield();
             }
         } finally {
             scheduled = false;

@@ -65,6 +65,11 @@ public record Encoding(String name, Charset charset) {
 
     /** Null if this encoding lacks one of the characters. */
     public byte @Nullable [] encode(String text) {
-        return charset.newEncoder().canEncode(text) ? text.getBytes(charset) : null;
+        byte[] bytes = text.getBytes(charset);
+        // Several times faster than an encoder's own check.
+        return (charset.equals(UTF_8) && new String(bytes, UTF_8).equals(text))
+                        || charset.newEncoder().canEncode(text)
+                ? bytes
+                : null;
     }
 }

@@ -65,6 +65,11 @@ public final class Framer {
         return bytes;
     }
 
+    /** Whether {@link #next} has been through all the input. */
+    public boolean isEmpty() {
+        return input.isEmpty();
+    }
+
     /** Takes over the caller's reference. */
     public void add(ByteBuf bytes) {
         input.add(bytes);

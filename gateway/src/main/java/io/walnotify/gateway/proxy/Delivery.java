@@ -20,7 +20,7 @@ final class Delivery {
     private static final int MOST_AT_ONCE = 1 << 20;
 
     /** What is read from the history in one turn: so many bytes, or so many segments. */
-    private static final int BYTES_IN_A_TURN = 64 * 1024;
+    private static final int BYTES_IN_A_TURN = 32 * 1024;
 
     private static final int READS_IN_A_TURN = 32;
     private static final Duration LONGEST_BETWEEN_POSITIONS = Duration.ofSeconds(5);
