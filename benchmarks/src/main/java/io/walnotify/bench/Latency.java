@@ -103,8 +103,9 @@ final class Latency {
             boolean charted) {
         report.add(new Row(
                 workload + ", median", "ms", peerName, milliseconds(peer, 50), milliseconds(product, 50), charted));
-        report.add(new Row(
-                workload + ", p99", "ms", peerName, milliseconds(peer, 99), milliseconds(product, 99), charted));
+        // One stall of the machine can decide this figure, so the chart leaves it out.
+        report.add(
+                new Row(workload + ", p99", "ms", peerName, milliseconds(peer, 99), milliseconds(product, 99), false));
     }
 
     private static Sample milliseconds(List<Histogram> runs, double percentile) {
