@@ -85,7 +85,7 @@ final class ReadyHold {
         boolean idle = ready != null && ready.status() == TransactionStatus.IDLE;
         if (ready == null
                 || (followedUp && (hidden.isAsking() || !hidden.takeOver(idle)))
-                || (own != null && !own.isOver(false))) {
+                || (own != null && !hasSentOwn(own))) {
             return false;
         }
         held = null;
@@ -99,6 +99,16 @@ final class ReadyHold {
         connection.toClient(ready.frame());
         listening.gate().answered();
         return true;
+    }
+
+    /** A full socket keeps the session's own notification back, so the answer waits for room too. */
+    private boolean hasSentOwn(CatchUpWait wait) {
+        if (wait.isPaused()) {
+            return false;
+        }
+        listening.deliver();
+        return wait.isOver(
+                !connection.isClientWritable() && listening.subscription().hasUnread());
     }
 
     /** Whether the server's later messages have to wait. Those of a query that has been sent behind the request do not. */

@@ -1,6 +1,7 @@
 package io.walnotify.gateway.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import java.util.List;
@@ -24,6 +25,13 @@ class SimulationTest {
                 .toList();
 
         assertThat(failures).isEmpty();
+    }
+
+    /** In these seeds a client notifies itself while its socket is full. */
+    @Test
+    void theAnswerToANotifyWaitsForRoomInTheSocket() {
+        assertThat(LongStream.of(29_972, 42_537))
+                .allSatisfy(seed -> assertThatCode(() -> Simulation.run(seed)).doesNotThrowAnyException());
     }
 
     @Test
