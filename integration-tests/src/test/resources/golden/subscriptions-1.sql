@@ -10,12 +10,14 @@ CREATE TABLE walnotify_subscriptions.holders (
     announcements bigint NOT NULL
 );
 
--- holder is 0 while nobody listens. contested is the holder that has to give the name up, or 0.
+-- holder is 0 while nobody listens. contested is the holder that has to give the name up, or 0. taken grows with each session that
+-- takes the name.
 CREATE TABLE walnotify_subscriptions.names (
     role oid,
     name text COLLATE "C",
     holder bigint NOT NULL,
     contested bigint NOT NULL,
+    taken bigint NOT NULL,
     changed timestamptz NOT NULL,
     PRIMARY KEY (role, name)
 ) WITH (fillfactor = 50);
@@ -51,7 +53,7 @@ GRANT USAGE ON SCHEMA walnotify_subscriptions TO pg_database_owner;
 GRANT SELECT ON ALL TABLES IN SCHEMA walnotify_subscriptions TO pg_database_owner;
 
 INSERT INTO walnotify_subscriptions.holders VALUES (7, 'p-0000000001d6a3b8-1-6a1f0c2e5b7d9e41-4001.t.1d6a2f0.66b1c7a3e5d21-1a25f3c0de1', 2);
-INSERT INTO walnotify_subscriptions.names VALUES (10, 'cache+1', 7, 0, now());
+INSERT INTO walnotify_subscriptions.names VALUES (10, 'cache+1', 7, 0, 1798761600000, now());
 INSERT INTO walnotify_subscriptions.places VALUES
     (10, 'cache+1', 'follows', NULL, now()),
     (10, 'cache+1', '%C3%A9', 'p-0000000001d6a2f0-1-6a1f0c2e5b7d9e41-4001.t.1d6a2f0.66b1c7a3e5d21-1a25f3c0de1-n2-q-84161f81.66b1c7a3e5d21.c73b88b6.2e.0', now()),

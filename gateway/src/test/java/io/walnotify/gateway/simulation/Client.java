@@ -217,7 +217,7 @@ abstract class Client implements Connection.Handler {
     void hangUp() {
         if (isConnected()) {
             world.log(name, "hangs up");
-            connection.close();
+            connection.hangUp();
         }
     }
 }

@@ -5,10 +5,13 @@ import io.walnotify.hub.stock.SenderMarkers;
 import io.walnotify.hub.topology.NotifyPaths;
 import io.walnotify.reader.Timelines;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 
 /** The servers, what commits on them, and what can happen to them. */
@@ -20,6 +23,11 @@ final class Cluster {
 
     final Permissions permissions = new Permissions();
     final List<PlaceTables> placeKeepers = new ArrayList<>();
+
+    /** The stock notifications that one gateway has taken from the queue so long after another that it may repeat them. */
+    final Set<String> takenApart = new HashSet<>();
+
+    private final Map<String, Instant> firstTaken = new HashMap<>();
 
     /** The gateway's --db. */
     final Server server;
@@ -76,6 +84,13 @@ final class Cluster {
                     }
                 });
             }
+        }
+    }
+
+    void taken(String payload) {
+        Instant now = world.peek();
+        if (firstTaken.computeIfAbsent(payload, first -> now).plusSeconds(2).isBefore(now)) {
+            takenApart.add(payload);
         }
     }
 

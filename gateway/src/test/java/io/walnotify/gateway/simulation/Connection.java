@@ -48,7 +48,7 @@ final class Connection {
         world = gateway.world;
         server = gateway.mode.front() == Mode.Front.POOLER ? gateway.cluster.primary : gateway.cluster.server;
         madeAt = world.nanoTime();
-        pid = 1000 + world.random.nextInt(1_000_000);
+        pid = world.newPid();
         backend = new ServerSession(gateway.cluster, server, pid, role);
         this.role = role;
         this.gateway = gateway;
@@ -143,6 +143,14 @@ final class Connection {
         world.log(name, "is ended with " + sqlState + " " + text);
         close();
         handler.ended(sqlState);
+    }
+
+    void hangUp() {
+        if (socket.hasUnread()) {
+            reset();
+        } else {
+            close();
+        }
     }
 
     /** As a client's system does if something is unread, or a load balancer that gives up. */

@@ -21,6 +21,10 @@ final class PlaceTables implements PlaceStore {
     private record Common(String place, long announcements) {}
 
     record Content(Map<SubscriptionName, Row> names, Map<Key, String> places, Map<Long, Common> holders) {
+        Set<String> channels() {
+            return places.keySet().stream().map(Key::channel).collect(Collectors.toSet());
+        }
+
         Content copy() {
             return new Content(new LinkedHashMap<>(names), new LinkedHashMap<>(places), new LinkedHashMap<>(holders));
         }
@@ -58,12 +62,16 @@ final class PlaceTables implements PlaceStore {
 
     private Content read() {
         server.requireConnected(incarnation);
-        for (int i = server.wal.size() - 1; changed == null && i >= 0; i--) {
+        return changed == null ? on(server) : changed;
+    }
+
+    static Content on(Server server) {
+        for (int i = server.wal.size() - 1; i >= 0; i--) {
             if (server.wal.get(i).places != null) {
                 return server.wal.get(i).places;
             }
         }
-        return changed == null ? new Content(Map.of(), Map.of(), Map.of()) : changed;
+        return new Content(Map.of(), Map.of(), Map.of());
     }
 
     private Content write() {
@@ -104,14 +112,14 @@ final class PlaceTables implements PlaceStore {
 
     @Override
     public Set<String> channels(int most) {
-        return read().places.keySet().stream().map(Key::channel).collect(Collectors.toSet());
+        return read().channels();
     }
 
     @Override
     public void sweep(Duration expiry) {
         read().names.forEach((name, row) -> {
             if (row.holder() != NOBODY && !isConnected(row.holder())) {
-                assign(Map.of(name, new Row(NOBODY, NOBODY)));
+                assign(Map.of(name, row.released()));
             }
         });
         commit();
@@ -137,9 +145,9 @@ final class PlaceTables implements PlaceStore {
     }
 
     @Override
-    public Set<SubscriptionName> add(Collection<SubscriptionName> names) {
-        names.forEach(name -> write().names.put(name, new Row(holder, NOBODY)));
-        return Set.copyOf(names);
+    public Set<SubscriptionName> add(Map<SubscriptionName, Row> rows) {
+        rows.forEach((name, row) -> write().names.put(name, row));
+        return Set.copyOf(rows.keySet());
     }
 
     @Override

@@ -294,6 +294,7 @@ final class SimulatedIo {
             }
             Arrivals all = new Arrivals(List.copyOf(arrived), List.copyOf(applied), pinged, 0);
             pinged = false;
+            arrived.forEach(each -> cluster.taken(each.payload()));
             arrived.clear();
             applied.clear();
             return all;

@@ -240,6 +240,9 @@ final class Simulation {
     private void inject(String what, Runnable fault) {
         world.log("fault:", what);
         fault.run();
+        if (subscriber != null) {
+            subscriber.afterFault();
+        }
     }
 
     /** Those that need no ids do not wait for the WAL. */

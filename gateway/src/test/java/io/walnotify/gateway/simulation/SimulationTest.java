@@ -8,6 +8,8 @@ import java.util.List;
 import java.util.Objects;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The real sources, hub and sessions in every mode, with no server and no real time. See docs/faults.md. */
 class SimulationTest {
@@ -27,11 +29,20 @@ class SimulationTest {
         assertThat(failures).isEmpty();
     }
 
-    /** In these seeds a client notifies itself while its socket is full. */
-    @Test
-    void theAnswerToANotifyWaitsForRoomInTheSocket() {
-        assertThat(LongStream.of(29_972, 42_537))
-                .allSatisfy(seed -> assertThatCode(() -> Simulation.run(seed)).doesNotThrowAnyException());
+    /** Few seeds reach these. A change to what the simulation draws leads them elsewhere. */
+    @ParameterizedTest(name = "{1}")
+    @CsvSource(delimiter = '|', textBlock = """
+            29972  | a client notifies itself while its socket is full
+            12636  | a subscription reads on from WAL that a failover has lost
+            78519  | replay goes back while the feed waits for the rules
+            334051 | the servers are restored while the feed waits for the rules
+            83494  | a failover loses the places that were stored for a dead link
+            103095 | a failover loses the handover of a name
+            123888 | a subscription moves to a gateway that has yet to match its last stock notification
+            389946 | a subscription resumes past a stock notification that may have been lost
+            """)
+    void everyGuaranteeHoldsInARareCase(long seed, String what) {
+        assertThatCode(() -> Simulation.run(seed)).as(what).doesNotThrowAnyException();
     }
 
     @Test

@@ -36,6 +36,11 @@ final class Socket extends EmbeddedChannel {
         return full;
     }
 
+    boolean hasUnread() {
+        return !outboundMessages().isEmpty()
+                || (isOpen() && unsafe().outboundBuffer().totalPendingWriteBytes() > 0);
+    }
+
     /** While it is full, it takes nothing of what the gateway writes. */
     void setFull(boolean isFull) {
         full = isFull;

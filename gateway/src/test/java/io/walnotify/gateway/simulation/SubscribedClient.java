@@ -102,6 +102,13 @@ final class SubscribedClient extends Client {
         }
     }
 
+    /** A channel counts as new if its place is lost while no session has it. */
+    void afterFault() {
+        if (!isConnectedAndListening() && cluster.hasLostHistory) {
+            owed.keySet().retainAll(PlaceTables.on(cluster.primary).channels());
+        }
+    }
+
     private void endedInDoubt() {
         mayRepeat.addAll(heard);
     }
@@ -204,7 +211,10 @@ final class SubscribedClient extends Client {
     @Override
     void heard(Commit.Note note) {
         Checker.Guarantee.FOLDING.check(
-                heard.add(note) || mayRepeat.contains(note), () -> name + " heard " + note + " twice");
+                heard.add(note)
+                        || mayRepeat.contains(note)
+                        || (note.way() == Commit.Way.STOCK && cluster.takenApart.contains(note.payload())),
+                () -> name + " heard " + note + " twice");
         Optional<Commit.Note> passed = firstMissing(other ->
                 other.channel().equals(note.channel()) && other.way() == note.way() && other.order() < note.order());
         Checker.Guarantee.NEVER_A_SILENT_GAP.check(

@@ -3,8 +3,10 @@ package io.walnotify.gateway.simulation;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
@@ -15,6 +17,7 @@ final class World {
 
     final Random random;
     private final List<Supplier<String>> trace = new ArrayList<>();
+    private final Set<Integer> pids = new HashSet<>();
     private long nanos;
 
     World(long seed) {
@@ -32,12 +35,22 @@ final class World {
         return START.plusNanos(nanoTime());
     }
 
+    /** The same for the checker, whose reading takes no time. */
+    Instant peek() {
+        return START.plusNanos(nanos);
+    }
+
     void pass(Duration time) {
         nanos += time.toNanos();
     }
 
     boolean oneIn(int count) {
         return random.nextInt(count) == 0;
+    }
+
+    int newPid() {
+        int pid = 1000 + random.nextInt(1_000_000);
+        return pids.add(pid) ? pid : newPid();
     }
 
     void log(Object who, Object what) {

@@ -138,6 +138,9 @@ public final class Admission {
         if (outage != null) {
             return patience.waitUpTo(outage.patience(), null, "The feed is down. " + outage.cause());
         }
+        if (!hub.feedsHeldForRules.isEmpty()) {
+            return patience.waitUpTo(Availability.LONGEST_WAIT, null, "The rules on channels have not been read.");
+        }
         prepareFor(request.hearing());
         if (isOnOtherServer()) {
             return patience.waitUpTo(

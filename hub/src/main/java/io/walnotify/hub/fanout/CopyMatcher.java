@@ -3,6 +3,7 @@ package io.walnotify.hub.fanout;
 import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Lsn;
+import io.walnotify.Position;
 import io.walnotify.hub.Publication;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -118,9 +119,13 @@ final class CopyMatcher {
         surplus = 0;
     }
 
-    /** For a stream that starts anew, and may bring the same copies again. */
-    void dropCopies() {
+    /** For a stream that starts anew, and may bring those copies again. The twins of earlier ones may still come. */
+    void dropCopiesAfter(Position start) {
+        List<Unmatched.Known> earlier = copies.inOrder.values().stream()
+                .filter(copy -> !copy.sent().position().isAfter(start))
+                .toList();
         copies.clear();
+        earlier.forEach(copy -> copies.add(copy.sent(), copy.sequence(), copy.nanoTime()));
     }
 
     /** For a break, after which what waits may be in WAL that is lost. */

@@ -1,5 +1,6 @@
 package io.walnotify.hub.fanout;
 
+import io.walnotify.Lsn;
 import io.walnotify.Notification;
 import io.walnotify.Position;
 import io.walnotify.Rejection;
@@ -98,6 +99,9 @@ public final class Feed {
             return WHILE_RULES_ARE_UNREAD;
         }
         appendSlice();
+        if (next == events.size()) {
+            hub.feedsHeldForRules.remove(this);
+        }
         wakeListeners();
         return Pause.NONE;
     }
@@ -107,17 +111,37 @@ public final class Feed {
         return event instanceof SourceEvent.RulesChanged || event instanceof SourceEvent.Ready;
     }
 
-    /** The server shows all these events, so one reading serves for all their markers. False if they have to wait. */
+    /** The server has shown all these events, so one reading serves for all their markers. False if they have to wait. */
     private boolean readRulesIfNeeded() {
         RuleMonitor rules = hub.ruleMonitor;
         if (needsRules && rules != null) {
             if (events.stream().anyMatch(SourceEvent.Ready.class::isInstance)) {
                 rules.acceptAnyReplay();
             }
-            needsRules = !rules.readChange(owedSince);
+            needsRules = !rules.readChange(owedSince, lastShown());
+            if (needsRules) {
+                hub.feedsHeldForRules.add(this);
+            }
             return !needsRules;
         }
         return true;
+    }
+
+    /** How far a standby must have replayed to show the events. */
+    private Lsn lastShown() {
+        Lsn last = Lsn.ZERO;
+        for (SourceEvent event : events) {
+            if (event instanceof SourceEvent.Notified sent
+                    && sent.notification().ordered()) {
+                Position position = sent.notification().position();
+                last = new Lsn(position.lsn().value() + (position.insideTransaction() ? 1 : 0));
+            } else if (event instanceof SourceEvent.StockNotified stock) {
+                last = stock.arrival().by().lsn();
+            } else if (event instanceof SourceEvent.Unavailable) {
+                last = Lsn.ZERO;
+            }
+        }
+        return last;
     }
 
     private boolean makeRoom() {

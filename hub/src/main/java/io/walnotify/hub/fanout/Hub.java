@@ -17,7 +17,9 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
@@ -57,6 +59,10 @@ public final class Hub {
     final FanOutLimits limits;
     final WantedChannels wanted;
     final ServerCheck serverCheck;
+
+    /** What these hold back had committed before any LISTEN that comes now, and the server may have lost it since. */
+    final Set<Feed> feedsHeldForRules = ConcurrentHashMap.newKeySet();
+
     final LongAdder notifications = new LongAdder();
     final LongAdder deliveries = new LongAdder();
     final AtomicLong rejections = new AtomicLong();

@@ -112,6 +112,12 @@ final class HubState {
                 read, availability.hear().stock() && !availability.copiesSuffice() ? queue.latest() : null);
     }
 
+    /** Whether it is known of every stock notification up to a sequence number whether it has a copy. */
+    boolean hasMatchedUpTo(long sequence) {
+        CopyMatcher.Waiting waiting = matcher.oldestWaiting();
+        return waiting == null || waiting.sequence() > sequence;
+    }
+
     Position boundary() {
         return boundary;
     }
@@ -196,7 +202,7 @@ final class HubState {
         boundary = started.start().insideTransaction() ? boundary : started.start();
         read = started.start();
         quietUntil = Lsn.ZERO;
-        matcher.dropCopies();
+        matcher.dropCopiesAfter(started.start());
         if (history != null) {
             history.restart(started.start(), started.completeSince(), started.clockAhead());
         }
@@ -220,11 +226,13 @@ final class HubState {
             if (next == null) {
                 return;
             }
-            boolean mayBeLost = next.sequence() < queueCompleteAfter;
+            boolean mayBeLost = next.sequence() < queueCompleteAfter
+                    || next.sent().arrival().by().timeline() < boundary.timeline();
             if (mayBeLost) {
-                // It came before a break that was passed over. Either the server has lost it, or the break hid others
-                // like it.
+                // It came before a break that was passed over, or has yet to be noticed. Either the server has lost it,
+                // or the break hid others like it.
                 completeAfter = LogPlace.NEVER;
+                queue.setUnbroken(false);
                 places.endAll(any -> true, new Denial(Denial.Reason.FEED_BROKEN, QUEUE_LOST));
             }
             append(next.sent().at(boundary), Entry.Kind.UNCOPIED, 0, next.sequence(), true, toWake);

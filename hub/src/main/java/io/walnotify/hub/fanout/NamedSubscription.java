@@ -40,9 +40,6 @@ public final class NamedSubscription {
     private final Patience patience;
     private final Gaps gaps;
 
-    /** The stored places of the channels that it does not listen to. */
-    private Map<String, String> stored = Map.of();
-
     private final Set<String> listened = new HashSet<>(2);
 
     /** Where the admitted channels start, and those among them that have had no place. */
@@ -116,9 +113,9 @@ public final class NamedSubscription {
         Map<String, List<String>> byPlace = new LinkedHashMap<>();
         channels.stream()
                 .filter(channel -> !admitted.containsKey(channel))
-                .forEach(
-                        channel -> byPlace.computeIfAbsent(stored.getOrDefault(channel, ""), first -> new ArrayList<>())
-                                .add(channel));
+                .forEach(channel -> byPlace.computeIfAbsent(
+                                claim.unusedPlace(channel).orElse(""), first -> new ArrayList<>())
+                        .add(channel));
         for (var each : byPlace.entrySet()) {
             Verdict verdict = each.getKey().isEmpty()
                     ? begin(each.getValue(), resume.since(), onGap)
@@ -140,12 +137,7 @@ public final class NamedSubscription {
 
     private void takeAnswer() {
         if (!answered) {
-            Claim.Answer answer = Patience.resultOf(claim.answer());
-            if (answer instanceof Claim.Answer.Granted granted) {
-                stored = granted.places();
-            } else {
-                obstacle = ((Claim.Answer.Unkept) answer).cause();
-            }
+            obstacle = Patience.resultOf(claim.answer()) instanceof Claim.Answer.Unkept unkept ? unkept.cause() : null;
             answered = true;
             patience.restart();
         }
@@ -168,7 +160,7 @@ public final class NamedSubscription {
     }
 
     private Verdict begin(List<String> channels, String since, OnGap onGap) {
-        if (stored.size() + listened.size() + begun.size() + channels.size() > Subscription.MAX_CHANNELS) {
+        if (claim.size() + channels.size() > Subscription.MAX_CHANNELS) {
             throw new Denial(
                     Denial.Reason.TOO_MANY_SUBSCRIPTIONS,
                     "A subscription may keep the places of " + Subscription.MAX_CHANNELS
@@ -223,7 +215,7 @@ public final class NamedSubscription {
         Start start = admitted.get(channel);
         if (!resume.subscription().equals(claim.name().name())
                 || !answered
-                || (start == null && stored.containsKey(channel))) {
+                || (start == null && claim.unusedPlace(channel).isPresent())) {
             throw Starts.notFound();
         }
         return start;
@@ -249,7 +241,6 @@ public final class NamedSubscription {
                 told.remove(channel);
                 admitted.remove(channel);
                 begun.remove(channel);
-                stored.remove(channel);
                 claim.listens(channel, new Progress.Point(sequence, gauge.placeOf(state, channel)));
             }
         }
@@ -259,14 +250,13 @@ public final class NamedSubscription {
         listened.remove(channel);
         admitted.remove(channel);
         begun.remove(channel);
-        stored.remove(channel);
         claim.forget(channel);
     }
 
     /** Notes that the client is sent the error of a LISTEN. If it cannot resume, it reads its state again, so its next LISTEN starts with what is new. */
     public void refusalSent() {
         toldOfObstacle |= obstacle != null;
-        refused.forEach(stored::remove);
+        refused.forEach(claim::ignorePlace);
         refused.forEach(admitted::remove);
         told.addAll(refused);
         refused.clear();
@@ -314,6 +304,6 @@ public final class NamedSubscription {
 
     /** How many things it keeps, each about as large as a channel. */
     int extraPerChannel() {
-        return 8 + 2 * (stored.size() + listened.size() + admitted.size()) + 6 * gauge.lastBehind();
+        return 8 + 2 * (claim.size() + admitted.size()) + 6 * gauge.lastBehind();
     }
 }

@@ -82,9 +82,14 @@ public final class RuleMonitor {
         }
     }
 
-    /** For when the rules may have changed before a {@link Clocks#nanoTime}. False if the caller has to wait and ask again. */
-    boolean readChange(long since) {
+    /**
+     * For when the rules may have changed before a {@link Clocks#nanoTime}. False if the caller has to wait and ask again.
+     *
+     * @param shown how far the server had come by then
+     */
+    boolean readChange(long since, Lsn shown) {
         synchronized (lock) {
+            replayed = replayed.max(shown);
             Optional<WalNotifyException> failure = read(null);
             onChange.run();
             if (failure.isPresent() && isLasting(failure.get(), since)) {

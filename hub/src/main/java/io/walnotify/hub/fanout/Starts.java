@@ -35,6 +35,7 @@ final class Starts {
     private @Nullable CompletableFuture<Optional<Position>> search;
 
     private @Nullable Position historyEnd;
+    private long logEnd = LogPlace.NEVER;
 
     /** Set while {@code search} is for the history's start, in place of one that it does not have. */
     private boolean fallsBack;
@@ -72,6 +73,13 @@ final class Starts {
         Since since = Since.parse(text);
         if (!hub.serverCheck.hasShown(requireNonNull(hub.availability.server()), historyEnd, patience.since())) {
             return patience.waitUpTo(TIMEOUT, null, "The server has not shown the gateway's history again.");
+        }
+        logEnd = Math.min(logEnd, hub.log.end());
+        // The notification that another hub's id names may still be waiting for its copy here.
+        if (since instanceof Since.WithQueue id
+                && id.queue().last() != 0
+                && !hub.get(state -> id.queue().hub() == state.queue.id || state.hasMatchedUpTo(logEnd))) {
+            return patience.waitUpTo(TIMEOUT, null, "The gateway has not read the WAL as far as the primary's queue.");
         }
         Since inWal = since instanceof Since.WithQueue both ? both.wal() : since;
         Position wal = null;
@@ -187,6 +195,7 @@ final class Starts {
     void stopAsking() {
         search = null;
         historyEnd = null;
+        logEnd = LogPlace.NEVER;
         fallsBack = false;
     }
 

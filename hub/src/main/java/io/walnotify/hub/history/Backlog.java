@@ -46,7 +46,7 @@ public final class Backlog {
 
     /**
      * @param names gives the channel or pattern under which an item is due, if any
-     * @param onGap is told of a hole, which is passed over unless that throws
+     * @param onGap is told of a hole or of other WAL, which is passed over unless that throws
      * @param wake any thread may call it
      */
     public Backlog(History history, Function<Item, @Nullable String> names, Consumer<Denial> onGap, Runnable wake) {
@@ -116,7 +116,12 @@ public final class Backlog {
         if (segment == null) {
             return Outcome.WAITING;
         }
-        segment.require(cursor, Instant.EPOCH);
+        try {
+            segment.require(cursor, Instant.EPOCH);
+        } catch (Denial otherWal) {
+            onGap.accept(otherWal);
+            cursor = segment.at(cursor);
+        }
         // The archive may be ahead of what the clients' server shows.
         Position inMemory = history.start();
         Position end =

@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.walnotify.Notification;
 import io.walnotify.Position;
+import io.walnotify.hub.Denial;
 import io.walnotify.hub.Publication;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +20,18 @@ import org.jspecify.annotations.Nullable;
  */
 public record Place(
         @Nullable Position wal, Instant time, @Nullable QueuePoint queue) {
+    /** The part in the WAL of what {@link #id} has given. Empty if it has none, or if the text is something else. */
+    public static Optional<Position> walOf(String id) {
+        try {
+            Since since = Since.parse(id);
+            return (since instanceof Since.WithQueue both ? both.wal() : since) instanceof Since.Reported reported
+                    ? Optional.of(reported.position())
+                    : Optional.empty();
+        } catch (Denial malformed) {
+            return Optional.empty();
+        }
+    }
+
     public Since since() {
         Since.Reported reported = wal == null ? null : new Since.Reported(wal, time);
         return queue == null ? requireNonNull(reported) : new Since.WithQueue(reported, queue);

@@ -136,10 +136,8 @@ public final class Segment {
      */
     Position require(Position position, Instant reachedBy) {
         Position own = at(position);
-        // A server may be promoted twice without writing in between.
-        boolean atFork = own.equals(start) && position.provenance() != null && position.timeline() < own.timeline();
         if (!own.sharesDatabaseWith(position)
-                || (own.timeline() != position.timeline() && !atFork)
+                || own.timeline() != position.timeline()
                 || !own.confirms(position, reachedBy)) {
             throw Denial.otherWal(position.lsn());
         }

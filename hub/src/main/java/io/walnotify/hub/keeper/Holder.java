@@ -1,7 +1,6 @@
 package io.walnotify.hub.keeper;
 
 import io.walnotify.Position;
-import io.walnotify.hub.history.Place;
 import io.walnotify.hub.topology.ServerState;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +25,7 @@ record Holder(long id, ServerState primary) {
     }
 
     /** Whether a place is in WAL that the primary has been promoted without. */
-    boolean hasLost(Place place) {
-        Position wal = place.wal();
+    boolean hasLost(@Nullable Position wal) {
         return wal != null && wal.timeline() < primary.timeline() && primary.hasLost(wal);
     }
 }

@@ -28,8 +28,8 @@ import org.slf4j.LoggerFactory;
 final class Holdings {
     private static final Logger LOG = LoggerFactory.getLogger(Holdings.class);
 
-    /** A holder that has not given a name up in this time is frozen, or cut off from the primary. */
-    private static final Duration LONGEST_HANDOVER = Duration.ofSeconds(5);
+    /** A holder that has not given a name up in this time is frozen, or cut off from the primary. Only it knows of a dead link, so it gets long. */
+    private static final Duration LONGEST_HANDOVER = Duration.ofSeconds(10);
 
     private static final int MOST_GRANTS = 2000;
 
@@ -39,7 +39,7 @@ final class Holdings {
     /** What one transaction does with the names, as far as that is not in the tables until its end. */
     private static final class Batch {
         final Map<SubscriptionName, Row> assigned = new LinkedHashMap<>();
-        final Set<SubscriptionName> added = new LinkedHashSet<>();
+        final Map<SubscriptionName, Row> added = new LinkedHashMap<>();
         final List<Stored> places = new ArrayList<>();
         final List<Stored> ifMissing = new ArrayList<>();
         final List<Stored> forgotten = new ArrayList<>();
@@ -51,6 +51,10 @@ final class Holdings {
     private final Clocks clocks;
     private final LogQuota logged;
     private final Map<SubscriptionName, Claim> held = new LinkedHashMap<>();
+
+    /** For each name that is held, its {@link Row#taken}. */
+    private final Map<SubscriptionName, Long> takenAt = new HashMap<>();
+
     private final Map<SubscriptionName, Waiting> waiting = new LinkedHashMap<>();
 
     Holdings(PlaceStore store, SubscriptionLimits limits, Clocks clocks) {
@@ -109,7 +113,7 @@ final class Holdings {
      * Begins a transaction, in which it stores the changes and hands names over.
      *
      * @param doubted more names whose rows are to be looked at
-     * @param mayBeLost whether a row may be missing because of a failover, and not because it was dropped
+     * @param mayBeLost whether a row may be missing or be an earlier one because of a failover, and not because it was dropped
      * @return what is to be done once that has committed
      */
     Runnable exchange(
@@ -131,20 +135,20 @@ final class Holdings {
             Claim claim = held.get(name);
             keep(holder, name, rows.get(name), claim == null ? null : changes.get(claim), mayBeLost, batch);
         }
-        if (!store.add(batch.added).containsAll(batch.added)) {
+        if (!store.add(batch.added).containsAll(batch.added.keySet())) {
             throw new WalNotifyException(
                     WalNotifyException.Kind.UNAVAILABLE, "Another gateway has added a subscription at the same time.");
         }
         rows.putAll(batch.assigned);
-        List<SubscriptionName> taken = take(holder, next, rows, batch);
+        Map<SubscriptionName, Row> taken = take(holder, next, rows, batch);
         store.assign(batch.assigned);
         store.forget(batch.forgotten);
         store.store(batch.places);
         store.storeIfMissing(batch.ifMissing);
-        Map<SubscriptionName, Map<String, String>> places = placesOf(taken);
+        Map<SubscriptionName, Map<String, String>> places = placesOf(taken.keySet());
         return () -> {
             batch.afterCommit.forEach(Runnable::run);
-            places.forEach(this::grant);
+            places.forEach((name, stored) -> grant(name, requireNonNull(taken.get(name)), stored));
         };
     }
 
@@ -157,22 +161,19 @@ final class Holdings {
             boolean mayBeLost,
             Batch batch) {
         Claim claim = held.get(name);
-        // A name is nobody's if it was taken from this keeper while that had no connection.
-        boolean isOwn = row == null
-                ? mayBeLost && claim != null
-                : holder.isOwn(row.holder()) || (claim != null && row.holder() == PlaceStore.NOBODY);
+        long taken = takenAt.getOrDefault(name, row == null ? 0 : row.taken());
+        boolean isOwn = claim == null ? row != null && holder.isOwn(row.holder()) : isLatest(taken, row, mayBeLost);
         boolean isOver = claim == null || !isOwn || (changes != null && changes.last());
-        if (row == null && isOwn) {
-            batch.added.add(name);
-        }
         boolean contested = row != null && holder.isOwn(row.contested());
+        Row own = new Row(holder.id(), contested ? holder.id() : PlaceStore.NOBODY, taken);
         Row next = isOwn
-                ? isOver
-                        ? new Row(PlaceStore.NOBODY, PlaceStore.NOBODY)
-                        : new Row(holder.id(), contested ? holder.id() : PlaceStore.NOBODY)
-                : contested ? new Row(requireNonNull(row).holder(), PlaceStore.NOBODY) : row;
+                ? isOver ? own.released() : own
+                : contested ? requireNonNull(row).withContested(PlaceStore.NOBODY) : row;
         if (next != null && !next.equals(row)) {
             batch.assigned.put(name, next);
+            if (row == null) {
+                batch.added.put(name, next);
+            }
         }
         if (changes != null && isOwn) {
             changes.places()
@@ -187,8 +188,14 @@ final class Holdings {
         }
     }
 
+    /** Whether no other session has had the name since it was taken, even while this keeper had no connection. */
+    private static boolean isLatest(long taken, @Nullable Row row, boolean mayBeLost) {
+        return (row == null || row.taken() < taken) ? mayBeLost : row.taken() == taken;
+    }
+
     private void end(Claim claim, boolean dropped) {
         held.remove(claim.name());
+        takenAt.remove(claim.name());
         if (dropped) {
             claim.ousted()
                     .complete(new Denial(
@@ -199,36 +206,38 @@ final class Holdings {
         }
     }
 
-    /** Returns the names that are this holder's from now on. */
-    private List<SubscriptionName> take(
+    /** Returns the rows that are this holder's from now on. */
+    private Map<SubscriptionName, Row> take(
             Holder holder, List<Waiting> claims, Map<SubscriptionName, Row> rows, Batch batch) {
-        List<SubscriptionName> taken = new ArrayList<>();
-        List<SubscriptionName> fresh = new ArrayList<>();
+        Map<SubscriptionName, Row> taken = new LinkedHashMap<>();
+        Map<SubscriptionName, Row> fresh = new LinkedHashMap<>();
         Map<Long, Integer> counts = new HashMap<>();
         Map<Long, Boolean> connected = new HashMap<>();
+        long now = clocks.now().toEpochMilli();
         for (Waiting each : claims) {
             SubscriptionName name = each.claim().name();
             Row row = rows.get(name);
+            Row own = new Row(holder.id(), PlaceStore.NOBODY, Math.max(now, row == null ? 0 : row.taken() + 1));
             if (row == null) {
                 int count = counts.computeIfAbsent(name.role(), store::countOf);
                 counts.put(name.role(), count + 1);
                 if (count < limits.perRole()) {
-                    fresh.add(name);
+                    fresh.put(name, own);
                 } else {
                     refuse(each.claim());
                 }
             } else if (row.holder() == PlaceStore.NOBODY || holder.isOwn(row.holder())) {
-                batch.assigned.put(name, new Row(holder.id(), PlaceStore.NOBODY));
-                taken.add(name);
+                taken.put(name, own);
             } else if (!connected.computeIfAbsent(row.holder(), store::isConnected) || hasWaitedInVain(each, row)) {
-                batch.assigned.put(name, new Row(holder.id(), row.holder()));
-                taken.add(name);
+                taken.put(name, own.withContested(row.holder()));
             } else if (each.holder() != row.holder() || row.contested() != row.holder()) {
-                batch.assigned.put(name, new Row(row.holder(), row.holder()));
+                batch.assigned.put(name, row.withContested(row.holder()));
                 waiting.put(name, new Waiting(each.claim(), row.holder(), clocks.nanoTime()));
             }
         }
-        taken.addAll(store.add(fresh));
+        batch.assigned.putAll(taken);
+        fresh.keySet().retainAll(store.add(fresh));
+        taken.putAll(fresh);
         return taken;
     }
 
@@ -253,13 +262,14 @@ final class Holdings {
     }
 
     /** Those that are not read now are taken again in the next round. */
-    private Map<SubscriptionName, Map<String, String>> placesOf(List<SubscriptionName> names) {
+    private Map<SubscriptionName, Map<String, String>> placesOf(Set<SubscriptionName> names) {
         return names.isEmpty() ? Map.of() : store.places(names);
     }
 
-    private void grant(SubscriptionName name, Map<String, String> places) {
+    private void grant(SubscriptionName name, Row row, Map<String, String> places) {
         Claim claim = requireNonNull(waiting.remove(name)).claim();
         held.put(name, claim);
-        claim.answer().complete(new Claim.Answer.Granted(places));
+        takenAt.put(name, row.taken());
+        claim.grant(places);
     }
 }

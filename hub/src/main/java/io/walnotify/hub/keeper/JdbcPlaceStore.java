@@ -33,7 +33,7 @@ public final class JdbcPlaceStore implements PlaceStore {
 
     private static final String GIVEN = "unnest(?::oid[], ?::text[]) AS given (role, name)";
     private static final String GIVEN_ROWS =
-            "unnest(?::oid[], ?::text[], ?::bigint[], ?::bigint[]) AS given (role, name, holder, contested)";
+            "unnest(?::oid[], ?::text[], ?::bigint[], ?::bigint[], ?::bigint[]) AS given (role, name, holder, contested, taken)";
     private static final String GIVEN_PLACES =
             "unnest(?::oid[], ?::text[], ?::text[], ?::text[]) AS given (role, name, channel, place)";
 
@@ -107,13 +107,9 @@ public final class JdbcPlaceStore implements PlaceStore {
                 "SELECT holder FROM names WHERE holder <> 0 UNION SELECT id FROM holders", row -> row.getLong(1))) {
             if (other != holder && !isConnected(other)) {
                 begin();
-                Map<SubscriptionName, Row> released = new HashMap<>();
-                query(
-                                "SELECT role, name FROM names WHERE holder = ? FOR UPDATE SKIP LOCKED",
-                                JdbcPlaceStore::nameIn,
-                                other)
-                        .forEach(name -> released.put(name, new Row(NOBODY, NOBODY)));
-                assign(released);
+                Map<SubscriptionName, Row> rows = rows("WHERE holder = ? FOR UPDATE SKIP LOCKED", other);
+                rows.replaceAll((name, row) -> row.released());
+                assign(rows);
                 run("DELETE FROM holders WHERE id = ? AND NOT EXISTS (SELECT FROM names WHERE holder = id)", other);
                 commit();
             }
@@ -130,13 +126,18 @@ public final class JdbcPlaceStore implements PlaceStore {
     @Override
     public Map<SubscriptionName, Row> lock(Collection<SubscriptionName> names) {
         begin();
+        return rows(
+                "JOIN " + GIVEN + " USING (role, name) ORDER BY role, name FOR UPDATE OF names",
+                roles(names),
+                texts(names));
+    }
+
+    private Map<SubscriptionName, Row> rows(String which, Object... parameters) {
         Map<SubscriptionName, Row> rows = new HashMap<>();
         query(
-                        "SELECT role, name, holder, contested FROM names JOIN " + GIVEN
-                                + " USING (role, name) ORDER BY role, name FOR UPDATE OF names",
-                        row -> Map.entry(nameIn(row), new Row(row.getLong(3), row.getLong(4))),
-                        roles(names),
-                        texts(names))
+                        "SELECT role, name, holder, contested, taken FROM names " + which,
+                        row -> Map.entry(nameIn(row), new Row(row.getLong(3), row.getLong(4), row.getLong(5))),
+                        parameters)
                 .forEach(row -> rows.put(row.getKey(), row.getValue()));
         return rows;
     }
@@ -154,34 +155,37 @@ public final class JdbcPlaceStore implements PlaceStore {
     }
 
     @Override
-    public Set<SubscriptionName> add(Collection<SubscriptionName> names) {
-        return names.isEmpty()
+    public Set<SubscriptionName> add(Map<SubscriptionName, Row> rows) {
+        return rows.isEmpty()
                 ? Set.of()
                 : Set.copyOf(query(
-                        "INSERT INTO names SELECT role, name, ?, 0, now() FROM " + GIVEN
+                        "INSERT INTO names SELECT *, now() FROM " + GIVEN_ROWS
                                 + " ORDER BY role, name ON CONFLICT DO NOTHING RETURNING role, name",
                         JdbcPlaceStore::nameIn,
-                        holder,
-                        roles(names),
-                        texts(names)));
+                        columnsOf(List.copyOf(rows.entrySet()))));
     }
 
     @Override
     public void assign(Map<SubscriptionName, Row> rows) {
         for (var part : inParts(List.copyOf(rows.entrySet()))) {
-            List<SubscriptionName> names = part.stream().map(Map.Entry::getKey).toList();
-            Object[] given = {
-                roles(names),
-                texts(names),
-                part.stream().mapToLong(row -> row.getValue().holder()).toArray(),
-                part.stream().mapToLong(row -> row.getValue().contested()).toArray()
-            };
+            Object[] given = columnsOf(part);
             run(STOP_FOLLOWING, given);
             run(
-                    "UPDATE names AS n SET holder = given.holder, contested = given.contested, changed = now() FROM "
+                    "UPDATE names AS n SET holder = given.holder, contested = given.contested, taken = given.taken, changed = now() FROM "
                             + GIVEN_ROWS + " WHERE (n.role, n.name) = (given.role, given.name)",
                     given);
         }
+    }
+
+    private static Object[] columnsOf(List<Map.Entry<SubscriptionName, Row>> rows) {
+        List<SubscriptionName> names = rows.stream().map(Map.Entry::getKey).toList();
+        return new Object[] {
+            roles(names),
+            texts(names),
+            rows.stream().mapToLong(row -> row.getValue().holder()).toArray(),
+            rows.stream().mapToLong(row -> row.getValue().contested()).toArray(),
+            rows.stream().mapToLong(row -> row.getValue().taken()).toArray()
+        };
     }
 
     @Override

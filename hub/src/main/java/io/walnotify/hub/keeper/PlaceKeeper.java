@@ -162,7 +162,7 @@ public final class PlaceKeeper implements AutoCloseable {
             common.moveSoon();
         }
         holdings.oust(seen.contested());
-        hub.names().end().filter(end -> !now.hasLost(end.place())).ifPresent(common::see);
+        hub.names().end().filter(end -> !now.hasLost(end.place().wal())).ifPresent(common::see);
         int hurried = urgent.size();
         exchange(now, seen.contested());
         if (inUse && clocks.hasPassed(Collections.min(List.of(SWEEPING, limits.expiry())), lastSweep)) {

@@ -17,8 +17,21 @@ public interface PlaceStore extends AutoCloseable {
     /** In place of a holder's id. */
     long NOBODY = 0;
 
-    /** Who has a name, and which holder is to give it up. */
-    record Row(long holder, long contested) {}
+    /**
+     * Who has a name, and which holder is to give it up.
+     *
+     * @param taken tells which of two sessions has taken the name later. It follows the clock, so that it does even after a failover has
+     *     lost some of them
+     */
+    record Row(long holder, long contested, long taken) {
+        public Row released() {
+            return new Row(NOBODY, NOBODY, taken);
+        }
+
+        Row withContested(long other) {
+            return new Row(holder, other, taken);
+        }
+    }
 
     /**
      * What a keeper asks for in each round.
@@ -57,8 +70,8 @@ public interface PlaceStore extends AutoCloseable {
 
     int countOf(long role);
 
-    /** Adds names for this holder. Returns those that nobody else has added meanwhile. */
-    Set<SubscriptionName> add(Collection<SubscriptionName> names);
+    /** Returns the names that nobody else has added meanwhile. */
+    Set<SubscriptionName> add(Map<SubscriptionName, Row> rows);
 
     /** Where the holder changes, the channels that follow are first given the last holder's common place as their own. */
     void assign(Map<SubscriptionName, Row> rows);

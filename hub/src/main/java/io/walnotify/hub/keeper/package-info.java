@@ -3,7 +3,8 @@
  *
  * <p><b>The model.</b> Each hub's connection to those tables is a <em>holder</em>, with an id that is new for each connection. A name has one
  * holder at most. Another that wants it marks it as contested, and waits until the holder has ended its session and stored the last places. It
- * takes the name at once from a holder whose connection is gone. Three invariants hold:
+ * takes the name at once from a holder whose connection is gone. A failover may lose a handover, so a holder that finds an earlier session's
+ * row takes the name again, and stores all that it knows. Three invariants hold:
  *
  * <ul>
  *   <li><b>Received.</b> A stored place is one that the client is known to have reached.

@@ -1,11 +1,13 @@
 package io.walnotify.hub.named;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import io.walnotify.Position;
 import io.walnotify.hub.Denial;
 import io.walnotify.hub.history.Place;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -21,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class Claim {
     /** The keeper's answer. */
     public sealed interface Answer {
-        /** The session has the name, with these stored places. The map is the session's from now on. */
-        record Granted(Map<String, String> places) implements Answer {}
+        /** The session has the name. */
+        record Granted() implements Answer {}
 
         /** No place can be kept in this database. {@code cause} is whole sentences. */
         record Unkept(String cause) implements Answer {}
@@ -71,6 +73,14 @@ public final class Claim {
     @GuardedBy("lock")
     private final Map<String, Channel> channels = new HashMap<>(2);
 
+    /** The stored places of the other channels, which it has yet to listen to. */
+    @GuardedBy("lock")
+    private final Map<String, String> unused = new HashMap<>(0);
+
+    /** A failover may have brought back what a dead link had acknowledged on those. */
+    @GuardedBy("lock")
+    private boolean unusedInDoubt;
+
     @GuardedBy("lock")
     private Set<String> forgotten = Set.of();
 
@@ -109,6 +119,35 @@ public final class Claim {
         return ousted;
     }
 
+    /** Gives the session the name, with the places that are stored under it. */
+    public void grant(Map<String, String> places) {
+        synchronized (lock) {
+            unused.putAll(places);
+        }
+        answer.complete(new Answer.Granted());
+    }
+
+    /** The stored place of a channel that the session has yet to listen to. */
+    public Optional<String> unusedPlace(String channel) {
+        synchronized (lock) {
+            return Optional.ofNullable(unused.get(channel));
+        }
+    }
+
+    /** Has this session treat a channel as new. Its place stays for the next. */
+    public void ignorePlace(String channel) {
+        synchronized (lock) {
+            unused.remove(channel);
+        }
+    }
+
+    /** How many channels have a place. */
+    public int size() {
+        synchronized (lock) {
+            return channels.size() + unused.size();
+        }
+    }
+
     /** Gives a channel its first place. The result completes when that is stored. */
     public CompletableFuture<?> begin(String channel, Place start) {
         CompletableFuture<?> stored;
@@ -131,6 +170,7 @@ public final class Claim {
     @GuardedBy("lock")
     private void put(String name, Channel channel) {
         channels.put(name, channel);
+        unused.remove(name);
         allFollow = false;
         if (forgotten.contains(name)) {
             forgotten.remove(name);
@@ -140,6 +180,7 @@ public final class Claim {
     public void forget(String channel) {
         synchronized (lock) {
             channels.remove(channel);
+            unused.remove(channel);
             forgotten = forgotten.isEmpty() ? new HashSet<>() : forgotten;
             forgotten.add(channel);
         }
@@ -175,6 +216,7 @@ public final class Claim {
         synchronized (lock) {
             channels.values().forEach(channel -> channel.stored = null);
             allFollow = false;
+            unusedInDoubt = true;
             if (lost != null) {
                 Set<String> again = new HashSet<>(lost.forgotten());
                 again.removeAll(channels.keySet());
@@ -195,11 +237,11 @@ public final class Claim {
      * Takes what has to be stored, if anything.
      *
      * @param common what a channel that follows is about to stand for, if any place
-     * @param isLost says of a place that the primary does not have its WAL. The stored one then stays, which that WAL does have
+     * @param isLost says of a position that the primary does not have its WAL. The stored place then stays, which that WAL does have
      * @param fallback the place for which a channel that follows has stood so far
      */
     public @Nullable Changes takeChanges(
-            Progress.@Nullable Point common, Predicate<Place> isLost, @Nullable String fallback) {
+            Progress.@Nullable Point common, Predicate<Position> isLost, @Nullable String fallback) {
         synchronized (lock) {
             Progress progress = received;
             Map<String, String> places = new HashMap<>(0);
@@ -219,7 +261,9 @@ public final class Claim {
                             && point.sequence() >= common.sequence();
                     String place = follows
                             ? FOLLOWS
-                            : !isLost.test(own) ? own.id() : FOLLOWS.equals(channel.stored) ? fallback : null;
+                            : own.wal() == null || !isLost.test(own.wal())
+                                    ? own.id()
+                                    : FOLLOWS.equals(channel.stored) ? fallback : null;
                     allFollow &= follows;
                     if (place != null && !place.equals(channel.stored)) {
                         channel.stored = place;
@@ -229,6 +273,11 @@ public final class Claim {
                         ifMissing.put(each.getKey(), own.id());
                     }
                 }
+            }
+            if (unusedInDoubt) {
+                unusedInDoubt = false;
+                unused.forEach((channel, id) ->
+                        (Place.walOf(id).filter(isLost).isPresent() ? ifMissing : places).put(channel, id));
             }
             if (places.isEmpty() && ifMissing.isEmpty() && forgotten.isEmpty() && awaited == null && !released) {
                 return null;

@@ -10,12 +10,14 @@ CREATE TABLE walnotify_subscriptions.holders (
     announcements bigint NOT NULL
 );
 
--- holder is 0 while nobody listens. contested is the holder that has to give the name up, or 0.
+-- holder is 0 while nobody listens. contested is the holder that has to give the name up, or 0. taken grows with each session that
+-- takes the name.
 CREATE TABLE walnotify_subscriptions.names (
     role oid,
     name text COLLATE "C",
     holder bigint NOT NULL,
     contested bigint NOT NULL,
+    taken bigint NOT NULL,
     changed timestamptz NOT NULL,
     PRIMARY KEY (role, name)
 ) WITH (fillfactor = 50);

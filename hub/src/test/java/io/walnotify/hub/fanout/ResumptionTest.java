@@ -122,6 +122,16 @@ class ResumptionTest {
     }
 
     @Test
+    void norDoesItCountWhereAHistoryStartsOnALaterTimeline() {
+        Lsn start = new Lsn(100);
+        feed.dispatch(
+                new SourceEvent.HistoryStarted(new Position(1, 2, start, 0, Provenance.start(5, start)), now, null));
+        Position lost = new Position(1, 1, start, 0, Provenance.commit(5, new Lsn(50), now));
+
+        assertThatThrownBy(() -> find(new Since.Reported(lost, now).id())).hasMessageContaining("lost in a failover");
+    }
+
+    @Test
     void aPositionCountsOnlyInItsDatabaseAndItsWal() {
         Instant made = Instant.ofEpochSecond(1000);
         Provenance start = Provenance.start(5, new Lsn(0x100), made);

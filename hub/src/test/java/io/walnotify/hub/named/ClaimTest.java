@@ -58,6 +58,20 @@ class ClaimTest {
         assertThat(List.of(first, second)).allMatch(CompletableFuture::isDone);
     }
 
+    @Test
+    void afterAFailureTheGrantedPlacesAreStoredAgainUnlessThePrimaryLacksTheirWal() {
+        claim.grant(Map.of("kept", id(3), "lost", id(8), "dropped", id(4), "garbled", "?"));
+        claim.forget("dropped");
+        assertThat(changesAt(5).places()).containsOnlyKeys("a", "b");
+
+        claim.storeAllAgain(null);
+        Claim.Changes again = claim.takeChanges(at(5), wal -> wal.lsn().value() == 8, null);
+
+        assertThat(again.places()).isEqualTo(Map.of("a", id(10), "b", id(10), "kept", id(3), "garbled", "?"));
+        assertThat(again.ifMissing()).isEqualTo(Map.of("lost", id(8)));
+        assertThat(changesAt(5)).isNull();
+    }
+
     private Claim.Changes changesAt(long common) {
         return claim.takeChanges(at(common), place -> false, null);
     }

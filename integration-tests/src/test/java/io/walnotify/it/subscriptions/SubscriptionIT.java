@@ -253,6 +253,32 @@ class SubscriptionIT {
     }
 
     @Test
+    void aSessionKeepsItsNameAndItsPlacesWhenAFailoverLosesTheHandover() {
+        try (Postgres promoted = Shared.SANDBOX.standbyOf(PRIMARY, "behind", Map.of());
+                RunningGateway first = RunningGateway.start(database.uri(), "--history=1h");
+                RunningGateway second = RunningGateway.onStandby(database, promoted, "--history=1h")) {
+            Client earlier = first.connect(Subscribed.as("one")).execute("LISTEN a");
+            Database successor = database.on(promoted);
+            promoted.cutOff();
+            earlier.close();
+            Subscribed.awaitAway(database, "one");
+
+            try (Client client = second.connect(Subscribed.as("one")).execute("LISTEN b")) {
+                promoted.promote();
+                Wait.withinLimit()
+                        .until(
+                                () -> "a b"
+                                        .equals(
+                                                successor.query(
+                                                        "SELECT string_agg(channel, ' ' ORDER BY channel) FROM walnotify_subscriptions.places")));
+
+                successor.execute("SELECT walnotify.notify('b', 'after')");
+                assertThat(client.awaitPayloads(1)).containsExactly("after");
+            }
+        }
+    }
+
+    @Test
     void withEnvelopesAndNoPlaceToKeepEachConnectionIsRefusedOnce() {
         String listen = "SET walnotify.payload = 'envelope'; LISTEN c";
         try (RunningGateway gateway = RunningGateway.start(database.uri());
