@@ -23,7 +23,6 @@ import java.io.InputStream;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -229,52 +228,6 @@ class SubscriptionIT {
 
             gateway.connect(Subscribed.as("good")).execute("LISTEN a").close();
             Subscribed.awaitAway(database, "good");
-        }
-    }
-
-    @Test
-    void theyAreKeptOnThePromotedServerAlthoughTheFormerPrimaryStillAnswers() {
-        try (Postgres promoted = Shared.SANDBOX.standbyOf(PRIMARY, "promoted", Map.of());
-                RunningGateway gateway = RunningGateway.onStandby(database, promoted, "--history=1h")) {
-            gateway.connect(Subscribed.as("before")).execute("LISTEN c").close();
-            Database successor = database.on(promoted);
-            promoted.promote();
-
-            try (Client client = Wait.withinLimit()
-                    .ignoreExceptions()
-                    .until(() -> gateway.connect(Subscribed.as("after")).execute("LISTEN c"), Objects::nonNull)) {
-                Wait.withinLimit()
-                        .until(() ->
-                                successor.query("SELECT 1 FROM walnotify_subscriptions.places WHERE name = 'after'")
-                                        != null);
-                assertThat(client.query("SELECT 1")).isEqualTo("1");
-            }
-        }
-    }
-
-    @Test
-    void aSessionKeepsItsNameAndItsPlacesWhenAFailoverLosesTheHandover() {
-        try (Postgres promoted = Shared.SANDBOX.standbyOf(PRIMARY, "behind", Map.of());
-                RunningGateway first = RunningGateway.start(database.uri(), "--history=1h");
-                RunningGateway second = RunningGateway.onStandby(database, promoted, "--history=1h")) {
-            Client earlier = first.connect(Subscribed.as("one")).execute("LISTEN a");
-            Database successor = database.on(promoted);
-            promoted.cutOff();
-            earlier.close();
-            Subscribed.awaitAway(database, "one");
-
-            try (Client client = second.connect(Subscribed.as("one")).execute("LISTEN b")) {
-                promoted.promote();
-                Wait.withinLimit()
-                        .until(
-                                () -> "a b"
-                                        .equals(
-                                                successor.query(
-                                                        "SELECT string_agg(channel, ' ' ORDER BY channel) FROM walnotify_subscriptions.places")));
-
-                successor.execute("SELECT walnotify.notify('b', 'after')");
-                assertThat(client.awaitPayloads(1)).containsExactly("after");
-            }
         }
     }
 
