@@ -199,6 +199,7 @@ class CaptureIT {
                 Client stuck = Database.capturing(server, "off").connect();
                 Client writer = new Client(server.connect(stuck.query("SELECT current_database()")))) {
             server.set("synchronous_standby_names", "absent");
+            Wait.withinLimit().until(() -> "absent".equals(stuck.query("SHOW synchronous_standby_names")));
             var waiting = CompletableFuture.runAsync(() -> {
                 while (!""
                         .equals(stuck.execute("SELECT pg_notify('c', ''), walnotify.notify('c')")
