@@ -41,6 +41,7 @@ final class ReceiptWatch {
     private final Receipts receipts;
     private final Future<?> timer;
     private long answeredAt;
+    private boolean awaitsAnswer;
     private boolean peerIsSilent;
     private boolean draining;
     private boolean ended;
@@ -57,6 +58,7 @@ final class ReceiptWatch {
         // What is aged is one to two of these old, which leaves the last third of the history for the client to come
         // back in.
         receipts = new Receipts(hub.historyLength().orElse(Duration.ZERO).dividedBy(3), now());
+        answeredAt = now();
         timer = loop.scheduleWithFixedDelay(
                 this::observe, INTERVAL.toMillis(), INTERVAL.toMillis(), TimeUnit.MILLISECONDS);
         claim.ousted().thenAcceptAsync(this::ousted, loop);
@@ -78,8 +80,13 @@ final class ReceiptWatch {
         if (receipts.needsCounters(progress)) {
             TcpCounters counters = TcpCounters.of(connection.client());
             peerIsSilent = counters.peerIsSilent();
+            // A driver that waits for an answer keeps what it has read to itself, and drops it if none comes.
+            boolean isBlocked = awaitsAnswer && now() - answeredAt >= INTERVAL.toNanos();
             receipts.observe(
-                    progress, counters.written() + connection.unsentToClient(), counters.acknowledged(), now());
+                    progress,
+                    counters.written() + connection.unsentToClient(),
+                    isBlocked ? Receipts.NOTHING : counters.acknowledged(),
+                    now());
         } else {
             receipts.idle(progress, now());
         }
@@ -107,6 +114,7 @@ final class ReceiptWatch {
     }
 
     void answerSent() {
+        awaitsAnswer = false;
         Progress progress = claim.isReleased() ? null : named.progress();
         if (progress != null) {
             receipts.answerSent(progress);
@@ -115,6 +123,7 @@ final class ReceiptWatch {
     }
 
     void requestArrived() {
+        awaitsAnswer = true;
         if (now() - answeredAt >= ROUND_TRIP.toNanos() && connection.unsentToClient() == 0) {
             receipts.requestArrived();
         }

@@ -32,6 +32,9 @@ public final class Receipts {
         UNANSWERED
     }
 
+    /** In place of the acknowledged bytes, while the client cannot handle them. */
+    public static final long NOTHING = -1;
+
     /** The time that a client has to handle what its host has been sent. */
     private static final Duration SETTLING = Duration.ofMillis(900);
 

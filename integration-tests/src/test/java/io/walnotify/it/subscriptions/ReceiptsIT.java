@@ -125,6 +125,24 @@ class ReceiptsIT {
         }
     }
 
+    /** pgjdbc reads a notification while it waits for an answer, and drops it if the connection fails. */
+    @Test
+    void whatAClientHasReadWhileItWaitsInVainForAnAnswerIsNotSkipped() {
+        try (RunningGateway gateway = gateway();
+                Client first = gateway.connect(NAME, "socketTimeout=5").execute("LISTEN c")) {
+            assertThat(first.send("c", "unhandled")
+                            .refusalOf("SELECT pg_sleep(10)")
+                            .state())
+                    .isEqualTo("08006");
+            Subscribed.awaitAway(database, "one");
+            database.send("c", "later");
+
+            try (Client next = gateway.connect(NAME).execute("LISTEN c")) {
+                assertThat(next.awaitPayloads(1)).startsWith("unhandled");
+            }
+        }
+    }
+
     /** The proxy's socket goes on acknowledging, and so the stored place passes what the client has heard. */
     @ParameterizedTest
     @ValueSource(strings = {"still open", "reset"})
