@@ -147,8 +147,9 @@ class ReceiptsIT {
     @ParameterizedTest
     @ValueSource(strings = {"still open", "reset"})
     void whatABalancerHasSwallowedIsNotSkipped(String link) throws IOException {
-        try (RunningGateway gateway = gateway();
-                RunningGateway next = gateway();
+        // The next one starts first, so that its history has the channel's first place.
+        try (RunningGateway next = gateway();
+                RunningGateway gateway = gateway();
                 TcpProxy balancer = new TcpProxy(gateway.port());
                 Client first = gateway.through(balancer).connect(NAME).execute("LISTEN c");
                 Ticks ticks = new Ticks(() -> database, "walnotify.notify", "c")) {
