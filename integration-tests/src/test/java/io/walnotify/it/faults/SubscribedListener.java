@@ -43,6 +43,9 @@ final class SubscribedListener implements AutoCloseable {
     private final Random random;
     private final List<Stretch> stretches = new ArrayList<>();
     private final Set<Note> heard = new HashSet<>();
+    /** What the present connection has added to a stretch. */
+    private final Set<Note> addedNow = new HashSet<>();
+
     private final List<Gap> gaps = new ArrayList<>();
     private final List<String> events = new CopyOnWriteArrayList<>();
     /** On each channel, the first and the last that the present connection has brought. */
@@ -119,6 +122,7 @@ final class SubscribedListener implements AutoCloseable {
         record("connects to " + gateway.name);
         connections++;
         repeatsNow = 0;
+        addedNow.clear();
         for (String channel : Note.CHANNELS) {
             client.execute("LISTEN " + prefix + channel, this::warned);
             // The driver would keep them to itself if the connection ended before it was asked again.
@@ -143,12 +147,24 @@ final class SubscribedListener implements AutoCloseable {
         if (!heard.add(note)) {
             repeats++;
             mostRepeats = Math.max(mostRepeats, ++repeatsNow);
+            dropWhatFilledTheGap(note);
         } else if (stretch != null) {
             stretch.notes()
                     .computeIfAbsent(note.channel(), first -> new LinkedHashSet<>())
                     .add(note);
+            addedNow.add(note);
         }
         latest.merge(note.channel(), note.transaction(), Math::max);
+    }
+
+    /** Another gateway may have what the last one has reported as a gap. That then leads up to the stretch's first, and is no part of it. */
+    private void dropWhatFilledTheGap(Note repeated) {
+        Set<Note> notes = stretch == null ? null : stretch.notes().get(repeated.channel());
+        if (notes != null
+                && !addedNow.contains(repeated)
+                && notes.iterator().next().equals(repeated)) {
+            notes.removeIf(addedNow::contains);
+        }
     }
 
     /** Each channel counts as a session of its own, since they resume one at a time. */
