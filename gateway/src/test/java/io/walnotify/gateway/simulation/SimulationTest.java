@@ -33,6 +33,7 @@ class SimulationTest {
     @ParameterizedTest(name = "{1}")
     @CsvSource(delimiter = '|', textBlock = """
             29972  | a client notifies itself while its socket is full
+            42537  | a client notifies itself while its socket is full
             12636  | a subscription reads on from WAL that a failover has lost
             78519  | replay goes back while the feed waits for the rules
             334051 | the servers are restored while the feed waits for the rules
