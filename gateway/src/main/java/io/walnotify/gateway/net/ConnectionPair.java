@@ -201,10 +201,7 @@ public final class ConnectionPair {
                     && !(state instanceof Connecting)
                     && !reader.read(this::session, state.server())) {
                 later.wake();
-            } else if (whenIdle != null
-                    && state instanceof Open open
-                    && open.session().isIdle()
-                    && open.session().drain()) {
+            } else if (whenIdle != null && isIdle() && session().drain()) {
                 end(whenIdle);
             }
         } catch (Refusal refusal) {
@@ -234,6 +231,11 @@ public final class ConnectionPair {
         if (state instanceof Connected connected) {
             state = new Terminating(connected.session(), connected.server());
         }
+    }
+
+    /** See {@link Session#isIdle}. */
+    public boolean isIdle() {
+        return state instanceof Open open && open.session().isIdle();
     }
 
     private Session session() {

@@ -80,12 +80,10 @@ final class ReceiptWatch {
         if (receipts.needsCounters(progress)) {
             TcpCounters counters = TcpCounters.of(connection.client());
             peerIsSilent = counters.peerIsSilent();
-            // A driver that waits for an answer keeps what it has read to itself, and drops it if none comes.
-            boolean isBlocked = awaitsAnswer && now() - answeredAt >= INTERVAL.toNanos();
             receipts.observe(
                     progress,
                     counters.written() + connection.unsentToClient(),
-                    isBlocked ? Receipts.NOTHING : counters.acknowledged(),
+                    isClientBusy() ? Receipts.NOTHING : counters.acknowledged(),
                     now());
         } else {
             receipts.idle(progress, now());
@@ -94,6 +92,11 @@ final class ReceiptWatch {
         if (draining) {
             connection.later().wake();
         }
+    }
+
+    /** A driver keeps what it has read to itself while it waits for an answer, and drops it if none comes. */
+    private boolean isClientBusy() {
+        return (awaitsAnswer || !connection.isIdle()) && now() - answeredAt >= INTERVAL.toNanos();
     }
 
     /**

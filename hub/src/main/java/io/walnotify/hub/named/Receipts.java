@@ -21,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 public final class Receipts {
     /** How a connection has ended. */
     public enum Ending {
-
         /** The client has closed it with nothing unread. */
         CLOSED,
         /** The peer itself has stopped acknowledging, so nothing hides where the link has died. */
@@ -40,12 +39,16 @@ public final class Receipts {
 
     private static final int MOST_PENDING = 4;
 
+    /** A client that runs one slow query after another is never free for that long, and has to move on all the same. */
+    private static final int MOST_RESTARTS = 3;
+
     /** Progress, and where the socket's bytes ended then. */
     private static final class Pending {
         final Progress progress;
         final long end;
         long since;
         boolean overdue;
+        int restarts;
 
         Pending(Progress progress, long end, long since) {
             this.progress = progress;
@@ -89,7 +92,7 @@ public final class Receipts {
                 each.overdue = true;
             } else if (each.overdue) {
                 each.overdue = false;
-                each.since = nanoTime;
+                each.since = ++each.restarts > MOST_RESTARTS ? each.since : nanoTime;
             }
         }
         while (!pending.isEmpty()

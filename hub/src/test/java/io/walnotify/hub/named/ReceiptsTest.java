@@ -46,6 +46,26 @@ class ReceiptsTest {
     }
 
     @Test
+    void nothingSettlesHoweverLongAClientWaitsForOneAnswer() {
+        pass(3, Long.MAX_VALUE);
+        pass(60, Receipts.NOTHING);
+        pass(1, Long.MAX_VALUE);
+
+        assertThat(at(Ending.CLOSED)).isEqualTo(2);
+    }
+
+    @Test
+    void aClientThatRunsOneSlowQueryAfterAnotherStillMovesOn() {
+        for (int query = 0; query < 30; query++) {
+            pass(1, Long.MAX_VALUE);
+            pass(1, Receipts.NOTHING);
+        }
+
+        assertThat(receipts.received()).isNotNull();
+        assertThat(at(Ending.CLOSED)).isBetween(60L - 20, 60L - 4);
+    }
+
+    @Test
     void aResetGoesBackFurtherThanABalancerTakesToGiveUp() {
         pass(45, Long.MAX_VALUE);
 

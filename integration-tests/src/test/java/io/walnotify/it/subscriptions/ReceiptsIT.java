@@ -126,14 +126,18 @@ class ReceiptsIT {
     }
 
     /** pgjdbc reads a notification while it waits for an answer, and drops it if the connection fails. */
-    @Test
-    void whatAClientHasReadWhileItWaitsInVainForAnAnswerIsNotSkipped() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void whatAClientHasReadWhileItWaitsInVainForAnAnswerIsNotSkipped(boolean inTransaction) {
         try (RunningGateway gateway = gateway();
-                Client first = gateway.connect(NAME, "socketTimeout=5").execute("LISTEN c")) {
-            assertThat(first.send("c", "unhandled")
-                            .refusalOf("SELECT pg_sleep(10)")
-                            .state())
-                    .isEqualTo("08006");
+                Client first = gateway.connect(NAME, "socketTimeout=5").execute("LISTEN c");
+                Client witness = gateway.connect().execute("LISTEN c")) {
+            database.send("c", "unhandled");
+            witness.awaitPayloads(1);
+            if (inTransaction) {
+                first.execute("BEGIN");
+            }
+            assertThat(first.refusalOf("SELECT pg_sleep(10)").state()).isEqualTo("08006");
             Subscribed.awaitAway(database, "one");
             database.send("c", "later");
 
