@@ -37,6 +37,9 @@ final class Cluster {
     /** Whether anything has happened after which a listener may be refused a resume. */
     boolean hasLostHistory;
 
+    /** How many failovers and restores have lost commits. */
+    int erasures;
+
     /** How the database is set up, which the operator may change. */
     boolean installed = true;
 
@@ -215,6 +218,7 @@ final class Cluster {
         List<Commit> lost = primary.wal.subList(kept, primary.wal.size());
         lost.forEach(commit -> commit.erased = true);
         hasLostHistory |= !lost.isEmpty();
+        erasures += lost.isEmpty() ? 0 : 1;
         permissions.become(Server.rulesOf(primary.wal.subList(0, kept)));
     }
 }

@@ -239,9 +239,10 @@ final class Simulation {
 
     private void inject(String what, Runnable fault) {
         world.log("fault:", what);
+        int erasures = cluster.erasures;
         fault.run();
-        if (subscriber != null) {
-            subscriber.afterFault();
+        if (subscriber != null && cluster.erasures > erasures) {
+            subscriber.afterLossOfCommits();
         }
     }
 

@@ -103,8 +103,8 @@ final class SubscribedClient extends Client {
     }
 
     /** A channel counts as new if its place is lost while no session has it. */
-    void afterFault() {
-        if (!isConnectedAndListening() && cluster.hasLostHistory) {
+    void afterLossOfCommits() {
+        if (!isConnectedAndListening()) {
             owed.keySet().retainAll(PlaceTables.on(cluster.primary).channels());
         }
     }

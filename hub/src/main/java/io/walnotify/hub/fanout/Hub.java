@@ -1,7 +1,5 @@
 package io.walnotify.hub.fanout;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import io.walnotify.Position;
 import io.walnotify.hub.Clocks;
@@ -252,13 +250,10 @@ public final class Hub {
 
     /** Completes when a notification with this sender, channel and payload has come into the log. To cancel it is to stop waiting. */
     CompletableFuture<?> arrivalOf(NotifyData sent, Hearing hearing, Executor executor) {
-        CompletableFuture<?> arrival = new CompletableFuture<>();
-
-        HubState.Watch watch = new HubState.Watch(sent.pid(), sent.payload().getBytes(UTF_8), hearing, arrival);
-        update(state -> state.watch(sent.listenChannel(), watch));
-        arrival.whenCompleteAsync(
-                (result, failure) -> update(state -> state.unwatch(sent.listenChannel(), watch)), executor);
-        return arrival;
+        AwaitedNotifications.Wait wait = new AwaitedNotifications.Wait(sent, hearing);
+        update(state -> state.awaited.add(wait));
+        wait.arrival.whenCompleteAsync((result, failure) -> update(state -> state.awaited.remove(wait)), executor);
+        return wait.arrival;
     }
 
     /** Call it several times a second. */

@@ -12,30 +12,13 @@ import io.walnotify.hub.history.History;
 import io.walnotify.hub.source.SourceEvent;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** All that the hub's lock guards. Each method that appends adds those who must be woken for it to a list. */
 final class HubState {
-    /** A listener's wait for its own notification. */
-    @SuppressWarnings("ArrayRecordComponent") // Never changed, and each watch is another.
-    record Watch(int pid, byte[] payload, Hearing hearing, CompletableFuture<?> arrival) {
-        void offer(Entry entry) {
-            if (entry.item instanceof Publication sent
-                    && sent.fields().pid() == pid
-                    && Arrays.equals(sent.payload(), payload)
-                    && hearing.includes(entry.kind)) {
-                arrival.complete(null);
-            }
-        }
-    }
-
     private static final String BROKE = "the feed broke, so notifications may be missed. ";
     private static final String QUEUE_LOST = BROKE + "The primary's queue was lost.";
 
@@ -47,6 +30,7 @@ final class HubState {
     final Places places;
     final @Nullable History history;
     final QueueHistory queue;
+    final AwaitedNotifications awaited = new AwaitedNotifications();
 
     /** Whether any listener has asked for ids. */
     boolean needsIds;
@@ -55,7 +39,6 @@ final class HubState {
     long restarts;
 
     private final Clocks clocks;
-    private final Map<String, List<Watch>> watches = new HashMap<>();
 
     /** In use while the hub reads both the WAL and the queue. */
     private final CopyMatcher matcher;
@@ -124,14 +107,6 @@ final class HubState {
 
     private boolean matches() {
         return availability.hear() == Hear.BOTH;
-    }
-
-    void watch(String channel, Watch watch) {
-        watches.computeIfAbsent(channel, first -> new ArrayList<>()).add(watch);
-    }
-
-    void unwatch(String channel, Watch watch) {
-        watches.computeIfPresent(channel, (name, all) -> all.remove(watch) && all.isEmpty() ? null : all);
     }
 
     boolean hasPlacesOn(String channel) {
@@ -259,9 +234,7 @@ final class HubState {
         if (kind.isFromWal()) {
             log.repeatForPatterns(entry, repeated -> offer(repeated, toWake));
         }
-        if (!watches.isEmpty()) {
-            List.copyOf(watches.getOrDefault(item.channel(), List.of())).forEach(watch -> watch.offer(entry));
-        }
+        awaited.offer(entry);
         return entry.transaction;
     }
 

@@ -81,7 +81,7 @@ final class Starts {
                 && !hub.get(state -> id.queue().hub() == state.queue.id || state.hasMatchedUpTo(logEnd))) {
             return patience.waitUpTo(TIMEOUT, null, "The gateway has not read the WAL as far as the primary's queue.");
         }
-        Since inWal = since instanceof Since.WithQueue both ? both.wal() : since;
+        Since inWal = since.inWal();
         Position wal = null;
         if (hub.hear().wal()) {
             CompletableFuture<Optional<Position>> result = search == null ? lookUp(inWal) : search;

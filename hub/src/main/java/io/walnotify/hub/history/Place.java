@@ -23,8 +23,7 @@ public record Place(
     /** The part in the WAL of what {@link #id} has given. Empty if it has none, or if the text is something else. */
     public static Optional<Position> walOf(String id) {
         try {
-            Since since = Since.parse(id);
-            return (since instanceof Since.WithQueue both ? both.wal() : since) instanceof Since.Reported reported
+            return Since.parse(id).inWal() instanceof Since.Reported reported
                     ? Optional.of(reported.position())
                     : Optional.empty();
         } catch (Denial malformed) {

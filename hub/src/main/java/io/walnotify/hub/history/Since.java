@@ -73,6 +73,11 @@ public sealed interface Since {
         private static final Pattern FORM = Pattern.compile("(?:([tup]-[^q]+)-)?" + QueuePoint.FORM);
     }
 
+    /** The part that says where to resume in the WAL, if there is one. */
+    default @Nullable Since inWal() {
+        return this instanceof WithQueue both ? both.wal() : this;
+    }
+
     /** Throws a {@link Denial} if the text is none of these. */
     static Since parse(String text) {
         Matcher both = WithQueue.FORM.matcher(text);

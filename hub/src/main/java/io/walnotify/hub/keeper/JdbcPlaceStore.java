@@ -1,7 +1,6 @@
 package io.walnotify.hub.keeper;
 
 import static io.walnotify.hub.keeper.SubscriptionSchema.decode;
-import static io.walnotify.hub.keeper.SubscriptionSchema.encode;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -19,7 +18,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The tables on a real server. */
@@ -31,20 +29,12 @@ public final class JdbcPlaceStore implements PlaceStore {
                    set_config('default_transaction_read_only', 'off', false), set_config('plan_cache_mode', 'force_custom_plan', false),
                    pg_try_advisory_lock(?)""";
 
-    private static final String GIVEN = "unnest(?::oid[], ?::text[]) AS given (role, name)";
-    private static final String GIVEN_ROWS =
-            "unnest(?::oid[], ?::text[], ?::bigint[], ?::bigint[], ?::bigint[]) AS given (role, name, holder, contested, taken)";
-    private static final String GIVEN_PLACES =
-            "unnest(?::oid[], ?::text[], ?::text[], ?::text[]) AS given (role, name, channel, place)";
-
     private static final String STOP_FOLLOWING = """
             UPDATE places AS p SET place = h.place, changed = now() FROM %s JOIN names AS n USING (role, name) JOIN holders AS h ON h.id = n.holder
-            WHERE n.holder <> given.holder AND (p.role, p.name) = (n.role, n.name) AND p.place IS NULL""".formatted(GIVEN_ROWS);
+            WHERE n.holder <> given.holder AND (p.role, p.name) = (n.role, n.name) AND p.place IS NULL""".formatted(GivenRows.HOLDERS);
 
     /** Twice the most that one subscription may have. */
     private static final int MOST_PLACES = 200_000;
-
-    private static final int ROWS_IN_A_STATEMENT = 5000;
 
     private @Nullable SideConnection connection;
     private @Nullable DatabaseUrl url;
@@ -127,9 +117,8 @@ public final class JdbcPlaceStore implements PlaceStore {
     public Map<SubscriptionName, Row> lock(Collection<SubscriptionName> names) {
         begin();
         return rows(
-                "JOIN " + GIVEN + " USING (role, name) ORDER BY role, name FOR UPDATE OF names",
-                roles(names),
-                texts(names));
+                "JOIN " + GivenRows.NAMES + " USING (role, name) ORDER BY role, name FOR UPDATE OF names",
+                GivenRows.ofNames(names));
     }
 
     private Map<SubscriptionName, Row> rows(String which, Object... parameters) {
@@ -159,43 +148,31 @@ public final class JdbcPlaceStore implements PlaceStore {
         return rows.isEmpty()
                 ? Set.of()
                 : Set.copyOf(query(
-                        "INSERT INTO names SELECT *, now() FROM " + GIVEN_ROWS
+                        "INSERT INTO names SELECT *, now() FROM " + GivenRows.HOLDERS
                                 + " ORDER BY role, name ON CONFLICT DO NOTHING RETURNING role, name",
                         JdbcPlaceStore::nameIn,
-                        columnsOf(List.copyOf(rows.entrySet()))));
+                        GivenRows.ofHolders(List.copyOf(rows.entrySet()))));
     }
 
     @Override
     public void assign(Map<SubscriptionName, Row> rows) {
-        for (var part : inParts(List.copyOf(rows.entrySet()))) {
-            Object[] given = columnsOf(part);
+        for (var part : GivenRows.inParts(List.copyOf(rows.entrySet()))) {
+            Object[] given = GivenRows.ofHolders(part);
             run(STOP_FOLLOWING, given);
             run(
                     "UPDATE names AS n SET holder = given.holder, contested = given.contested, taken = given.taken, changed = now() FROM "
-                            + GIVEN_ROWS + " WHERE (n.role, n.name) = (given.role, given.name)",
+                            + GivenRows.HOLDERS + " WHERE (n.role, n.name) = (given.role, given.name)",
                     given);
         }
-    }
-
-    private static Object[] columnsOf(List<Map.Entry<SubscriptionName, Row>> rows) {
-        List<SubscriptionName> names = rows.stream().map(Map.Entry::getKey).toList();
-        return new Object[] {
-            roles(names),
-            texts(names),
-            rows.stream().mapToLong(row -> row.getValue().holder()).toArray(),
-            rows.stream().mapToLong(row -> row.getValue().contested()).toArray(),
-            rows.stream().mapToLong(row -> row.getValue().taken()).toArray()
-        };
     }
 
     @Override
     public Map<SubscriptionName, Map<String, String>> places(Collection<SubscriptionName> names) {
         List<Stored> rows = query(
-                "SELECT role, name, coalesce(channel, ''), place FROM " + GIVEN
+                "SELECT role, name, coalesce(channel, ''), place FROM " + GivenRows.NAMES
                         + " LEFT JOIN places USING (role, name) ORDER BY role, name LIMIT " + MOST_PLACES,
                 row -> new Stored(nameIn(row), decode(row.getString(3)), row.getString(4)),
-                roles(names),
-                texts(names));
+                GivenRows.ofNames(names));
         Map<SubscriptionName, Map<String, String>> places = new HashMap<>();
         for (Stored row : rows) {
             places.computeIfAbsent(row.name(), first -> new HashMap<>(2))
@@ -211,33 +188,25 @@ public final class JdbcPlaceStore implements PlaceStore {
     public void store(List<Stored> places) {
         runFor(
                 places,
-                "INSERT INTO places SELECT *, now() FROM " + GIVEN_PLACES
+                "INSERT INTO places SELECT *, now() FROM " + GivenRows.PLACES
                         + " ON CONFLICT (role, name, channel) DO UPDATE SET place = excluded.place, changed = now()");
     }
 
     @Override
     public void storeIfMissing(List<Stored> places) {
-        runFor(places, "INSERT INTO places SELECT *, now() FROM " + GIVEN_PLACES + " ON CONFLICT DO NOTHING");
+        runFor(places, "INSERT INTO places SELECT *, now() FROM " + GivenRows.PLACES + " ON CONFLICT DO NOTHING");
     }
 
     @Override
     public void forget(List<Stored> channels) {
         runFor(
                 channels,
-                "DELETE FROM places AS p USING " + GIVEN_PLACES
+                "DELETE FROM places AS p USING " + GivenRows.PLACES
                         + " WHERE (p.role, p.name, p.channel) = (given.role, given.name, given.channel)");
     }
 
     private void runFor(List<Stored> rows, String sql) {
-        for (List<Stored> part : inParts(rows)) {
-            List<SubscriptionName> names = part.stream().map(Stored::name).toList();
-            run(
-                    sql,
-                    roles(names),
-                    texts(names),
-                    part.stream().map(row -> encode(row.channel())).toArray(String[]::new),
-                    part.stream().map(Stored::place).toArray(String[]::new));
-        }
+        GivenRows.inParts(rows).forEach(part -> run(sql, GivenRows.ofPlaces(part)));
     }
 
     @Override
@@ -263,20 +232,6 @@ public final class JdbcPlaceStore implements PlaceStore {
             open.setAutoCommit(on);
             return on;
         });
-    }
-
-    private static <T> List<List<T>> inParts(List<T> rows) {
-        return IntStream.iterate(0, start -> start < rows.size(), start -> start + ROWS_IN_A_STATEMENT)
-                .mapToObj(start -> rows.subList(start, Math.min(rows.size(), start + ROWS_IN_A_STATEMENT)))
-                .toList();
-    }
-
-    private static long[] roles(Collection<SubscriptionName> names) {
-        return names.stream().mapToLong(SubscriptionName::role).toArray();
-    }
-
-    private static String[] texts(Collection<SubscriptionName> names) {
-        return names.stream().map(name -> encode(name.name())).toArray(String[]::new);
     }
 
     private static SubscriptionName nameIn(ResultSet row) throws SQLException {

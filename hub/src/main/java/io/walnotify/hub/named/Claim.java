@@ -61,6 +61,13 @@ public final class Claim {
             this.start = start;
             this.since = since;
         }
+
+        void store(String name, String place, Map<String, String> changes) {
+            if (!place.equals(stored)) {
+                stored = place;
+                changes.put(name, place);
+            }
+        }
     }
 
     private final SubscriptionName name;
@@ -259,18 +266,15 @@ public final class Claim {
                             && common != null
                             && channel.since <= common.sequence()
                             && point.sequence() >= common.sequence();
-                    String place = follows
-                            ? FOLLOWS
-                            : own.wal() == null || !isLost.test(own.wal())
-                                    ? own.id()
-                                    : FOLLOWS.equals(channel.stored) ? fallback : null;
                     allFollow &= follows;
-                    if (place != null && !place.equals(channel.stored)) {
-                        channel.stored = place;
-                        places.put(each.getKey(), place);
-                    } else if (place == null && channel.stored == null) {
-                        channel.stored = own.id();
-                        ifMissing.put(each.getKey(), own.id());
+                    if (follows) {
+                        channel.store(each.getKey(), FOLLOWS, places);
+                    } else if (own.wal() == null || !isLost.test(own.wal())) {
+                        channel.store(each.getKey(), own.id(), places);
+                    } else if (channel.stored == null) {
+                        channel.store(each.getKey(), own.id(), ifMissing);
+                    } else if (channel.stored.equals(FOLLOWS) && fallback != null) {
+                        channel.store(each.getKey(), fallback, places);
                     }
                 }
             }

@@ -75,8 +75,11 @@ public record ServerState(
     }
 
     private static boolean reaches(Lsn end, Position position) {
-        return position.insideTransaction()
-                ? end.isAfter(position.lsn())
-                : !position.lsn().isAfter(end);
+        return !endThatShows(position).isAfter(end);
+    }
+
+    /** The least end of the WAL that has all up to a position. Inside a transaction, that is past the start of its commit record. */
+    public static Lsn endThatShows(Position position) {
+        return new Lsn(position.lsn().value() + (position.insideTransaction() ? 1 : 0));
     }
 }
