@@ -10,7 +10,7 @@ final class PrimaryOption {
             names = "--primary",
             paramLabel = "URL",
             description =
-                    "The primary, if --db is a standby. Stock NOTIFY is heard and sent there. It lets a new slot start sooner, and is decoded "
+                    "The primary, if --db is a standby. A gateway hears and sends stock NOTIFY there. It lets a new slot start sooner, and is decoded "
                             + "instead if the standby cannot be. What it and the PG* variables leave out comes from --db.")
     @Nullable
     DatabaseUrl url;

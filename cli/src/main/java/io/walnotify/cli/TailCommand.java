@@ -6,6 +6,7 @@ import io.walnotify.Notification;
 import io.walnotify.Printable;
 import io.walnotify.Rejection;
 import io.walnotify.hub.channels.ChannelPattern;
+import io.walnotify.reader.RuleTable;
 import io.walnotify.replay.NotificationStream;
 import io.walnotify.replay.StreamOptions;
 import java.io.PrintWriter;
@@ -98,6 +99,9 @@ final class TailCommand implements Callable<Integer> {
     }
 
     private boolean isWanted(String channel) {
+        if (channel.equals(RuleTable.CHANNEL)) {
+            return false;
+        }
         return patterns.isEmpty()
                 ? channels.isEmpty() || channels.contains(channel)
                 : patterns.stream().anyMatch(pattern -> pattern.matches(channel));

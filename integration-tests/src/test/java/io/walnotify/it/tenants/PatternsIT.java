@@ -121,6 +121,19 @@ class PatternsIT {
     }
 
     @Test
+    void tailLeavesOutAChangeOfTheRules() {
+        Program tail = Cli.startUntil("Reading slot", "tail", "--db", database.uri());
+        try {
+            database.execute("SELECT walnotify.protect_channels('secret_*')");
+            database.send("orders", "after");
+            Wait.withinLimit().until(() -> tail.stdout().contains("\torders\tafter\n"));
+            assertThat(tail.stdout()).hasLineCount(1);
+        } finally {
+            tail.kill();
+        }
+    }
+
+    @Test
     void tailTakesAPattern() {
         Program tail = Cli.startUntil(
                 "Reading slot", "tail", "--db", database.uri(), "--match", "pattern", "--channel", "user_*");
