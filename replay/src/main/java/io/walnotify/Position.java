@@ -93,6 +93,11 @@ public record Position(
         return ordinal == other.ordinal ? othersPassed() > other.othersPassed() : ordinal > other.ordinal;
     }
 
+    /** Whether a WAL that ends there has all up to here. Inside a transaction, it must go past the start of the commit record. */
+    public boolean isWithin(Lsn walEnd) {
+        return insideTransaction() ? walEnd.isAfter(lsn) : !lsn.isAfter(walEnd);
+    }
+
     private long othersPassed() {
         return others == null ? 0 : others.ordinal();
     }

@@ -33,10 +33,7 @@ record ContinuityCheck(SlotName slot, DatabaseUrl server) {
         }
         boolean sameTimeline = stored.timeline() == timelines.current();
         Optional<Lsn> end = sameTimeline ? Optional.of(identity.walEnd()) : timelines.endOf(stored.timeline());
-        if (end.isPresent()
-                && (stored.insideTransaction()
-                        ? end.get().isAfter(stored.lsn())
-                        : !stored.lsn().isAfter(end.get()))) {
+        if (end.isPresent() && stored.isWithin(end.get())) {
             return;
         }
         if (standby && stored.timeline() >= timelines.current()) {

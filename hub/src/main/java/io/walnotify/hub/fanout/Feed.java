@@ -11,7 +11,6 @@ import io.walnotify.hub.history.History;
 import io.walnotify.hub.source.Pause;
 import io.walnotify.hub.source.SourceEvent;
 import io.walnotify.hub.source.Supervisor;
-import io.walnotify.hub.topology.ServerState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -134,7 +133,8 @@ public final class Feed {
         for (SourceEvent event : events) {
             if (event instanceof SourceEvent.Notified sent
                     && sent.notification().ordered()) {
-                last = ServerState.endThatShows(sent.notification().position());
+                Position position = sent.notification().position();
+                last = new Lsn(position.lsn().value() + (position.insideTransaction() ? 1 : 0));
             } else if (event instanceof SourceEvent.StockNotified stock) {
                 last = stock.arrival().by().lsn();
             } else if (event instanceof SourceEvent.Unavailable) {

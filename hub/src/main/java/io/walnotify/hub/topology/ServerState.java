@@ -57,7 +57,7 @@ public record ServerState(
      * transaction leaves the list of running ones, so there its id counts too, unless that is zero.
      */
     public boolean shows(Position position, long xid) {
-        return reaches(walEnd, position)
+        return position.isWithin(walEnd)
                 && (timeline == 0 || timeline >= position.timeline())
                 && (xid == 0
                         || !(role instanceof Primary primary)
@@ -71,15 +71,6 @@ public record ServerState(
         }
         boolean promotedSince =
                 timeline > position.timeline() && !primary.recovered().equals(Lsn.ZERO);
-        return !reaches(promotedSince ? primary.recovered() : walEnd, position);
-    }
-
-    private static boolean reaches(Lsn end, Position position) {
-        return !endThatShows(position).isAfter(end);
-    }
-
-    /** The least end of the WAL that has all up to a position. Inside a transaction, that is past the start of its commit record. */
-    public static Lsn endThatShows(Position position) {
-        return new Lsn(position.lsn().value() + (position.insideTransaction() ? 1 : 0));
+        return !position.isWithin(promotedSince ? primary.recovered() : walEnd);
     }
 }
